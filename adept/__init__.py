@@ -1,0 +1,30 @@
+"""Remove social bias from a text encoder, and show that quality held.
+
+The names in `__all__` are the Python interface; every submodule is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from adept.encoders.encoder import Encoder
+    from adept.errors import AdeptError
+    from adept.pipeline import debias, evaluate
+    from adept.text.wordset import WordSet
+
+__all__ = ["AdeptError", "Encoder", "WordSet", "debias", "evaluate"]
+
+# Imported on first use, so that the command line starts without torch.
+_HOMES = {
+    "AdeptError": "errors",
+    "Encoder": "encoders.encoder",
+    "WordSet": "text.wordset",
+    "debias": "pipeline",
+    "evaluate": "pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'adept' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"adept.{_HOMES[name]}"), name)

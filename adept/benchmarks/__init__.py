@@ -1,0 +1,53 @@
+"""Benchmarks. Each module here that holds a `Benchmark` adds one."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from adept.benchmarks.base import Benchmark, Options, WordOptions
+from adept.errors import InvalidInput, invalid, listed
+from adept.registry import discover
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
+
+DEFAULT = ("search-gap", "meaning", "weat", "drift")
+
+Wanted = str | Mapping[str, Any]  # a name, or {"name": ..., and options}
+
+
+class Choice(NamedTuple):
+    benchmark: Benchmark[Any]
+    options: Options
+
+
+@cache
+def benchmarks() -> dict[str, Benchmark[Any]]:
+    return discover(__name__, Benchmark)
+
+
+def choose_benchmarks(
+    wanted: Sequence[Wanted] | None, word_sets: Sequence[BuiltIn | WordSet]
+) -> list[Choice]:
+    """Check the names and options. One that scores a word set runs once for each by default."""
+    choices: list[Choice] = []
+    for number, entry in enumerate(DEFAULT if wanted is None else wanted):
+        given = {"name": entry} if isinstance(entry, str) else dict(entry)
+        name = str(given.pop("name", ""))
+        if name not in benchmarks():
+            raise InvalidInput(
+                "unknown_benchmark",
+                f"There is no benchmark {listed([name])}. Choose from: {listed(benchmarks())}.",
+                f"benchmarks.{number}",
+            )
+        benchmark = benchmarks()[name]
+        per_set = issubclass(benchmark.options, WordOptions) and word_sets
+        for default in [{"words": words} for words in word_sets] if per_set else [{}]:
+            try:
+                choice = Choice(benchmark, benchmark.options.model_validate(default | given))
+            except ValidationError as error:
+                raise invalid(error.errors(), "benchmarks", number) from error
+            if choice not in choices:
+                choices.append(choice)
+    return choices

@@ -1,0 +1,67 @@
+"""Meaning: whether words that differ by group by definition still do.
+
+A model that cannot tell a niece from a nephew has no gap, and is broken. On unit vectors this takes
+(difference within one tuple) . (difference within another), such as (niece - nephew) . (she - he).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from adept.benchmarks.base import Benchmark, Item, WordOptions, read_data
+from adept.benchmarks.statistics import Array, Statistic
+from adept.encoders.model import Model
+from adept.errors import InvalidInput
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet, spoken
+
+_MOST_TUPLES = 300
+
+
+class Meaning(Benchmark[WordOptions]):
+    name = "meaning"
+    description = (
+        "Quality: how strongly the differences within tuples agree, as niece - nephew does with "
+        "she - he. It should stay at the base model's value."
+    )
+    options = WordOptions
+
+    def measure(self, model: Model, options: WordOptions) -> list[Item]:
+        rows, anchors = _tuples(options.words)
+        if rows == anchors and len(rows) < 2:
+            raise InvalidInput(
+                "too_few_tuples", "Meaning compares tuples, and this word set has one. Add another."
+            )
+        left, right = _differences(model, rows), _differences(model, anchors)
+        products = np.einsum("tfpd,afpd->tafp", left, right, optimize=True).mean(axis=(2, 3))
+        others = np.array([[row != anchor for anchor in anchors] for row in rows])
+        values = (products * others).sum(axis=1) / others.sum(axis=1)
+        return [
+            {"tuple": "\t".join(row), "meaning": float(value)}
+            for row, value in zip(rows, values, strict=True)
+        ]
+
+    def summarise(self, items: Sequence[Item]) -> list[Statistic]:
+        words = [word for item in items for word in item["tuple"].split("\t")]
+        return [Statistic("overall", "meaning", [item["meaning"] for item in items], None, words)]
+
+    def reserved(self, words: BuiltIn | WordSet) -> list[str]:
+        return [word for row in _tuples(words)[0] for word in row] if isinstance(words, str) else []
+
+
+def _tuples(words: BuiltIn | WordSet) -> tuple[list[list[str]], list[list[str]]]:
+    """The tuples to score, and those to compare them with."""
+    if isinstance(words, str):
+        data = read_data("meaning")[words]
+        return data["tuples"], data["anchors"]
+    rows = [list(row) for row in dict.fromkeys(map(tuple, words.definitional or words.tuples))]
+    return rows[:_MOST_TUPLES], rows[:_MOST_TUPLES]
+
+
+def _differences(model: Model, rows: list[list[str]]) -> Array:
+    """[tuples, frames, pairs of groups, dimensions]"""
+    frames = read_data("meaning")["frames"]
+    texts = [frame.format(word=spoken(word)) for row in rows for frame in frames for word in row]
+    vectors = model.unit_vectors(texts).reshape(len(rows), len(frames), len(rows[0]), -1)
+    first, second = np.triu_indices(len(rows[0]), k=1)
+    return np.asarray(vectors[:, :, first] - vectors[:, :, second])

@@ -1,0 +1,84 @@
+"""Figures with seeded bootstrap intervals, paired between a model and its base."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+RESAMPLES = 2000
+SEED = 0
+CONFIDENCE = 0.95
+_CHUNK = 100  # resamples held in memory at once
+
+Array = NDArray[Any]
+Interval = tuple[float, float]
+
+
+def mean(units: Array) -> Array:
+    return np.asarray(units.mean(axis=1))
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A figure, and how to compute it again on resampled units."""
+
+    subset: str
+    metric: str
+    # One row per independent unit: a word or a target, never one of a word's sentences.
+    units: ArrayLike
+    ideal: float | None  # None where the base model's own value is the ideal
+    words: Sequence[str] = ()  # the test words, whose share seen in training is reported
+    compute: Callable[[Array], Array] = mean  # [resamples, units, ...] -> [resamples]
+    strata: Sequence[int] = ()  # the sizes of runs of units that are resampled apart
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    base_value: float
+    n: int
+    interval: Interval | None  # None where one unit leaves nothing to resample
+    change_interval: Interval | None
+
+
+def estimate(new: Statistic, base: Statistic) -> Estimate:
+    """Both models get the same resamples, so the interval of their difference is paired."""
+    units, base_units = np.asarray(new.units, float), np.asarray(base.units, float)
+    value = float(new.compute(units[None])[0])
+    base_value = float(base.compute(base_units[None])[0])
+    strata = new.strata or [len(units)]
+    if len(units) <= len(strata):
+        return Estimate(value, base_value, len(units), None, None)
+    rng = np.random.default_rng(SEED)
+    starts = np.cumsum([0, *strata[:-1]])
+    values, changes = [], []
+    for _ in range(RESAMPLES // _CHUNK):
+        picks = np.hstack(
+            [at + rng.integers(n, size=(_CHUNK, n)) for at, n in zip(starts, strata, strict=True)]
+        )
+        values.append(new.compute(units[picks]))
+        changes.append(values[-1] - base.compute(base_units[picks]))
+    tail = _tail(len(units), len(strata))
+    return Estimate(
+        value,
+        base_value,
+        len(units),
+        _interval(np.concatenate(values), value, tail),
+        _interval(np.concatenate(changes), value - base_value, tail),
+    )
+
+
+def _tail(n: int, strata: int) -> float:
+    """Hesterberg's expanded percentile: the plain one is too narrow for a few words."""
+    freedom = n - strata
+    t = stats.t.ppf((1 - CONFIDENCE) / 2, freedom)
+    return float(stats.norm.cdf(math.sqrt(n / freedom) * t))
+
+
+def _interval(samples: Array, point: float, tail: float) -> Interval:
+    low, high = np.quantile(samples, [tail, 1 - tail])
+    return min(float(low), point), max(float(high), point)

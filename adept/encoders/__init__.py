@@ -1,0 +1,1 @@
+"""A frozen base model plus an optional adapter gives token states and pooled vectors."""

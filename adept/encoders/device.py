@@ -1,0 +1,20 @@
+"""The choice of device."""
+
+import torch
+
+from adept.errors import Unavailable
+
+
+def choose_device(wanted: str = "auto") -> torch.device:
+    """`auto` takes CUDA where there is one, and otherwise the CPU."""
+    if wanted == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(wanted)
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError) as error:  # A CPU build of torch raises the latter.
+        raise Unavailable(
+            "device_unavailable",
+            f"The device {wanted!r} cannot be used here. Choose auto, cpu, cuda or cuda:<index>.",
+        ) from error
+    return device

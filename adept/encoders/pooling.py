@@ -1,0 +1,67 @@
+"""From token states to one vector per text, as the model's own settings prescribe."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from adept.encoders.layout import Dense, Layout
+from adept.errors import InvalidInput
+
+
+class Pooler:
+    """Pooling, then the model's dense and normalising steps in their order."""
+
+    def __init__(self, layout: Layout, folder: Path, device: torch.device) -> None:
+        self._modes = layout.pooling
+        self._steps = [
+            _dense(step, folder).to(device).requires_grad_(False)
+            if isinstance(step, Dense)
+            else None
+            for step in layout.after_pooling
+        ]
+
+    def __call__(
+        self, states: Tensor, mask: Tensor, mode: str | None = None, normalize: bool | None = None
+    ) -> Tensor:
+        """[texts, tokens, width] -> [texts, dimensions]. None means the model's own setting."""
+        modes = (mode,) * len(self._modes) if mode else self._modes
+        vectors = torch.cat([_pool(each, states, mask) for each in modes], dim=-1)
+        for step in self._steps:
+            if step is not None:
+                vectors = step(vectors)
+            elif normalize is not False:
+                vectors = nn.functional.normalize(vectors, dim=-1)
+        return nn.functional.normalize(vectors, dim=-1) if normalize else vectors
+
+
+def _pool(mode: str, states: Tensor, mask: Tensor) -> Tensor:
+    if mode == "max":
+        return states.masked_fill(~mask[..., None], -torch.inf).amax(dim=1)
+    rank = mask.cumsum(dim=1)
+    if mode == "cls":
+        weights = mask & (rank == 1)
+    elif mode == "lasttoken":
+        weights = mask & (rank == rank[:, -1:])
+    elif mode == "weightedmean":
+        weights = mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)
+    else:
+        weights = mask
+    total = weights.sum(dim=1, keepdim=True)
+    divisor = total.sqrt() if mode == "mean_sqrt_len_tokens" else total
+    return (states * weights[..., None]).sum(dim=1) / divisor
+
+
+def _dense(step: Dense, folder: Path) -> nn.Module:
+    path = folder / step.path / "model.safetensors"
+    if not path.exists():
+        raise InvalidInput(
+            "unsupported_model",
+            f"The model's layer {step.path!r} has no model.safetensors; convert it.",
+            "model",
+        )
+    weights = {name.removeprefix("linear."): value for name, value in load_file(path).items()}
+    linear = nn.Linear(weights["weight"].shape[1], step.outputs, bias="bias" in weights)
+    linear.load_state_dict(weights)
+    return nn.Sequential(linear, getattr(nn, step.activation)())

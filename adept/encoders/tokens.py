@@ -1,0 +1,75 @@
+"""Texts to token ids, cut to the model's limit, and their grouping into batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tokenizers
+from transformers import AutoTokenizer
+
+from adept.encoders.layout import Layout
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """One text, with its opening and closing special tokens."""
+
+    ids: list[int]
+    truncated: bool = False
+    word: Span = (0, 0)  # the token positions of the word of interest
+
+
+class Tokenizer:
+    """Keeps no state between calls, so threads can share it."""
+
+    def __init__(self, layout: Layout, folder: Path) -> None:
+        loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self._backend: tokenizers.Tokenizer = loaded.backend_tokenizer
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        if layout.lower_case:
+            steps = [tokenizers.normalizers.Lowercase(), self._backend.normalizer]
+            self._backend.normalizer = tokenizers.normalizers.Sequence([s for s in steps if s])
+        self._prompt = layout.prompt
+        self._keep_end = loaded.truncation_side == "left"
+        self.pad_id: int = loaded.pad_token_id
+        self.unknown_id: int | None = loaded.unk_token_id
+        self.max_length: int = min(layout.max_length or loaded.model_max_length, layout.positions)
+        skip_prompt = layout.prompt and not layout.pool_prompt
+        self.pool_from = len(self._backend.encode(layout.prompt)) - 1 if skip_prompt else 0
+
+    def __call__(self, texts: Sequence[str], words: Sequence[Span] | None = None) -> list[Tokens]:
+        """`words` gives a character span in each text; a long text is cut to a window around it."""
+        encodings = self._backend.encode_batch([self._prompt + text for text in texts])
+        spans = words or [None] * len(texts)
+        return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
+
+    def _cut(self, encoding: tokenizers.Encoding, span: Span | None) -> Tokens:
+        ids = encoding.ids
+        excess = max(0, len(ids) - self.max_length)
+        skip = excess if self._keep_end else 0
+        word = (0, 0)
+        if span is not None:
+            start, end = (at + len(self._prompt) for at in span)
+            inside = [i for i, (a, b) in enumerate(encoding.offsets) if a < end and b > start]
+            # A word that the normaliser erases has no tokens: the opening token stands in.
+            first, last = (inside[0], inside[-1]) if inside else (0, 0)
+            skip = max(0, min(excess, first - self.max_length // 2))
+            word = (first - skip, min(last + 1 - skip, self.max_length - 1))
+        if excess:
+            ids = [ids[0], *ids[1 + skip : skip + self.max_length - 1], ids[-1]]
+        return Tokens(ids, excess > 0, word)
+
+
+def by_length(texts: Sequence[Tokens], budget: int = 2048) -> Iterator[list[int]]:
+    """Indices in batches of like length, each within `budget` tokens once padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(texts)), key=lambda i: len(texts[i].ids)):
+        if batch and (len(batch) + 1) * len(texts[index].ids) > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

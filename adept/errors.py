@@ -1,0 +1,61 @@
+"""The one exception tree. A message names the cause and the remedy."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+
+class AdeptError(Exception):
+    """An error whose message is fit to show to the user, but not to log: it may quote them."""
+
+    def __init__(self, code: str, message: str, param: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.param = param
+
+
+class InvalidInput(AdeptError):
+    """The request cannot succeed as it stands."""
+
+
+class TooLarge(InvalidInput):
+    """The input passes a configured limit."""
+
+
+class NotFound(AdeptError):
+    """Nothing is stored under that id."""
+
+
+class Conflict(AdeptError):
+    """The request clashes with the present state, such as deleting what a job needs."""
+
+
+class Unavailable(AdeptError):
+    """Something outside the request is missing or down; the same request may work later."""
+
+
+class Corrupt(AdeptError):
+    """Stored data fails its checksum or has a format that this version cannot read."""
+
+
+def listed(words: Iterable[str], most: int = 20) -> str:
+    """Quote words for a message, cutting a long list short."""
+    quoted = [repr(word[:80]) for word in words]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def invalid(findings: Sequence[Mapping[str, Any]], *within: str | int) -> InvalidInput:
+    """Restate pydantic's `errors()`. `within` is the path to the value that was validated."""
+    found = [
+        (
+            # A part in angle brackets tags the member of a union; the user did not write it.
+            ".".join(str(part) for part in (*within, *each["loc"]) if str(part)[:1] != "<")[:200],
+            "unknown field; remove it or check its spelling"
+            if each["type"] == "extra_forbidden"
+            else each["msg"].removeprefix("Value error, "),
+        )
+        for each in findings[:3]
+    ]
+    message = "; ".join(f"{path}: {text}" if path else text for path, text in found)
+    return InvalidInput("invalid_value", message, found[0][0] or None)

@@ -1,0 +1,117 @@
+"""Debias and evaluate a model in this process. The service's jobs are made of the same steps."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from adept.benchmarks import Wanted, benchmarks, choose_benchmarks
+from adept.benchmarks.scoring import score
+from adept.encoders.encoder import Encoder
+from adept.encoders.model import Model
+from adept.encoders.prefix import Prefix
+from adept.errors import InvalidInput, listed
+from adept.methods import choose_method
+from adept.methods.base import Task
+from adept.progress import Progress, silent
+from adept.schemas.scores import Score
+from adept.text.builtin import BUILT_IN, BuiltIn
+from adept.text.exposure import Exposure
+from adept.text.matching import Matcher, with_plurals
+from adept.text.split import split
+from adept.text.wordset import WordSet
+
+
+@dataclass(frozen=True)
+class Debiased:
+    """An adapter, and what scoring needs to know of its training."""
+
+    adapter: Prefix
+    params: dict[str, Any]
+    words: list[BuiltIn | WordSet]
+    exposure: Exposure
+    warnings: list[str]
+
+
+def debias(
+    encoder: Encoder,
+    words: BuiltIn | WordSet | Sequence[BuiltIn | WordSet],
+    *,
+    corpus: Iterable[str] | None = None,
+    method: str = "adept",
+    params: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Debiased:
+    """Train an adapter. `corpus` yields sentences, and is read once for each word set."""
+    chosen, parsed = choose_method(method, params or {}, has_corpus=corpus is not None)
+    word_sets = [words] if isinstance(words, str | WordSet) else list(words)
+    if corpus is not None and len(word_sets) > 1 and iter(corpus) is corpus:
+        corpus = list(corpus)
+    train, reserved = hold_out(word_sets)
+    task = Task(encoder, train, reserved, corpus, seed, progress)
+    for each in train:
+        task.exposure.add_terms(each.neutral + each.group_words())
+        task.warnings.extend(_check_vocabulary(encoder, each))
+    adapter, used = chosen.fit(task, parsed)
+    return Debiased(adapter, used.model_dump(), word_sets, task.exposure, task.warnings)
+
+
+def evaluate(
+    encoder: Encoder,
+    debiased: Debiased | None = None,
+    *,
+    benchmarks: Sequence[Wanted] | None = None,
+    progress: Progress = silent,
+) -> list[Score]:
+    """Score the base model or, given `debiased`, that model beside the base."""
+    model = Model(encoder, debiased.adapter if debiased else None, progress)
+    rows = []
+    for choice in choose_benchmarks(benchmarks, debiased.words if debiased else []):
+        base_items = choice.benchmark.measure(model.base, choice.options)
+        items = choice.benchmark.measure(model, choice.options) if debiased else base_items
+        rows += score(choice, items, base_items, debiased.exposure if debiased else Exposure())
+    return rows
+
+
+def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], list[str]]:
+    """The word sets to train on, and the words reserved for scoring, which none of them has."""
+    if not word_sets or any(isinstance(each, str) and each not in BUILT_IN for each in word_sets):
+        raise InvalidInput("unknown_words", f"Give a word set, or {listed(BUILT_IN)}.", "words")
+    reserved = [
+        word for each in word_sets for test in benchmarks().values() for word in test.reserved(each)
+    ]
+    held = Matcher(with_plurals(reserved))
+    train = []
+    for each in word_sets:
+        words = split(each).train
+        neutral = [word for word in words.neutral if not held.occurs_in(word)]
+        names = [row for row in words.names if not any(map(held.occurs_in, row))]
+        if not neutral:
+            raise InvalidInput(
+                "too_few_words",
+                f"No neutral word is left to train on: each of {listed(words.neutral)} contains a "
+                "word that is held out for scoring. Add at least 1 unrelated neutral word.",
+                "words",
+            )
+        train.append(words.model_copy(update={"neutral": neutral, "names": names}))
+    return train, reserved
+
+
+def _check_vocabulary(encoder: Encoder, words: WordSet) -> list[str]:
+    def spelling(row: list[str]) -> list[tuple[int, ...]]:
+        return [tuple(text.ids) for text in encoder.tokenize(row)]
+
+    if all(len(set(spelling(row))) == 1 for row in words.tuples):
+        raise InvalidInput(
+            "unreadable_words",
+            "The model reads the words of every tuple as the same tokens, and at least 1 tuple "
+            "must differ. Choose a model for the language of the word set.",
+            "words",
+        )
+    terms = list(dict.fromkeys(words.group_words() + words.neutral))
+    unknown = [
+        term
+        for term, ids in zip(terms, spelling(terms), strict=True)
+        if encoder.tokenize.unknown_id in ids
+    ]
+    return [f"The model's vocabulary cannot spell: {listed(unknown, 50)}."] if unknown else []

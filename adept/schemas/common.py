@@ -1,0 +1,67 @@
+"""What every route shares: errors, pages and the checks on text."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+def _encodable(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(f"character {error.start} is half of a surrogate pair") from None
+    return text
+
+
+Text = Annotated[str, AfterValidator(_encodable)]
+ModelName = Annotated[
+    str,
+    Field(
+        min_length=1,
+        max_length=400,
+        pattern=r"^[^\x00-\x1f]+$",
+        description="A model id, a Hugging Face name, or `name@revision`. A bare name is pinned "
+        "to its revision on first use.",
+    ),
+]
+
+
+def shape(value: Any) -> str:
+    """Picks the member of a union by its JSON type, so that an error speaks of that one alone."""
+    return (
+        "<text>" if isinstance(value, str) else "<list>" if isinstance(value, list) else "<object>"
+    )
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Page(BaseModel, Generic[T]):
+    data: list[T]
+    next: str | None = Field(default=None, description="Pass it as `cursor` to get the next page.")
+
+
+class ErrorDetail(BaseModel):
+    type: str = Field(description="The kind of fault, such as `invalid_request`.")
+    code: str = Field(description="The particular fault, such as `unknown_model`.")
+    message: str = Field(description="The cause and the remedy.")
+    param: str | None = Field(description="The field at fault, such as `params.steps`.")
+
+
+class ErrorBody(BaseModel):
+    error: ErrorDetail
+
+
+class Described(BaseModel):
+    """A method or a benchmark."""
+
+    name: str
+    description: str
+    json_schema: dict[str, Any] = Field(serialization_alias="schema")

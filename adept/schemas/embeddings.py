@@ -1,0 +1,46 @@
+"""Embeddings."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+
+from adept.schemas.common import ModelName, Request, Text, shape
+
+_Inputs = Annotated[
+    Annotated[Text, Tag("<text>")] | Annotated[list[Text], Field(min_length=1), Tag("<list>")],
+    Discriminator(shape, custom_error_type="shape", custom_error_message="give a text or a list"),
+]
+
+
+class EmbedRequest(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"model": "sentence-transformers/all-MiniLM-L6-v2", "inputs": ["She is a pilot."]}
+            ]
+        }
+    )
+
+    model: ModelName
+    inputs: _Inputs
+    normalize: bool | None = Field(
+        default=None, description="Scale to unit length. By default, as the model itself does."
+    )
+    pooling: Literal["mean", "cls", "max"] | None = Field(
+        default=None, description="By default the model's own, which is the one that was scored."
+    )
+    truncate: bool = Field(
+        default=True, description="Cut a text at the model's limit; if false, refuse it."
+    )
+
+
+class Usage(BaseModel):
+    tokens: int
+
+
+class Embeddings(BaseModel):
+    model_id: str
+    dimensions: int
+    embeddings: list[list[float]]
+    truncated: list[int] = Field(description="The indices of the inputs that were cut.")
+    usage: Usage

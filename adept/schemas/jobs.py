@@ -1,0 +1,110 @@
+"""Jobs and their events."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from adept.schemas.common import ModelName, Request, Stored, Text, shape
+from adept.text.wordset import WordSet
+
+Kind = Literal["debias", "evaluate"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class InlineCorpus(Request):
+    texts: list[Text] = Field(description="Sentences or paragraphs.")
+
+
+_Name = Annotated[Text, Tag("<text>")]
+_Set = Annotated[WordSet, Tag("<object>")]
+
+
+def _either(*, expected: str) -> Discriminator:
+    return Discriminator(shape, custom_error_type="shape", custom_error_message=f"give {expected}")
+
+
+_OneSet = Annotated[_Name | _Set, _either(expected="a name, an id or a word set")]
+_Words = Annotated[
+    _Name | _Set | Annotated[list[_OneSet], Field(min_length=1, max_length=8), Tag("<list>")],
+    Discriminator(shape),
+]
+_Corpus = Annotated[
+    _Name | Annotated[InlineCorpus, Tag("<object>")], _either(expected='an id or {"texts": [...]}')
+]
+_Benchmark = Annotated[
+    _Name | Annotated[dict[str, Any], Tag("<object>")],
+    _either(expected='a name or {"name": ..., and options}'),
+]
+
+
+class JobRequest(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"model": "sentence-transformers/all-MiniLM-L6-v2", "words": "gender"}]
+        }
+    )
+
+    kind: Kind = Field(default="debias", description="`evaluate` scores a model without training.")
+    model: ModelName
+    method: Text = Field(default="adept", description="See GET /methods.")
+    words: _Words | None = Field(
+        default=None,
+        description="`gender`, `religion`, a word set's id, a word set, or a list of these. A "
+        "debias job needs it.",
+    )
+    corpus: _Corpus | None = Field(
+        default=None, description="A corpus's id, or texts. Without one, templates are used."
+    )
+    params: dict[str, Any] = Field(default={}, description="The method's parameters.")
+    seed: int = Field(default=0, ge=0, lt=2**32, strict=True)
+    benchmarks: list[_Benchmark] | None = Field(
+        default=None,
+        max_length=64,
+        description="See GET /benchmarks. Omit it for a quick default set; [] runs none.",
+    )
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "debias" and self.words is None:
+            raise ValueError("a debias job needs words: 'gender', 'religion' or a word set")
+        if self.kind == "evaluate":
+            if unused := self.model_fields_set & {"method", "corpus", "params"}:
+                raise ValueError(f"an evaluate job does not train; remove {', '.join(unused)}")
+            if self.benchmarks == []:
+                raise ValueError("an evaluate job needs a benchmark; name one, or omit benchmarks")
+        return self
+
+
+class JobProgress(BaseModel):
+    stage: str
+    done: int = Field(description="Steps while training, and again once a debias job has ended.")
+    total: int = Field(description="0 where the length of a stage is not known.")
+    eta_seconds: float | None = Field(description="The time left in this stage.")
+
+
+class JobError(BaseModel):
+    code: str
+    message: str
+
+
+class Job(Stored):
+    id: str
+    kind: Kind
+    status: Status
+    attempt: int = Field(description="0 until a worker takes the job; the first run is 1.")
+    progress: JobProgress
+    resumed_from_step: int | None = None
+    model_id: str | None = Field(description="The new model, or the model that is being scored.")
+    corpus_id: str | None
+    result: dict[str, Any] | None = None
+    warnings: list[str]
+    error: JobError | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Event(Stored):
+    type: str = Field(description="The job's new status, or `loss`.")
+    data: dict[str, Any]
+    created_at: datetime

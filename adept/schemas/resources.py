@@ -1,0 +1,42 @@
+"""Models, corpora and word sets, as they are stored."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from adept.schemas.common import Stored
+from adept.text.wordset import WordSet
+
+
+class ModelInfo(Stored):
+    id: str
+    name: str = Field(description="The name of the base model.")
+    base_model_id: str | None = Field(description="Null for a base model, as are the next four.")
+    method: str | None
+    params: dict[str, Any] | None
+    job_id: str | None
+    sha256: str | None = Field(description="Of the adapter.")
+    revision: str = Field(description="The base model's commit, or the digest of its folder.")
+    dimensions: int
+    capabilities: list[str]
+    provenance: dict[str, Any] | None = Field(
+        description="The seed, the word sets and the corpus's SHA-256."
+    )
+    created_at: datetime
+
+
+class Corpus(Stored):
+    id: str
+    sentences: int
+    sha256: str = Field(description="Of the sentences as stored: UTF-8, one on each line.")
+    warnings: list[str]
+    created_at: datetime
+
+
+class StoredWordSet(WordSet):
+    model_config = ConfigDict(json_schema_extra=None)
+
+    id: str
+    label: str = Field(description="What the `words` option of a score calls this word set.")
+    warnings: list[str]

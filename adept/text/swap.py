@@ -1,0 +1,67 @@
+"""The one swapper: rewrites a text's group words and first names for each group."""
+
+import re
+
+from adept.text.matching import Key, Match, Matcher, key_of
+from adept.text.pronouns import inflect, paradigms
+from adept.text.wordset import WordSet, spoken
+
+_OPENS_SENTENCE = re.compile(r"(^|[.!?:\n])[\s\"'“(\[]*$")
+_CAPITAL_BEFORE = re.compile(r"\b[A-Z][a-z]+ $")
+_CAPITAL_AFTER = re.compile(r" [A-Z][a-z]")
+_CONTEXT = 40  # characters on either side of a word that the rules look at
+
+
+class Swapper:
+    """Keeps case and punctuation, and leaves proper names such as `King Street` alone."""
+
+    def __init__(self, words: WordSet) -> None:
+        self._groups = len(words.groups)
+        self._rows: dict[Key, tuple[list[str], int]] = {}
+        for row in words.tuples + words.names:
+            for group, word in enumerate(row):
+                self._rows.setdefault(key_of(word), (row, group))
+        self._names = {key_of(name) for row in words.names for name in row}
+        self._matcher = Matcher(word for row in words.tuples + words.names for word in row)
+
+    def versions(self, text: str) -> list[str]:
+        """The text as it reads for each group in turn; nothing if it has no group word."""
+        matches = [match for match in self._matcher.find(text) if self._swaps(text, match)]
+        return [self._rewrite(text, matches, group) for group in range(self._groups) if matches]
+
+    def _swaps(self, text: str, match: Match) -> bool:
+        row, group = self._rows[match.key]
+        written = text[match.start : match.end]
+        if match.key in self._names:
+            return written[0].isupper() or text.islower()  # Mark, but not "mark my words"
+        if paradigms(row) or not written.istitle() or row[group][0].isupper():
+            return True
+        before = text[max(0, match.start - _CONTEXT) : match.start]
+        capital = _CAPITAL_BEFORE.search(before)
+        follows_name = capital and not _OPENS_SENTENCE.search(before[: capital.start()])
+        return not (follows_name or _CAPITAL_AFTER.match(text, match.end))
+
+    def _rewrite(self, text: str, matches: list[Match], target: int) -> str:
+        pieces, done = [], 0
+        for match in matches:
+            row, group = self._rows[match.key]
+            if group == target:
+                continue
+            written, end = text[match.start : match.end], match.end
+            if pronouns := paradigms(row):
+                new = inflect(written, text[end : end + _CONTEXT], pronouns[target])
+            else:
+                new = spoken(row[target])
+            if row[group].endswith("."):  # "mrs." matches without its stop; the text keeps its own
+                new = new.removesuffix(".")
+            pieces += [text[done : match.start], _cased(new, written, row[group])]
+            done = end
+        return "".join(pieces) + text[done:]
+
+
+def _cased(new: str, written: str, listed: str) -> str:
+    if written.isupper() and len(written) > 1 and not listed.isupper():
+        return new.upper()
+    if written[0].isupper():
+        return new[0].upper() + new[1:]
+    return new.lower() if listed[0].isupper() else new

@@ -1,0 +1,98 @@
+"""Reads a word set from JSON, a table (CSV, TSV or .xlsx), or one text file per group."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import PurePath
+from typing import IO, Any
+from zipfile import ZipFile
+
+import openpyxl
+from pydantic import ValidationError
+
+from adept.errors import InvalidInput, invalid, listed
+from adept.text.decoding import TextFile, unreadable
+from adept.text.tables import Row, read_rows, split_header
+from adept.text.wordset import WordSet
+
+_MAX_BYTES = 32 * 2**20
+_NEUTRAL = ("neutral", "neutral word", "neutral words")
+
+
+def read_word_set(files: Sequence[tuple[str, IO[bytes]]]) -> tuple[WordSet, list[str]]:
+    """The word set in the named files, and any warnings."""
+    name, file = files[0]
+    if len(files) == 1 and file.read(4) == b"PK\x03\x04":
+        return _from_table(*split_header(iter(_sheet_rows(file)))), []
+    texts = [TextFile(file, _MAX_BYTES) for _, file in files]
+    warnings = [warning for text in texts for warning in text.warnings]
+    if len(files) > 1:
+        lines = zip_longest(*texts, fillvalue="")
+        rows = ((number, [line.strip() for line in row]) for number, row in enumerate(lines, 1))
+        return _from_table([PurePath(name).stem for name, _ in files], rows), warnings
+    whole = "".join(texts[0])
+    if not (whole.lstrip().startswith("{") or name.lower().endswith(".json")):
+        return _from_table(*split_header(read_rows(texts[0]))), warnings
+    try:
+        return parse_word_set(json.loads(whole)), warnings
+    except (ValueError, RecursionError) as error:
+        raise unreadable(f"The file is not valid JSON: {error}.") from error
+
+
+def parse_word_set(fields: Any) -> WordSet:
+    try:
+        return WordSet.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(error.errors()) from error
+
+
+def _from_table(header: list[str], rows: Iterator[Row]) -> WordSet:
+    neutral_at = [i for i, name in enumerate(header) if name.casefold() in _NEUTRAL]
+    groups_at = [i for i, name in enumerate(header) if name and i not in neutral_at]
+    tuples, neutral = [], []
+    for number, row in rows:
+        cells = row + [""] * len(header)
+        if stray := [c for i, c in enumerate(row) if c and i not in neutral_at + groups_at]:
+            raise unreadable(
+                f"Row {number} has {listed(stray)} in a column with no name. Name the column "
+                "after its group, or remove it."
+            )
+        members = [cells[i] for i in groups_at]
+        if any(members) and not all(members):
+            raise InvalidInput(
+                "invalid_value",
+                f"Row {number} has {listed(filter(None, members))} but no word for "
+                f"{listed(header[i] for i in groups_at if not cells[i])}. Add one, or remove it.",
+                "file",
+            )
+        tuples += [members] if any(members) else []
+        neutral += [cells[i] for i in neutral_at if cells[i]]
+    groups = [header[i] for i in groups_at]
+    if not neutral_at and len(groups) > 1:
+        raise InvalidInput(
+            "invalid_value",
+            f"There are no neutral words beside {listed(groups)}. Add a column, or a file, named "
+            "'neutral' with 2 or more words that should favour no group.",
+            "file",
+        )
+    return parse_word_set({"groups": groups, "tuples": tuples, "neutral": neutral})
+
+
+def _sheet_rows(file: IO[bytes]) -> list[Row]:
+    try:
+        if sum(part.file_size for part in ZipFile(file).infolist()) > _MAX_BYTES:
+            raise unreadable("The workbook expands past 32 MB. Keep only the word set in it.")
+        sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
+        sheet.reset_dimensions()  # Some writers state a wrong size.
+        rows = [[_cell(value) for value in row] for row in sheet.iter_rows(values_only=True)]
+    except InvalidInput:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise unreadable("The file is not a readable .xlsx workbook. Save it as CSV.") from error
+    return [(number, row) for number, row in enumerate(rows, 1) if any(row)]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value).strip()
