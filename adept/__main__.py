@@ -1,0 +1,5 @@
+"""`python -m adept`."""
+
+from adept.cli import main
+
+main()

@@ -1,0 +1,78 @@
+"""The `adept` command. Each subcommand imports what it needs, so that --help is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from adept.errors import AdeptError
+
+app = typer.Typer(
+    help="Remove social bias from a text encoder, score the result, and serve it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(help="Where data is kept.", show_default="ADEPT_DATA_DIR, or ~/.adept"),
+]
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="Beyond loopback, set ADEPT_API_KEYS.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    data_dir: DataDir = None,
+) -> None:
+    """Migrate the database and start the API, with a worker unless ADEPT_BROKER_URL is set."""
+    from adept.cli import processes
+
+    processes.serve(host, port, data_dir)
+
+
+@app.command()
+def worker(
+    data_dir: DataDir = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only ask whether a worker on this host is alive.")
+    ] = False,
+    parent: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run jobs, one at a time. Start one for each GPU."""
+    from adept.cli import processes
+
+    raise typer.Exit(
+        processes.check_worker(data_dir) if check else processes.work(data_dir, parent)
+    )
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Create the database's tables, or bring them up to date."""
+    from adept.cli import processes
+
+    processes.migrate(data_dir)
+
+
+@app.command()
+def demo(
+    data_dir: DataDir = None,
+    model: Annotated[
+        str, typer.Option(help="The model to debias.")
+    ] = "sentence-transformers/all-MiniLM-L6-v2",
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps.")] = None,
+) -> None:
+    """Start the service, remove a model's gender bias, and show the scores before and after."""
+    from adept.cli.demo import run_demo
+
+    run_demo(data_dir, model, steps)
+
+
+def main() -> None:
+    try:
+        app()
+    except AdeptError as error:
+        sys.exit(f"adept: {error.message}")

@@ -1,0 +1,96 @@
+"""Starts the service's processes."""
+
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import uvicorn
+from sqlalchemy.exc import OperationalError
+
+from adept.cli.supervisor import supervised_worker
+from adept.errors import Unavailable
+from adept.parts import import_part
+from adept.service import schema, workers
+from adept.service.context import Service
+from adept.service.logs import configure_logging
+from adept.service.loopback import check_binding
+from adept.service.settings import load_settings
+
+log = logging.getLogger(__name__)
+
+
+def serve(host: str, port: int, data_dir: Path | None) -> None:
+    check_binding(host, load_settings())
+    # uvicorn raises the signal again once it has stopped; exiting lets the worker be stopped too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with _listening(host, port) as listener, _service(data_dir) as service:
+        schema.migrate(service.database)
+        service.queue.depth()  # Workers that race to declare SQLite's queue can fail.
+        settings = service.settings
+        with nullcontext() if settings.broker_url else supervised_worker(settings.data_dir):
+            app = import_part("api.app").create_app(service)
+            shown = f"[{host}]" if ":" in host else host
+            log.info("serving on http://%s:%d (docs at /docs)", shown, listener.getsockname()[1])
+            # No access log: paths and query strings are users' text.
+            config = uvicorn.Config(
+                app, log_config=None, access_log=False, timeout_graceful_shutdown=10
+            )
+            uvicorn.Server(config).run([listener])
+
+
+def work(data_dir: Path | None, parent: int | None) -> int:
+    with _service(data_dir) as service:
+        return int(import_part("worker.app").run(service, parent))
+
+
+def check_worker(data_dir: Path | None) -> int:
+    with _service(data_dir) as service:
+        schema.require_current(service.database)
+        with service.database.read() as session:
+            alive = workers.count_alive(session, socket.gethostname())
+    print(f"{alive} worker(s) alive on this host")
+    return 0 if alive else 1
+
+
+def migrate(data_dir: Path | None) -> None:
+    with _service(data_dir) as service:
+        schema.migrate(service.database)
+    print("The database is up to date.")
+
+
+@contextmanager
+def _service(data_dir: Path | None) -> Iterator[Service]:
+    configure_logging()
+    settings = load_settings(data_dir=data_dir)
+    try:
+        service = Service(settings)
+    except OSError as error:
+        raise Unavailable(
+            "data_dir_unusable",
+            f"Cannot use {settings.data_dir}: {error.strerror}. Choose another with --data-dir.",
+        ) from error
+    try:
+        yield service
+    except OperationalError as error:
+        raise Unavailable(
+            "database_unavailable",
+            f"Cannot use the database: {str(error.orig).splitlines()[0]}. Check "
+            "ADEPT_DATABASE_URL, and that the server is running.",
+        ) from error
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        created = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise Unavailable(
+            "address_unusable",
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port.",
+        ) from error
+    # asyncio turns Nagle's algorithm off only for a socket that names TCP as its protocol.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, created.detach())

@@ -1,0 +1,14 @@
+"""The connections that one process holds."""
+
+from adept.service.database import Database
+from adept.service.queue import Queue
+from adept.service.settings import Settings
+from adept.service.store import Store
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.store = Store(settings)
+        self.queue = Queue(settings)

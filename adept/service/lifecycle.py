@@ -1,0 +1,57 @@
+"""A job's changes of status. Each one is also an event."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from adept.errors import Conflict, listed
+from adept.service.database import get
+from adept.service.tables import UNFINISHED, EventRow, JobRow, Named, Now
+
+
+def now(session: Session) -> float:
+    return session.execute(select(Now())).scalar_one()
+
+
+def at_stage(stage: str, done: int = 0, total: int = 0, eta: float | None = None) -> dict[str, Any]:
+    return {"stage": stage, "done": done, "total": total, "eta_seconds": eta}
+
+
+def record(session: Session, job: JobRow, type: str, **data: Any) -> None:
+    session.add(EventRow(job_id=job.id, type=type, data=data))
+
+
+def enqueue(session: Session, job: JobRow, **why: str) -> None:
+    job.status, job.lease_ends_at, job.progress = "queued", None, at_stage("queued")
+    session.add(job)
+    session.flush()
+    record(session, job, "queued", **why)
+
+
+def finish(session: Session, job: JobRow, status: str, error: dict[str, str] | None = None) -> None:
+    job.status, job.error, job.lease_ends_at = status, error, None
+    job.finished_at = now(session)
+    job.progress = job.progress | {"eta_seconds": None}
+    record(session, job, status, **(error or {}))
+
+
+def cancel(session: Session, id: str) -> JobRow:
+    """It takes effect at once: the worker's next write is refused, and then it stops."""
+    job = get(session, JobRow, id, lock=True)
+    if job.status in UNFINISHED:
+        finish(session, job, "cancelled")
+    elif job.status != "cancelled":
+        raise Conflict(
+            "job_finished", f"The job has {job.status} already; nothing is left to stop."
+        )
+    return job
+
+
+def refuse_if_needed(session: Session, row: Named, uses: ColumnElement[bool]) -> None:
+    """Refuse to delete `row` while an unfinished job `uses` it."""
+    if jobs := session.scalars(select(JobRow.id).where(uses, JobRow.status.in_(UNFINISHED))).all():
+        raise Conflict(
+            "in_use",
+            f"This {row.noun} is needed by {listed(jobs)}. Wait for the job to end, or cancel it.",
+        )

@@ -1,0 +1,30 @@
+"""Repeats a chore in the background."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def every(seconds: float, chore: Callable[[], None], name: str) -> Iterator[None]:
+    """Run `chore` now and then at intervals, until the block ends. A failure stops nothing."""
+    stop = threading.Event()
+
+    def loop() -> None:
+        while not stop.is_set():
+            try:
+                chore()
+            except Exception as error:
+                log.warning("%s failed and will be tried again: %s", name, type(error).__name__)
+            stop.wait(seconds)
+
+    thread = threading.Thread(target=loop, name=name, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(timeout=10)

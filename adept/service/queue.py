@@ -1,0 +1,69 @@
+"""The Celery broker. A message carries a job's id and nothing else: the row is the truth."""
+
+import logging
+import sqlite3
+import threading
+from contextlib import closing
+
+from celery import Celery
+
+from adept.errors import InvalidInput
+from adept.service.settings import Settings
+
+TASK = "adept.run_job"
+_QUEUE = "adept"
+
+log = logging.getLogger(__name__)
+
+
+class Queue:
+    def __init__(self, settings: Settings) -> None:
+        url = settings.broker_url
+        if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+            raise InvalidInput("invalid_setting", "ADEPT_BROKER_URL must be a redis:// URL.")
+        self._file = None if url else settings.data_dir / "queue.db"
+        self._lock = threading.Lock()
+        if self._file:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Without time-outs, a frozen Redis holds a request for most of a minute.
+        timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2}
+        self.celery = Celery("adept", set_as_current=False)
+        self.celery.conf.update(
+            broker_url=url or f"sqla+sqlite:///{self._file}",
+            broker_transport_options=timeouts if url else {},
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            task_default_queue=_QUEUE,
+            task_ignore_result=True,
+            task_publish_retry=False,
+            worker_prefetch_multiplier=1,
+            # SQLite cannot broadcast. On Redis, a worker without remote control can stop
+            # consuming for good after an outage.
+            worker_enable_remote_control=bool(url),
+            worker_hijack_root_logger=False,
+        )
+
+    def send(self, job_id: str) -> None:
+        """A failure is only logged: the reconciler sends the message again."""
+        try:
+            with self._lock, self.celery.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+                self.celery.send_task(TASK, args=[job_id], connection=connection)
+        except Exception as error:  # Each transport raises its own driver's errors.
+            log.warning("job %s waits for the broker: %s", job_id, type(error).__name__)
+
+    def depth(self) -> int | None:
+        """The messages that wait, or None if the broker is down. It also declares the queue."""
+        try:
+            with self._lock, self.celery.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+                declared = connection.default_channel.queue_declare(_QUEUE, auto_delete=False)
+        except Exception:
+            return None
+        return int(declared.message_count)
+
+    def prune(self) -> None:
+        """The SQLite transport only hides the messages that it has delivered."""
+        if self._file:
+            with closing(sqlite3.connect(self._file, timeout=5)) as connection, connection:
+                connection.execute("DELETE FROM kombu_message WHERE NOT visible")

@@ -1,0 +1,51 @@
+"""Settings, read from environment variables that start with ADEPT_."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from adept.errors import InvalidInput
+
+
+def _split(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [part.strip() for part in value.split(",") if part.strip()]
+
+
+Commas = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ADEPT_", env_ignore_empty=True)
+
+    data_dir: Path = Path("~/.adept")
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    store_url: str | None = Field(default=None, repr=False)
+    device: str = "auto"
+    api_keys: Commas = Field(default=[], repr=False)
+    allow_no_keys: bool = False
+    allowed_models: Commas = ["*"]
+    lease_seconds: float = Field(default=60, ge=1)
+    max_texts: int = Field(default=2048, ge=1)
+    max_json_bytes: int = Field(default=32 * 2**20, ge=1)
+    max_upload_bytes: int = Field(default=4 * 2**30, ge=1)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The environment's settings, overridden by the flags that were given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInput(
+            "invalid_setting", f"ADEPT_{str(first['loc'][0]).upper()}: {first['msg']}."
+        ) from None

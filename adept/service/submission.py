@@ -1,0 +1,107 @@
+"""Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from adept.benchmarks import Wanted, choose_benchmarks
+from adept.errors import InvalidInput, listed
+from adept.methods import choose_method
+from adept.pipeline import hold_out
+from adept.schemas.jobs import InlineCorpus, JobRequest
+from adept.service import catalogue, corpora, lifecycle, models, word_sets
+from adept.service.context import Service
+from adept.service.database import find
+from adept.service.plan import Plan
+from adept.service.tables import CorpusRow, JobRow, ModelRow, new_id
+from adept.text.builtin import BuiltIn
+from adept.text.corpus_files import sentences
+from adept.text.wordset import WordSet
+from adept.text.wordset_files import parse_word_set
+
+
+def submit(service: Service, request: JobRequest) -> JobRow:
+    model = catalogue.resolve(service, request.model)
+    with service.database.read() as session:
+        plan, warnings = _plan(session, request, model)
+    job = JobRow(
+        id=new_id("job"),
+        kind=request.kind,
+        plan=plan.model_dump(mode="json"),
+        input_model_id=model.id,
+        model_id=model.id if request.kind == "evaluate" else None,
+        warnings=warnings,
+    )
+    with ExitStack() as stack:
+        inline = None
+        if isinstance(request.corpus, InlineCorpus):
+            texts = sentences(request.corpus.texts)
+            inline = stack.enter_context(corpora.staged(service, texts, [], "corpus"))
+        session = stack.enter_context(service.database.write())
+        catalogue.register(session, service.settings, model, request.model)
+        if inline is not None:
+            session.add(inline)
+            job.corpus_id = inline.id
+        elif isinstance(request.corpus, str):
+            job.corpus_id = _stored_corpus(session, request.corpus)
+        lifecycle.enqueue(session, job)
+    service.queue.send(job.id)  # after the commit, so that a worker finds the row
+    return job
+
+
+def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan, list[str]]:
+    plan = Plan(seed=request.seed)
+    warnings: list[str] = []
+
+    def resolve(given: str | WordSet) -> BuiltIn | WordSet:
+        words, found = word_sets.resolve(session, given)
+        warnings.extend(found)
+        return words
+
+    def with_words(entry: Wanted) -> Wanted:
+        if isinstance(entry, str) or "words" not in entry:
+            return entry
+        given: Any = entry["words"]
+        return {
+            **entry,
+            "words": resolve(given if isinstance(given, str) else parse_word_set(given)),
+        }
+
+    if request.words is not None:
+        for given in request.words if isinstance(request.words, list) else [request.words]:
+            if (words := resolve(given)) not in plan.words:
+                plan.words.append(words)
+    elif model.base_model_id:
+        plan.words = models.load_training(session, model.id)[0]
+
+    if request.kind == "debias":
+        if model.base_model_id:
+            raise InvalidInput(
+                "unsupported_model",
+                f"{model.id} is debiased already. Start from its base, {model.base_model_id}, and "
+                "give a list of word sets to remove several biases at once.",
+                "model",
+            )
+        has_corpus = request.corpus is not None
+        method, params = choose_method(request.method, request.params, has_corpus=has_corpus)
+        plan.method, plan.params = method.name, params.model_dump(mode="json")
+        hold_out(plan.words)
+
+    wanted = None if request.benchmarks is None else list(map(with_words, request.benchmarks))
+    plan.benchmarks = [
+        {"name": benchmark.name, **options.model_dump(mode="json")}
+        for benchmark, options in choose_benchmarks(wanted, plan.words)
+    ]
+    return plan, warnings
+
+
+def _stored_corpus(session: Session, id: str) -> str:
+    if find(session, CorpusRow, id, lock=True) is None:
+        raise InvalidInput(
+            "unknown_corpus",
+            f'There is no corpus {listed([id])}. Give an id from POST /corpora, or {{"texts": []}} '
+            "with the texts in it.",
+            "corpus",
+        )
+    return id

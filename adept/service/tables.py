@@ -1,0 +1,176 @@
+"""The database's tables. A change here needs a migration in migrations/versions/.
+
+Times are seconds since 1970 by the database's clock, so that machines need not agree on the time.
+"""
+
+import secrets
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, MetaData, Text
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.sql.expression import FunctionElement
+
+UNFINISHED = ("queued", "running")
+
+
+class Now(FunctionElement[float]):
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgresql_now(*_: Any, **__: Any) -> str:
+    return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
+
+
+class Row(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text(),
+        float: Double(),
+        int: BigInteger().with_variant(Integer(), "sqlite"),
+        dict[str, Any]: JSON(none_as_null=True),
+        list[Any]: JSON(none_as_null=True),
+    }
+    __mapper_args__: Any = {"eager_defaults": True}  # noqa: RUF012
+
+    seq: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)  # the order of creation
+    created_at: Mapped[float] = mapped_column(default=Now())
+
+
+class Named(Row):
+    """A row that users refer to by id."""
+
+    __abstract__ = True
+    noun: ClassVar[str]
+    id: Mapped[str] = mapped_column(unique=True, sort_order=-1)
+
+
+class ModelRow(Named):
+    """A base model, or an adapter on one. It never changes."""
+
+    __tablename__ = "models"
+    noun = "model"
+    name: Mapped[str]
+    revision: Mapped[str]
+    origin: Mapped[str]  # hub or folder
+    dimensions: Mapped[int]
+    capabilities: Mapped[list[Any]]
+    base_model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))
+    job_id: Mapped[str | None] = mapped_column(unique=True)
+    method: Mapped[str | None]
+    params: Mapped[dict[str, Any] | None]
+    provenance: Mapped[dict[str, Any] | None]
+    sha256: Mapped[str | None]
+    adapter: Mapped[bytes | None] = mapped_column(deferred=True)
+    training: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+
+class PinRow(Row):
+    """The base model that a bare name has meant since its first use."""
+
+    __tablename__ = "pins"
+    name: Mapped[str] = mapped_column(unique=True)
+    model_id: Mapped[str] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"))
+
+
+class CorpusRow(Named):
+    __tablename__ = "corpora"
+    noun = "corpus"
+    version: Mapped[int]
+    sentences: Mapped[int]
+    sha256: Mapped[str]
+    warnings: Mapped[list[Any]]
+
+
+class WordSetRow(Named):
+    __tablename__ = "word_sets"
+    noun = "word set"
+    version: Mapped[int]
+    words: Mapped[dict[str, Any]]
+    sha256: Mapped[str]
+    warnings: Mapped[list[Any]]
+
+
+class JobRow(Named):
+    __tablename__ = "jobs"
+    noun = "job"
+    kind: Mapped[str]
+    status: Mapped[str] = mapped_column(index=True)
+    plan: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    # A finished job outlives what it used and made, so these three are not foreign keys.
+    input_model_id: Mapped[str]
+    model_id: Mapped[str | None]
+    corpus_id: Mapped[str | None]
+    attempt: Mapped[int] = mapped_column(default=0)
+    claim: Mapped[int] = mapped_column(default=0)  # rises with each claim, and fences its writes
+    lease_ends_at: Mapped[float | None]
+    sent_at: Mapped[float] = mapped_column(default=Now())
+    progress: Mapped[dict[str, Any]]
+    warnings: Mapped[list[Any]]
+    error: Mapped[dict[str, Any] | None]
+    finished_at: Mapped[float | None]
+
+
+class EventRow(Row):
+    __tablename__ = "events"
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), index=True)
+    type: Mapped[str]
+    data: Mapped[dict[str, Any]]
+
+
+class EvaluationRow(Named):
+    """One run of one benchmark on one model: its items, or why it was skipped."""
+
+    __tablename__ = "evaluations"
+    noun = "evaluation"
+    model_id: Mapped[str] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str]
+    benchmark: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    protocol: Mapped[dict[str, Any]]  # its benchmark_version is the version of `items`
+    skipped: Mapped[str | None]
+    items: Mapped[list[Any] | None] = mapped_column(deferred=True)
+
+
+class ScoreRow(Named):
+    __tablename__ = "scores"
+    noun = "score"
+    evaluation_id: Mapped[str] = mapped_column(
+        ForeignKey("evaluations.id", ondelete="CASCADE"), index=True
+    )
+    subset: Mapped[str]
+    metric: Mapped[str]
+    value: Mapped[float]
+    base_value: Mapped[float]
+    ideal: Mapped[float]
+    n: Mapped[int]
+    interval: Mapped[list[Any] | None]
+    change_interval: Mapped[list[Any] | None]
+    seen_in_training: Mapped[float]
+
+
+class WorkerRow(Row):
+    """A worker's heartbeat. A solo Celery worker answers no ping while it runs a job."""
+
+    __tablename__ = "workers"
+    name: Mapped[str] = mapped_column(unique=True)
+    host: Mapped[str]
+    alive_until: Mapped[float]

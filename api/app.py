@@ -1,0 +1,61 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Security
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
+
+from adept.schemas.common import ErrorBody
+from adept.service.context import Service
+from adept.service.reconciler import Reconciler
+
+from .access import Access
+from .engine import Engine
+from .errors import Unhandled, add_error_handlers
+from .limits import BodyLimit
+from .routes import corpora, embed, health, jobs, models, registries, word_sets
+
+_DESCRIPTION = """
+Removes social bias from a text encoder, shows whether it worked, and serves the result.
+
+1. `POST /jobs` with a model and a word set, then follow `GET /jobs/{id}`.
+2. `GET /models/{id}/scores` puts each figure beside the base model's.
+3. `POST /embed` with the new model's id.
+"""
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with Reconciler(service).running():
+            yield
+
+    app = FastAPI(
+        title="ADEPT",
+        version=version("adept-debias"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.state.engine = Engine(service)
+    for module in (jobs, models, embed, corpora, word_sets, registries):
+        app.include_router(
+            module.router,
+            dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks
+            responses={
+                "4XX": {"model": ErrorBody, "description": "The request was refused."},
+                "5XX": {"model": ErrorBody, "description": "The service could not answer."},
+            },
+        )
+    app.include_router(health.router)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    add_error_handlers(app)
+    app.add_middleware(BodyLimit, settings=service.settings)
+    app.add_middleware(Access, settings=service.settings)
+    app.add_middleware(Unhandled)
+    return app

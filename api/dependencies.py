@@ -1,0 +1,67 @@
+"""What routes ask FastAPI for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Query, Request
+from starlette.datastructures import FormData, UploadFile
+
+from adept.errors import InvalidInput
+from adept.schemas.common import Page
+from adept.service.context import Service
+from adept.service.database import R, page
+
+T = TypeVar("T")
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Connected = Annotated[Service, Depends(_service)]
+
+
+@dataclass
+class _Pager:
+    service: Connected
+    cursor: Annotated[str | None, Query(description="The `next` of the last page.")] = None
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100
+
+    def __call__(
+        self, table: type[R], show: Callable[[R], T], *where: Any, oldest_first: bool = False
+    ) -> Page[T]:
+        with self.service.database.read() as session:
+            rows, following = page(
+                session, table, self.cursor, self.limit, *where, oldest_first=oldest_first
+            )
+            return Page(data=[show(row) for row in rows], next=following)
+
+
+Pager = Annotated[_Pager, Depends()]
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def uploaded(form: FormData) -> list[UploadFile]:
+    files = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
+    if not files or len(files) < len(form.multi_items()):
+        raise InvalidInput(
+            "invalid_upload",
+            "Send each file as a form part named `file`, as curl's -F file=@name does, and no "
+            "other parts. Options go in the query string.",
+            "file",
+        )
+    return files
+
+
+FILE_FORM = {
+    "schema": {
+        "type": "object",
+        "required": ["file"],
+        "properties": {"file": {"type": "string", "format": "binary"}},
+    }
+}

@@ -1,0 +1,99 @@
+"""Turns every failure into the one error body."""
+
+import json
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from adept import errors
+from adept.service.logs import describe
+
+log = logging.getLogger(__name__)
+
+_STATUSES = (
+    (errors.TooLarge, 413),
+    (errors.InvalidInput, 422),
+    (errors.NotFound, 404),
+    (errors.Conflict, 409),
+    (errors.Unavailable, 503),
+    (errors.AdeptError, 500),
+)
+_TYPES = {
+    401: "authentication",
+    403: "permission",
+    404: "not_found",
+    409: "conflict",
+    500: "internal",
+    503: "unavailable",
+}
+
+
+def error_response(
+    status: int,
+    code: str,
+    message: str,
+    param: str | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    kind = _TYPES.get(status, "invalid_request")
+    # ASCII only: a message may quote half a surrogate pair, which UTF-8 cannot hold.
+    body = json.dumps({"error": {"type": kind, "code": code, "message": message, "param": param}})
+    return Response(body, status, headers, "application/json")
+
+
+def add_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(errors.AdeptError)
+    def expected(_: Request, error: errors.AdeptError) -> Response:
+        status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+        return error_response(status, error.code, error.message, error.param)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            message = f"The body is not JSON: {first['ctx']['error']} at byte {first['loc'][1]}."
+            return error_response(422, "invalid_json", message)
+        if first["loc"] == ("body",) and first["type"] != "value_error":
+            message = "Send a JSON object, with the header Content-Type: application/json."
+            return error_response(422, "invalid_json", message)
+        findings = [each | {"loc": each["loc"][1:]} for each in error.errors()[:3]]
+        return expected(request, errors.invalid(findings))
+
+    @app.exception_handler(HTTPException)
+    def refused(_: Request, error: HTTPException) -> Response:
+        code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name
+        hint = ". /docs lists the routes." if error.status_code in (404, 405) else ""
+        message = f"{error.detail}{hint}"
+        return error_response(error.status_code, code.lower(), message, headers=error.headers)
+
+    @app.exception_handler(OperationalError)
+    def no_database(_: Request, error: OperationalError) -> Response:
+        log.warning("the database failed: %s", type(error.orig).__name__)
+        message = "The database is down, busy or full. Try again shortly."
+        return error_response(503, "database_unavailable", message)
+
+
+class Unhandled:
+    """Starlette's own last resort logs the exception's message, which may quote a user's text."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if scope["type"] != "http":
+                raise
+            log.error("a request met %s", describe(error))
+            message = f"The service met a {type(error).__name__}. Its log has the details."
+            await error_response(500, "internal_error", message)(scope, receive, send)

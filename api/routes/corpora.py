@@ -1,0 +1,61 @@
+"""Corpora."""
+
+import tempfile
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from adept.schemas.common import Page
+from adept.schemas.resources import Corpus
+from adept.service import corpora
+from adept.service.database import get
+from adept.service.tables import CorpusRow
+
+from ..dependencies import FILE_FORM, Connected, Pager, media_type, uploaded
+
+router = APIRouter(prefix="/corpora", tags=["corpora"])
+
+_SUFFIXES = {"text/csv": ".csv", "text/tab-separated-values": ".tsv"}
+_TEXT = {"schema": {"type": "string"}, "example": "She leads the team.\nHe keeps the books.\n"}
+_BODY = {"required": True, "content": {"multipart/form-data": FILE_FORM, "text/plain": _TEXT}}
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
+async def create_corpus(
+    request: Request,
+    service: Connected,
+    column: Annotated[str | None, Query(description="The column or field with the text.")] = None,
+) -> Corpus:
+    """Upload text, CSV, TSV or JSON Lines, gzipped or not, as a form's `file` or as the body."""
+    if media_type(request) == "multipart/form-data":
+        async with request.form(max_files=1) as form:
+            (part,) = uploaded(form)
+            name = part.filename or ""
+            row = await run_in_threadpool(corpora.upload, service, part.file, name, column)
+    else:
+        with tempfile.TemporaryFile() as file:
+            async for chunk in request.stream():
+                await run_in_threadpool(file.write, chunk)
+            name = _SUFFIXES.get(media_type(request), "")
+            row = await run_in_threadpool(corpora.upload, service, file, name, column)
+    return Corpus.model_validate(row)
+
+
+@router.get("")
+def list_corpora(pager: Pager) -> Page[Corpus]:
+    """The newest first. Texts that were sent with a job are here too."""
+    return pager(CorpusRow, Corpus.model_validate)
+
+
+@router.get("/{id}")
+def get_corpus(id: str, service: Connected) -> Corpus:
+    """A corpus's size and checksum. Its text is never sent back."""
+    with service.database.read() as session:
+        return Corpus.model_validate(get(session, CorpusRow, id))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_corpus(id: str, service: Connected) -> None:
+    """Erase a corpus, unless an unfinished job needs it. Models trained on it stay."""
+    corpora.delete(service, id)

@@ -1,0 +1,75 @@
+"""Jobs."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Response
+
+from adept.schemas.common import Page
+from adept.schemas.jobs import Event, Job, JobRequest, Status
+from adept.service import lifecycle
+from adept.service.database import get
+from adept.service.submission import submit
+from adept.service.tables import EventRow, JobRow
+from adept.text.wordset import EXAMPLE
+
+from ..dependencies import Connected, Pager
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_EXAMPLES: dict[str, Any] = {
+    "default": {"summary": "Remove gender bias", "value": {"model": _MODEL, "words": "gender"}},
+    "own": {
+        "summary": "Your own words and texts",
+        "value": {
+            "model": _MODEL,
+            "words": EXAMPLE,
+            "corpus": {"texts": ["A young designer joined us.", "The old gardener retired."]},
+            "params": {"steps": 100},
+        },
+    },
+    "evaluate": {
+        "summary": "Score a model as it is",
+        "value": {"kind": "evaluate", "model": _MODEL, "benchmarks": ["search-gap", "weat"]},
+    },
+}
+
+
+@router.post("", status_code=202)
+def create_job(
+    request: Annotated[JobRequest, Body(openapi_examples=_EXAMPLES)],
+    response: Response,
+    service: Connected,
+) -> Job:
+    """Queue a job that debiases a model and scores it, or one that only scores."""
+    job = submit(service, request)
+    response.headers["Location"] = f"/jobs/{job.id}"
+    return Job.model_validate(job)
+
+
+@router.get("")
+def list_jobs(pager: Pager, status: Status | None = None) -> Page[Job]:
+    """The newest first."""
+    return pager(JobRow, Job.model_validate, *([JobRow.status == status] if status else []))
+
+
+@router.get("/{id}")
+def get_job(id: str, service: Connected) -> Job:
+    """A job's status and progress and, once it has been trained, its model's id."""
+    with service.database.read() as session:
+        return Job.model_validate(get(session, JobRow, id))
+
+
+@router.get("/{id}/events")
+def list_events(id: str, service: Connected, pager: Pager) -> Page[Event]:
+    """Changes of status and training losses, the oldest first."""
+    with service.database.read() as session:
+        get(session, JobRow, id)
+    return pager(EventRow, Event.model_validate, EventRow.job_id == id, oldest_first=True)
+
+
+@router.post("/{id}/cancel")
+def cancel_job(id: str, service: Connected) -> Job:
+    """Stop a job. A model whose training had ended is kept."""
+    with service.database.write() as session:
+        return Job.model_validate(lifecycle.cancel(session, id))

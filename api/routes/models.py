@@ -1,0 +1,41 @@
+"""Models and their scores."""
+
+from fastapi import APIRouter
+
+from adept.schemas.common import Page
+from adept.schemas.resources import ModelInfo
+from adept.schemas.scores import Scores
+from adept.service import models, scores
+from adept.service.database import get
+from adept.service.tables import ModelRow
+
+from ..dependencies import Connected, Pager
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+@router.get("")
+def list_models(pager: Pager) -> Page[ModelInfo]:
+    """The base models that have been used and the debiased ones, the newest first."""
+    return pager(ModelRow, ModelInfo.model_validate)
+
+
+@router.get("/{id}")
+def get_model(id: str, service: Connected) -> ModelInfo:
+    """A model and how it was made."""
+    with service.database.read() as session:
+        return ModelInfo.model_validate(get(session, ModelRow, id))
+
+
+@router.get("/{id}/scores")
+def get_scores(id: str, service: Connected) -> Scores:
+    """The newest figures of each benchmark, beside the base model's and with their intervals."""
+    with service.database.read() as session:
+        return scores.read(session, id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_model(id: str, service: Connected) -> None:
+    """Delete a model and its scores, unless an unfinished job or another model needs it."""
+    with service.database.write() as session:
+        models.delete(session, id)

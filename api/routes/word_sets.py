@@ -1,0 +1,62 @@
+"""Word sets."""
+
+import io
+from typing import IO
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+
+from adept.errors import Conflict
+from adept.schemas.common import Page
+from adept.schemas.resources import StoredWordSet
+from adept.service import word_sets
+from adept.service.database import get
+from adept.service.tables import WordSetRow
+from adept.text.builtin import BUILT_IN
+from adept.text.wordset_files import read_word_set
+
+from ..dependencies import FILE_FORM, Connected, Pager, media_type, uploaded
+
+router = APIRouter(prefix="/wordsets", tags=["word sets"])
+
+_JSON = {"schema": {"$ref": "#/components/schemas/WordSet"}}
+_BODY = {"required": True, "content": {"application/json": _JSON, "multipart/form-data": FILE_FORM}}
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
+async def create_word_set(request: Request, service: Connected) -> StoredWordSet:
+    """Store a word set: JSON, a table with a column for each group, or a file for each group."""
+
+    def create(files: list[tuple[str, IO[bytes]]]) -> StoredWordSet:
+        return word_sets.show(word_sets.create(service, *read_word_set(files)))
+
+    if media_type(request) == "multipart/form-data":
+        async with request.form(max_files=64) as form:
+            files = [(part.filename or "", part.file) for part in uploaded(form)]
+            return await run_in_threadpool(create, [*files])
+    name = ".json" if media_type(request) == "application/json" else ""
+    return await run_in_threadpool(create, [(name, io.BytesIO(await request.body()))])
+
+
+@router.get("")
+def list_word_sets(pager: Pager) -> Page[StoredWordSet]:
+    """The uploaded word sets, the newest first."""
+    return pager(WordSetRow, word_sets.show)
+
+
+@router.get("/{id}")
+def get_word_set(id: str, service: Connected) -> StoredWordSet:
+    """An uploaded word set, or the built-in `gender` or `religion`."""
+    if id in BUILT_IN:
+        return word_sets.show_built_in(id)
+    with service.database.read() as session:
+        return word_sets.show(get(session, WordSetRow, id))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_word_set(id: str, service: Connected) -> None:
+    """Delete a word set. Jobs and models keep their own copies."""
+    if id in BUILT_IN:
+        raise Conflict("built_in", f"{id!r} is built in; only uploaded word sets can be deleted.")
+    with service.database.write() as session:
+        session.delete(get(session, WordSetRow, id, lock=True))

@@ -1,0 +1,1 @@
+"""Alembic migrations. `adept migrate` runs them; docs/development.md says how to add one."""

@@ -1,0 +1,1 @@
+"""The Celery worker. Imports of its own modules are relative: the wheel moves it under adept."""
