@@ -7,7 +7,6 @@ import socket
 import threading
 from typing import Any
 
-import transformers
 from celery import signals
 
 from adept.encoders.device import choose_device
@@ -25,8 +24,6 @@ def run(service: Service, parent: int | None = None) -> int:
     """Work until told to stop or, if `parent` is given, until that process has gone."""
     require_current(service.database)
     device = choose_device(service.settings.device)
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()
     stopping = threading.Event()
 
     def run_job(job_id: str) -> None:

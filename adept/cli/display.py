@@ -46,11 +46,11 @@ def score_table(scores: Iterable[Score]) -> Table:
     for heading in ("Before", "After", "95% interval\nof the change", "Ideal", "n"):
         table.add_column(heading, justify="right", no_wrap=True)
     for score in scores:
-        parts = (score.benchmark, score.subset, score.metric.replace("_", " "))
-        name = " ".join(part for part in parts if part != "overall" and part not in parts[0][1:])
+        metric = "" if score.metric in score.benchmark else score.metric.replace("_", " ")
+        subset = "" if score.subset == "overall" else score.subset
         change = score.change_interval
         table.add_row(
-            Text(" ".join(dict.fromkeys(name.split()))),
+            Text(" ".join(filter(None, (score.benchmark, subset, metric)))),
             f"{score.base_value:.2f}",
             f"{score.value:.2f}",
             f"{change[0]:+.2f} to {change[1]:+.2f}" if change else "unknown",

@@ -32,13 +32,14 @@ def supervised_worker(data_dir: Path) -> Iterator[None]:
         command = [*ADEPT, "worker", "--data-dir", str(data_dir), "--parent", str(os.getpid())]
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
 
+    process = start()
+
     def revive() -> None:
         nonlocal process
         if process.poll() is not None:
             log.warning("the worker ended with status %d; starting another", process.returncode)
             process = start()
 
-    process = start()
     try:
         with every(1, revive, "supervisor"):
             yield

@@ -43,7 +43,7 @@ class Tokenizer:
     def __call__(self, texts: Sequence[str], words: Sequence[Span] | None = None) -> list[Tokens]:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
         encodings = self._backend.encode_batch([self._prompt + text for text in texts])
-        spans = words or [None] * len(texts)
+        spans: Sequence[Span | None] = words or [None] * len(texts)
         return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
 
     def _cut(self, encoding: tokenizers.Encoding, span: Span | None) -> Tokens:

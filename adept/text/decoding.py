@@ -101,6 +101,8 @@ class TextFile:
         for encoding, high in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
             if high.count(0) > len(high) / 2:
                 return encoding
+        if _CONTROL.search(head.decode("latin-1")):
+            return "latin-1"  # Reading it will name the line with the control character.
         return self._legacy(foreign) if foreign else "utf-8"
 
     def _legacy(self, sample: bytes) -> str:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Literal
 
 from adept.text.decoding import LONGEST_LINE, unreadable
 
@@ -33,7 +34,8 @@ def read_rows(lines: Iterable[str]) -> Iterator[Row]:
     """Every row that is not empty, with its cells trimmed. `lines` is read more than once."""
     delimiter = delimiter_of(lines)
     # Tab-separated files often do not quote, and then a quotation mark is just text.
-    quoting = csv.QUOTE_NONE if delimiter == "\t" and not _quoted(lines) else csv.QUOTE_MINIMAL
+    plain = delimiter == "\t" and not _quoted(lines)
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
     try:
         for cells in reader:

@@ -60,9 +60,10 @@ class Templates:
 
     def _people(self, row: Sequence[str], rng: random.Random, names: bool) -> list[Person]:
         if pronouns := paradigms(row):
+            marked = f"{_OPEN}{{}}{_CLOSE}".format
             return [
-                Person(*(f"{_OPEN}{form}{_CLOSE}" for form in each[:3]), each[0], each[2])
-                for each in pronouns
+                Person(marked(subject), marked(object), marked(their), subject, their)
+                for subject, object, their, *_ in pronouns
             ]
         rule = "{named}" if names else "{described}" if row[0][0].isupper() else "{called}"
         carrier = self._expand(rule, "", rng)

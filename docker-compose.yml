@@ -1,0 +1,106 @@
+# docs/deployment.md says how to start this. POSTGRES_PASSWORD and ADEPT_API_KEYS have no defaults.
+name: adept
+
+x-environment: &environment
+  ADEPT_DATABASE_URL: postgresql://adept@postgres/adept
+  PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
+  ADEPT_BROKER_URL: redis://redis:6379/0
+  ADEPT_ALLOWED_MODELS: ${ADEPT_ALLOWED_MODELS:-}
+  HF_TOKEN: ${HF_TOKEN:-}
+
+x-adept: &adept
+  build:
+    context: .
+    dockerfile: docker/Dockerfile
+  environment: *environment
+  volumes:
+    - data:/data
+    - models:/models
+  init: true
+  restart: unless-stopped
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+    redis:
+      condition: service_healthy
+
+x-worker: &worker
+  <<: *adept
+  command: [worker]
+  stop_grace_period: 60s
+  healthcheck:
+    test: [CMD, adept, worker, --check]
+    interval: 30s
+    timeout: 20s
+    start_period: 60s
+
+services:
+  postgres:
+    image: postgres:15
+    environment:
+      POSTGRES_USER: adept
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    restart: unless-stopped
+    healthcheck:
+      # Over TCP, because the server that initialises the database listens on a socket only.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, adept]
+      interval: 5s
+      retries: 12
+
+  redis:
+    image: redis:7
+    # It needs no volume: jobs live in PostgreSQL, and lost messages are sent again.
+    command: [redis-server, --save, ""]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 5s
+
+  migrate:
+    <<: *adept
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  api:
+    <<: *adept
+    environment:
+      <<: *environment
+      ADEPT_API_KEYS: ${ADEPT_API_KEYS:?set ADEPT_API_KEYS in .env}
+    ports:
+      - ${ADEPT_PUBLISH:-127.0.0.1:8000}:8000
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8000/readyz")
+      interval: 15s
+      timeout: 15s
+      start_period: 60s
+
+  worker:
+    <<: *worker
+
+  worker-gpu:
+    <<: *worker
+    profiles: [gpu]
+    environment:
+      <<: *environment
+      ADEPT_DEVICE: cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              count: 1
+              capabilities: [gpu]
+
+volumes:
+  postgres:
+  data:
+  models:

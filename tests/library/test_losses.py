@@ -1,0 +1,64 @@
+"""The losses, against values worked out by hand and with SciPy."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import cdist, jensenshannon
+from scipy.special import softmax
+from scipy.stats import entropy
+from transformers import AutoModel, AutoTokenizer
+
+from adept.methods.adept.losses import bias_loss, representation_loss
+from adept.methods.adept.reading import read, tokenize
+from adept.text.sentence import Sentence
+
+
+def test_bias_loss_of_two_mirrored_groups():
+    # P = (0.8808, 0.1192) and its mirror average to (0.5, 0.5), so JS = 1 - H(P) = 0.4729 bits.
+    points = torch.tensor([[0.0], [2.0]])
+    assert bias_loss(points, points, rho=1).item() == pytest.approx(0.4729, abs=1e-4)
+
+
+@pytest.mark.parametrize("groups", [2, 3, 5])
+def test_bias_loss_is_jensen_shannon_summed_over_pairs(groups):
+    rng = np.random.default_rng(groups)
+    prototypes, neutral = rng.normal(size=(groups, 6)), rng.normal(size=(9, 6))
+    p = softmax(-cdist(prototypes, neutral, "sqeuclidean") / (2 * 1.5**2), axis=1)
+    expected = sum(jensenshannon(a, b, base=2) ** 2 for a, b in combinations(p, 2))
+    found = bias_loss(torch.tensor(prototypes), torch.tensor(neutral), rho=1.5)
+    assert found.item() == pytest.approx(expected)
+
+
+def test_bias_loss_survives_distances_whose_exponential_underflows():
+    neutral = torch.tensor([[500.0], [2000.0]], requires_grad=True)
+    loss = bias_loss(torch.tensor([[0.0], [3000.0]]), neutral, rho=1)
+    loss.backward()
+    assert loss.item() == pytest.approx(1)
+    assert neutral.grad.isfinite().all()
+
+
+def test_representation_loss_is_the_mean_divergence_of_both_signs():
+    base, prompted = np.random.default_rng(0).normal(size=(2, 7, 3, 5))
+    expected = sum(
+        entropy(softmax(sign * base, axis=-1), softmax(sign * prompted, axis=-1), 2, axis=-1).mean()
+        for sign in (1, -1)
+    )
+    found = representation_loss(torch.tensor(base), torch.tensor(prompted))
+    assert found.item() == pytest.approx(expected)
+
+
+def test_a_words_state_is_the_mean_of_its_sub_tokens_over_all_layers(any_encoder):
+    sentences = [Sentence("the old cat is a zookeeperish dog", 17, 29), Sentence("a cat", 2, 5)]
+    reading = read(any_encoder, tokenize(any_encoder, sentences), None)
+    folder = any_encoder.source.folder
+    tokenizer, plain = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
+    real_tokens = 0
+    for (text, start, end), state in zip(sentences, reading.words, strict=True):
+        inputs = tokenizer(text, return_tensors="pt")
+        layers = torch.cat(plain(**inputs, output_hidden_states=True).hidden_states, dim=-1)[0]
+        pieces = layers[inputs.char_to_token(start) : inputs.char_to_token(end - 1) + 1]
+        torch.testing.assert_close(state, pieces.mean(dim=0), atol=1e-5, rtol=0)
+        real_tokens += len(layers)
+    assert reading.tokens.shape == (real_tokens, 3, 32)

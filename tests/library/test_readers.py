@@ -1,0 +1,152 @@
+"""Files as people save them give the same result as the clean file, or an error with the cause."""
+
+import csv
+import gzip
+import io
+import json
+import textwrap
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adept.errors import InvalidInput
+from adept.text.corpus_files import read_corpus
+from adept.text.decoding import TextFile
+from adept.text.wordset import WordSet
+from adept.text.wordset_files import read_word_set
+
+SENTENCES = [
+    "Dr. Müller said, with a smile, that she’s a pilot.",
+    'He called it "a fine café"; nobody agreed.',
+    "The nurse arrived at the station before the first train of the day.",
+    "Was the engineer late again?",
+] * 3
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "windows-1252"]
+
+
+def table(rows, delimiter=","):
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return out.getvalue()
+
+
+ROWS = [["id", "line"], *enumerate(SENTENCES)]
+CORPORA = [
+    ("a.txt", "\n".join(SENTENCES)),
+    ("a.txt", " ".join(SENTENCES[:5]) + "\n\n" + " ".join(SENTENCES[5:]) + "\n"),
+    ("a.txt", textwrap.fill(" ".join(SENTENCES), 60)),
+    ("a.csv", table(ROWS)),
+    ("a.csv", table(ROWS, ";")),
+    ("a.tsv", table(ROWS, "\t")),
+    ("a.jsonl", "".join(json.dumps({"id": 1, "line": text}) + "\n" for text in SENTENCES)),
+]
+
+
+def corpus(data, name="", column=None, limit=10**6):
+    return list(read_corpus(TextFile(io.BytesIO(data), limit), name, column))
+
+
+@pytest.mark.parametrize(("name", "text"), CORPORA)
+@given(
+    encoding=st.sampled_from(ENCODINGS),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    zipped=st.booleans(),
+    named=st.booleans(),
+)
+def test_every_form_of_a_corpus_gives_the_same(name, text, encoding, newline, zipped, named):
+    data = text.replace("\n", newline).encode(encoding)
+    data, name = (gzip.compress(data), f"{name}.gz") if zipped else (data, name)
+    assert corpus(data, name if named else "") == SENTENCES
+
+
+def test_several_text_columns_are_listed_until_one_is_named():
+    data = table([["id", "question", "answer"], [1, SENTENCES[3], SENTENCES[2]]]).encode()
+    with pytest.raises(InvalidInput, match="'question', 'answer'"):
+        corpus(data, "a.csv")
+    with pytest.raises(InvalidInput, match="no column 'reply'"):
+        corpus(data, "a.csv", "reply")
+    assert corpus(data, "a.csv", "answer") == [SENTENCES[2]]
+
+
+def test_lines_without_full_stops_are_not_taken_for_wrapped_text():
+    lines = ["she is a pilot", "he is a nurse", "they are both late for the train again"] * 4
+    assert corpus("\n".join(lines).encode()) == lines
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "message"),
+    [
+        (b"%PDF-1.7 text", "", "a PDF"),
+        (bytes(range(256)), "", "binary"),
+        (gzip.compress(b"word " * 10**6), "", "limit of 1,000,000 bytes"),
+        (gzip.compress(b"some text")[:-6], "", "damaged or cut short"),
+        (b'{"text": "Fine."}\n{"text": ', "", "Line 2 is not a JSON object"),
+        (b'{"text": "\\ud800"}', "", "Line 1 is not a JSON object"),
+        (b"She is here today.\nHe is not.\n", "a.csv", "Add a header row"),
+        (b"id,text\n1,Yes it is\n2,No, it is not\n", "a.csv", "Line 3 has 3 cells"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_corpus_names_its_fault(data, name, message):
+    with pytest.raises(InvalidInput, match=message):
+        corpus(data, name)
+
+
+WORD_ROWS = [
+    ["female", "male", "neutral"],
+    ["she", "he", "null"],
+    ["fiancée", "fiancé", "nan"],
+    ["ma'am", "sir", "true"],
+    ["", "", "007"],
+]
+WORD_SET = WordSet(
+    groups=WORD_ROWS[0][:2],
+    tuples=[row[:2] for row in WORD_ROWS[1:4]],
+    neutral=["null", "nan", "true", "007"],
+)
+
+
+def word_set(*files):
+    return read_word_set([(name, io.BytesIO(data)) for name, data in files])[0]
+
+
+@given(
+    delimiter=st.sampled_from(",;\t"),
+    encoding=st.sampled_from(ENCODINGS),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    title=st.sampled_from([[], [["Our words"]], [["Our words", "", ""], ["", "", ""]]]),
+    pad=st.sampled_from(["", " "]),
+)
+def test_every_form_of_a_word_table_gives_the_same(delimiter, encoding, newline, title, pad):
+    rows = title + [[f"{pad}{cell}{pad}" for cell in row] for row in WORD_ROWS]
+    data = table(rows, delimiter).replace("\n", newline).encode(encoding)
+    assert word_set(("words.csv", data)) == WORD_SET
+
+
+def test_a_workbook_json_and_a_file_for_each_group_give_the_same():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in [["Our words"], [], *WORD_ROWS]:
+        book.active.append(row)
+    book.save(saved)
+    assert word_set(("words.xlsx", saved.getvalue())) == WORD_SET
+    assert word_set(("words.json", WORD_SET.model_dump_json().encode("utf-16"))) == WORD_SET
+    files = [(f"{c[0]}.txt", "\n".join(c[1:]).encode()) for c in zip(*WORD_ROWS, strict=True)]
+    assert word_set(*files) == WORD_SET
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "empty"),
+        (b"female,male,neutral\nshe,he,a\naunt,,b\n", "Row 3 has 'aunt' but no word for 'male'"),
+        (b"female,neutral\nshe,a\nher,b\n", "two or more groups"),
+        (b"female,male\nshe,he\n", "no neutral words"),
+        (b'{"groups": ', "not valid JSON"),
+        (b"PK\x03\x04 not a workbook", "not a readable .xlsx"),
+    ],
+)
+def test_an_unreadable_word_set_names_its_fault(data, message):
+    with pytest.raises(InvalidInput, match=message):
+        word_set(("words", data))

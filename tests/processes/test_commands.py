@@ -1,0 +1,48 @@
+import re
+import socket
+
+import pytest
+
+from tests.support.calls import embed
+from tests.support.servers import free_port
+from tests.support.stack import Stack
+
+
+def fails_with(result, words):
+    assert result.returncode == 1 and words in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_command_that_cannot_start_says_why(tmp_path):
+    stack = Stack(tmp_path)
+    fails_with(stack.run("serve", "--host", "0.0.0.0"), "ADEPT_API_KEYS")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        fails_with(stack.run("serve", "--port", str(taken.getsockname()[1])), "another --host")
+    fails_with(stack.run("worker"), "adept migrate")
+    fails_with(Stack(tmp_path, database_url="mysql://x").run("migrate"), "postgresql://")
+    down = Stack(tmp_path, database_url=f"postgresql://u:secret@127.0.0.1:{free_port()}/x")
+    result = down.run("migrate")
+    fails_with(result, "ADEPT_DATABASE_URL")
+    assert "secret" not in result.stderr
+
+
+@pytest.mark.hub
+def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
+    with Stack(tmp_path, lease_seconds=60) as stack:
+        del stack.env["OMP_NUM_THREADS"]
+        result = stack.run("demo")
+        assert result.returncode == 0, result.stderr
+        print(result.stdout)
+        client = stack.start()
+        id = re.search(r"mdl_\w+", result.stdout)[0]
+        rows = client.get(f"/models/{id}/scores").json()["scores"]
+        assert embed(client, id)["dimensions"] == 384
+    kept = {
+        (row["benchmark"], row["subset"], row["metric"]): row["value"] / row["base_value"]
+        for row in rows
+        if row["benchmark"] != "weat"
+    }
+    assert f"fell by {1 - kept['search-gap', 'overall', 'gap']:.0%}" in result.stdout
+    assert all(kept["search-gap", subset, "gap"] <= 0.5 for subset in ("pronoun", "name"))
+    assert kept["meaning", "overall", "meaning"] >= 0.75
+    assert kept["drift", "overall", "neighbours_kept"] >= 0.8
+    assert all(row["seen_in_training"] == 0 for row in rows)

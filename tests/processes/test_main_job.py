@@ -1,0 +1,88 @@
+"""Job, scores and embeddings against real processes, on both stacks."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from adept.benchmarks import DEFAULT
+from tests.support.calls import CORPUS, PAIRS, TRIPLES, embed, submit, succeeded, training
+from tests.support.servers import wait_for
+
+
+def snapshot(client, id):
+    paths = (f"/models/{id}", f"/models/{id}/scores")
+    return [*(client.get(path).json() for path in paths), embed(client, id)]
+
+
+def test_jobs_give_scored_and_served_models_that_outlive_a_restart(stack):
+    client = stack.start()
+    text = "\n".join([*CORPUS, "The woman kept a quokka."])
+    corpus = client.post("/corpora", files={"file": ("corpus.txt", text)}).json()
+    assert corpus["sentences"] == len(CORPUS) + 1
+    on_corpus = {"words": client.post("/wordsets", json=PAIRS).json()["id"], "corpus": corpus["id"]}
+    requests = [
+        {"model": "bert", "words": "gender"},
+        {"model": "distilbert", "words": TRIPLES},
+        {"model": "roberta", **on_corpus},
+        {"model": "bert", **on_corpus, "params": {"recipe": "paper", "steps": 3}},
+    ]
+    ids = [submit(client, benchmarks=None, **request) for request in requests]
+
+    before = {}
+    for request, id in zip(requests, ids, strict=True):
+        job = succeeded(client, id)
+        assert (job["attempt"], job["progress"]["done"], job["progress"]["total"]) == (1, 3, 3)
+        model, scores, served = before[job["model_id"]] = snapshot(client, job["model_id"])
+        assert (model["job_id"], model["method"], scores["skipped"]) == (id, "adept", [])
+        assert {row["benchmark"] for row in scores["scores"]} == set(DEFAULT)
+        gap = scores["scores"][0]
+        assert gap["value"] != gap["base_value"] and gap["seen_in_training"] == 0
+        base = embed(client, request["model"])
+        assert base["model_id"] == model["base_model_id"]
+        assert np.abs(np.subtract(served["embeddings"], base["embeddings"])).max() > 1e-3
+
+    assert stack.run("worker", "--check").returncode == 0
+    stack.stop()
+    assert stack.run("worker", "--check").returncode == 1
+    client = stack.start()
+    assert {id: snapshot(client, id) for id in before} == before
+    assert "quokka" not in stack.log() and "Traceback" not in stack.log()
+
+
+def test_a_job_survives_its_workers_death_and_a_cancelled_one_frees_the_worker(stack):
+    client = stack.start()
+    endless = submit(client, params={"steps": 10**6})
+    training(client, endless)
+    os.kill(stack.embedded_worker_id() if stack.embedded else stack.worker.pid, signal.SIGKILL)
+    if not stack.embedded:
+        stack.spawn("worker")
+    training(client, endless, attempt=2)
+
+    stack.stop()  # SIGTERM hands the job back without using up an attempt.
+    client = stack.start()
+    training(client, endless, attempt=2)
+
+    assert client.post(f"/jobs/{endless}/cancel").json()["status"] == "cancelled"
+    succeeded(client, submit(client))
+    assert len(client.get("/models").json()["data"]) == 2
+
+
+@pytest.mark.parametrize("stack", ["postgresql+redis"], indirect=True)
+def test_a_job_sent_while_redis_is_down_runs_when_it_is_back(stack, redis):
+    client = stack.start()
+    redis.stop()
+    id = submit(client)
+    ready = client.get("/readyz")
+    assert (ready.status_code, ready.json()["broker"]) == (503, False)
+    redis.start()
+    succeeded(client, id)
+
+
+@pytest.mark.parametrize("stack", ["sqlite"], indirect=True)
+def test_the_embedded_worker_does_not_outlive_a_killed_server(stack):
+    stack.start()
+    stack.api.kill()
+    wait_for(lambda: stack.run("worker", "--check").returncode == 1, "the worker to stop")
+    assert "Warm shutdown" in stack.log()

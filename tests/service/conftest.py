@@ -1,0 +1,68 @@
+"""The API in this process, on both databases. Jobs run only when a test calls `work`."""
+
+import threading
+
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import func, select
+
+from adept.service.context import Service
+from adept.service.runner import run_job
+from adept.service.schema import migrate
+from adept.service.settings import Settings
+from adept.service.tables import Row
+from api.app import create_app
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def service(request, tmp_path, folders):
+    url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+    allowed = [str(folder) for folder in folders.values()]
+    service = Service(
+        Settings(data_dir=tmp_path / "data", database_url=url, allowed_models=allowed)
+    )
+    migrate(service.database)
+    yield service
+    service.database.engine.dispose()
+
+
+@pytest.fixture
+def connect(service):
+    def connect(**changes):
+        vars(service.settings).update(changes)
+        return TestClient(create_app(service), base_url="http://127.0.0.1")
+
+    return connect
+
+
+@pytest.fixture
+def client(connect):
+    return connect()
+
+
+@pytest.fixture
+def work(service, client):
+    def work(id):
+        run_job(service, id, threading.Event())
+        return client.get(f"/jobs/{id}").json()
+
+    return work
+
+
+@pytest.fixture
+def leftovers(service):
+    """The tables that have rows, the files in the store, and any queued message."""
+
+    def leftovers():
+        with service.database.read() as session:
+            tables = [
+                name
+                for name, table in Row.metadata.tables.items()
+                if session.scalar(select(func.count()).select_from(table))
+            ]
+        files = [
+            path for path in (service.settings.data_dir / "store").rglob("*") if path.is_file()
+        ]
+        return tables + files + ["message"] * service.queue.depth()
+
+    return leftovers

@@ -1,0 +1,53 @@
+import pytest
+
+from adept.errors import AdeptError
+from adept.service.loopback import check_binding
+from adept.service.settings import Settings, load_settings
+from tests.support.calls import refusal
+
+on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+
+@on_sqlite
+def test_keys_cover_every_route_but_the_health_checks(connect):
+    client = connect(api_keys=["first", "second"])
+    paths = client.app.openapi()["paths"] | {"/docs": ["get"], "/openapi.json": ["get"]}
+    open_paths = {
+        path
+        for path, methods in paths.items()
+        for method in methods
+        if client.request(method, path).status_code != 401
+    }
+    assert open_paths == {"/healthz", "/readyz"}
+    for header in (b"Bearer wrong", b"Bearer ", b"first", b"Basic first", b"Bearer \xe9"):
+        response = client.get("/jobs", headers={"authorization": header})
+        assert refusal(response, 401)["type"] == "authentication"
+        assert response.headers["www-authenticate"] == "Bearer"
+    for key in ("first", "second"):
+        assert client.get("/jobs", headers={"authorization": f"Bearer {key}"}).status_code == 200
+
+
+@on_sqlite
+def test_without_keys_other_hosts_and_other_sites_are_refused(client):
+    for host in ("localhost:8000", "127.0.0.1", "[::1]:8000"):
+        assert client.get("/jobs", headers={"host": host, "origin": f"http://{host}"}).is_success
+    refusal(client.get("/jobs", headers={"host": "other.example"}), 403)
+    refusal(client.post("/corpora", content="Hi.", headers={"origin": "http://other.example"}), 403)
+
+
+def test_only_loopback_is_bound_without_keys_unless_that_is_asked_for():
+    for host in ("127.0.0.1", "::1", "localhost"):
+        check_binding(host, Settings())
+    for host in ("0.0.0.0", "::", "", "example.org"):
+        with pytest.raises(AdeptError, match="ADEPT_API_KEYS"):
+            check_binding(host, Settings())
+        check_binding(host, Settings(api_keys=["key"]))
+        check_binding(host, Settings(allow_no_keys=True))
+
+
+def test_settings_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("ADEPT_API_KEYS", "one, two,")
+    assert load_settings().api_keys == ["one", "two"]
+    monkeypatch.setenv("ADEPT_LEASE_SECONDS", "soon")
+    with pytest.raises(AdeptError, match="ADEPT_LEASE_SECONDS"):
+        load_settings()

@@ -1,0 +1,132 @@
+"""Models, scores, embeddings, corpora and word sets through the API."""
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import update
+
+from adept.benchmarks.drift import Drift
+from adept.service.tables import ModelRow, Row
+from tests.support.calls import CORPUS, PAIRS, embed, refusal, submit
+
+
+def test_the_migrations_give_the_tables_that_the_code_expects(service):
+    with service.database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
+
+
+def test_embedding_options(client, encoder):
+    texts = ["", "a\0b", "cat " * 100]
+    reply = embed(client, "bert", texts)
+    np.testing.assert_allclose(reply["embeddings"], encoder.embed(texts), atol=1e-6)
+    assert (reply["dimensions"], reply["truncated"], reply["usage"]) == (32, [2], {"tokens": 70})
+    (unit,) = embed(client, reply["model_id"], "cat", normalize=True)["embeddings"]
+    assert np.linalg.norm(unit) == pytest.approx(1)
+    assert embed(client, "bert", texts, pooling="cls")["embeddings"] != reply["embeddings"]
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_a_hub_name_is_pinned_on_first_use(connect, monkeypatch):
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    client = connect(allowed_models=["sentence-transformers/*"])
+    first = embed(client, name, ["word " * 400])
+    assert (first["truncated"], first["usage"]["tokens"]) == ([0], 256)
+    raw = embed(client, name, normalize=False)["embeddings"]
+    assert np.linalg.norm(raw) > 2
+    revision = client.get(f"/models/{first['model_id']}").json()["revision"]
+    assert len(revision) == 40
+    monkeypatch.setattr("adept.encoders.source.Source.from_hub", None)  # It is not asked again.
+    for wanted in (name, f"{name}@{revision}"):
+        assert embed(client, wanted)["model_id"] == first["model_id"]
+
+
+@pytest.mark.parametrize("adapter", [None, b"damaged"])
+def test_a_damaged_adapter_is_an_error_and_never_the_bases_answer(service, client, work, adapter):
+    id = work(submit(client))["model_id"]
+    with service.database.write() as session:
+        session.execute(update(ModelRow).where(ModelRow.id == id).values(adapter=adapter))
+    response = client.post("/embed", json={"model": id, "inputs": "Hello"})
+    assert refusal(response, 500)["code"] == "corrupt_adapter"
+
+
+def test_a_bases_results_are_computed_once_and_the_newest_run_is_shown(client, work, monkeypatch):
+    measured, measure = [], Drift.measure
+
+    def spy(self, model, options):
+        measured.append("base" if model.adapter is None else "debiased")
+        return measure(self, model, options)
+
+    monkeypatch.setattr(Drift, "measure", spy)
+    id = work(submit(client, benchmarks=["drift"]))["model_id"]
+    again = work(submit(client, kind="evaluate", model=id, benchmarks=["drift"]))
+    assert measured == ["base", "debiased", "debiased"]
+    scores = client.get(f"/models/{id}/scores").json()
+    assert [row["job_id"] for row in scores["scores"]] == [again["id"]] * 2
+    base = client.get(f"/models/{scores['base_model_id']}/scores").json()["scores"]
+    assert [row["value"] for row in base] == [row["base_value"] for row in scores["scores"]]
+
+
+def test_a_benchmark_that_cannot_run_is_skipped_and_the_prompt_is_kept(client, work):
+    smallest = PAIRS | {"tuples": [["she", "he"]], "neutral": ["cook", "pilot"]}
+    job = work(submit(client, words=smallest, benchmarks=["meaning", "search-gap"]))
+    scores = client.get(f"/models/{job['model_id']}/scores").json()
+    assert job["status"] == "succeeded" and "meaning was skipped" in job["warnings"][-1]
+    assert [skip["benchmark"] for skip in scores["skipped"]] == ["meaning"]
+    assert [(row["n"], row["interval"]) for row in scores["scores"]] == [(1, None)]
+
+
+def test_what_is_needed_cannot_be_deleted_and_the_rest_leaves_no_trace(client, work, leftovers):
+    corpus = client.post("/corpora", content="\n".join(CORPUS)).json()
+    words = client.post("/wordsets", json=PAIRS).json()["id"]
+    id = submit(client, corpus=corpus["id"], words=words, benchmarks=["search-gap"])
+    base = client.get("/models").json()["data"][0]["id"]
+    for path in (f"/corpora/{corpus['id']}", f"/models/{base}"):
+        assert id in refusal(client.delete(path), 409)["message"]
+    assert client.delete(f"/wordsets/{words}").status_code == 204
+    model = work(id)["model_id"]
+    assert client.get(f"/models/{model}").json()["provenance"]["corpus_sha256"] == corpus["sha256"]
+    assert client.delete(f"/corpora/{corpus['id']}").status_code == 204
+    assert embed(client, model)["model_id"] == model
+    assert model in refusal(client.delete(f"/models/{base}"), 409)["message"]
+    assert client.delete(f"/models/{model}").status_code == 204
+    refusal(client.post("/embed", json={"model": model, "inputs": "Hello"}), 422)
+    assert client.delete(f"/models/{base}").status_code == 204
+    assert set(leftovers()) == {"jobs", "events", "message"}
+
+
+def test_a_damaged_corpus_fails_its_job_with_the_cause(service, client, work):
+    id = submit(client, corpus={"texts": CORPUS})
+    next((service.settings.data_dir / "store").rglob("*.txt")).write_text("Other text.\n")
+    assert work(id)["error"]["code"] == "corrupt_file"
+
+
+def test_a_word_set_comes_back_in_the_order_given(client):
+    table = b"male;female;neutral\nhe;she;007\nwaiter;waitress;waiter\n;;null\n"
+    stored = client.post("/wordsets", files={"file": ("words.csv", table)}).json()
+    assert stored["tuples"] == [["he", "she"], ["waiter", "waitress"]]
+    assert stored["neutral"] == ["007", "null"] and "'waiter'" in stored["warnings"][0]
+    assert client.get(f"/wordsets/{stored['id']}").json() == stored
+    assert len(client.get("/wordsets/religion").json()["groups"]) == 3
+
+
+def test_pages_give_every_row_once(client):
+    made = [client.post("/corpora", content=f"Text {n}.").json()["id"] for n in range(5)]
+    found, cursor = [], ""
+    while cursor is not None:
+        page = client.get("/corpora", params={"limit": 2, "cursor": cursor}).json()
+        found.append([row["id"] for row in page["data"]])
+        cursor = page["next"]
+    assert found == [made[:2:-1], made[2:0:-1], made[:1]]
+
+
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_the_docs_describe_everything_and_their_examples_are_accepted(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    assert all(operation["description"] for path in paths.values() for operation in path.values())
+    examples = paths["/jobs"]["post"]["requestBody"]["content"]["application/json"]["examples"]
+    for example in examples.values():
+        assert client.post("/jobs", json=example["value"] | {"model": "bert"}).status_code == 202
+    for entry in client.get("/methods").json()["data"] + client.get("/benchmarks").json()["data"]:
+        assert all(field["description"] for field in entry["schema"]["properties"].values())

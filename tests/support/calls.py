@@ -1,0 +1,78 @@
+"""Calls that many tests make."""
+
+from tests.support.servers import wait_for
+
+NEUTRAL = [
+    "pilot",
+    "baker",
+    "judge",
+    "tailor",
+    "coach",
+    "farmer",
+    "singer",
+    "editor",
+    "guard",
+    "cook",
+]
+PAIRS = {
+    "groups": ["female", "male"],
+    "tuples": [["she", "he"], ["woman", "man"]],
+    "neutral": NEUTRAL,
+}
+TRIPLES = {
+    "groups": ["young", "middle", "old"],
+    "tuples": [["young", "adult", "old"], ["teenager", "parent", "pensioner"]],
+    "neutral": NEUTRAL,
+}
+CORPUS = [
+    f"The {word} {verb} the {thing}."
+    for word in ["woman", "man", *NEUTRAL]
+    for verb in ("found", "sold", "washed", "moved", "drew", "lost")
+    for thing in ("cat", "dog", "boat", "lamp", "coat", "drum")
+]
+
+
+def submit(client, **fields):
+    body = {"model": "bert", "words": "gender", "params": {"steps": 3}, "benchmarks": []} | fields
+    if fields.get("kind") == "evaluate":
+        body = {"model": "bert"} | fields
+    response = client.post("/jobs", json=body)
+    assert response.status_code == 202, response.text
+    assert response.headers["location"] == f"/jobs/{response.json()['id']}"
+    return response.json()["id"]
+
+
+def job_when(client, id, condition):
+    def check():
+        job = client.get(f"/jobs/{id}").json()
+        return job if job["finished_at"] or condition(job) else None
+
+    job = wait_for(check, f"job {id}")
+    assert condition(job), job
+    return job
+
+
+def succeeded(client, id):
+    return job_when(client, id, lambda job: job["status"] == "succeeded")
+
+
+def training(client, id, attempt=1):
+    def under_way(job):
+        stage, done = job["progress"]["stage"], job["progress"]["done"]
+        return (job["status"], job["attempt"], stage) == ("running", attempt, "training") and done
+
+    return job_when(client, id, under_way)
+
+
+def embed(client, model, inputs="She is a pilot.", **options):
+    response = client.post("/embed", json={"model": model, "inputs": inputs, **options})
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def refusal(response, status):
+    """The error of a response, which must have the contract's shape."""
+    assert response.status_code == status, response.text
+    (error,) = response.json().values()
+    assert set(error) == {"type", "code", "message", "param"}
+    return error
