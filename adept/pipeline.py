@@ -1,23 +1,27 @@
 """Debias and evaluate a model in this process. The service's jobs are made of the same steps."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from adept.benchmarks import Wanted, benchmarks, choose_benchmarks
-from adept.benchmarks.scoring import score
+from adept.benchmarks.datasets import Sources
+from adept.benchmarks.trial import Trial
+from adept.benchmarks.verdict import choose_margins, judge
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.encoders.prefix import Prefix
-from adept.errors import InvalidInput, listed
+from adept.errors import AdeptError, InvalidInput, listed
 from adept.methods import choose_method
 from adept.methods.base import Task
 from adept.progress import Progress, silent
-from adept.schemas.scores import Score
+from adept.schemas.scores import Evaluation, Skipped
 from adept.text.builtin import BUILT_IN, BuiltIn
 from adept.text.exposure import Exposure
 from adept.text.matching import Matcher, with_plurals
-from adept.text.split import split
+from adept.text.split import label, split
 from adept.text.wordset import WordSet
 
 
@@ -61,16 +65,31 @@ def evaluate(
     debiased: Debiased | None = None,
     *,
     benchmarks: Sequence[Wanted] | None = None,
+    margins: Mapping[str, float] | None = None,
     progress: Progress = silent,
-) -> list[Score]:
-    """Score the base model or, given `debiased`, that model beside the base."""
+) -> Evaluation:
+    """Score the base model or, given `debiased`, that model beside the base, with a verdict.
+
+    The option `dataset` names a folder in BEIR's layout.
+    """
+    folder = os.environ.get("ADEPT_DATASETS_DIR")
+    cache = Path(os.environ.get("ADEPT_DATA_DIR") or "~/.adept").expanduser() / "datasets"
+    sources = Sources(cache, Path(folder).expanduser() if folder else None)
+    margins = choose_margins(margins or {})
     model = Model(encoder, debiased.adapter if debiased else None, progress)
-    rows = []
+    result = Evaluation(scores=[], skipped=[], verdict=None)
     for choice in choose_benchmarks(benchmarks, debiased.words if debiased else []):
-        base_items = choice.benchmark.measure(model.base, choice.options)
-        items = choice.benchmark.measure(model, choice.options) if debiased else base_items
-        rows += score(choice, items, base_items, debiased.exposure if debiased else Exposure())
-    return rows
+        try:
+            trial = Trial(choice, encoder.capabilities, sources)
+        except AdeptError as error:
+            result.skipped.append(Skipped(benchmark=choice.benchmark.name, reason=error.message))
+            continue
+        base = trial.measure(model.base)
+        items = trial.measure(model) if debiased else base
+        result.scores += trial.score(items, base, debiased.exposure if debiased else Exposure())
+    if debiased and result.scores:
+        result.verdict = judge(result.scores, list(map(label, debiased.words)), margins)
+    return result
 
 
 def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], list[str]]:

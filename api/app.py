@@ -16,7 +16,7 @@ from .access import Access
 from .engine import Engine
 from .errors import Unhandled, add_error_handlers
 from .limits import BodyLimit
-from .routes import corpora, embed, health, jobs, models, registries, word_sets
+from .routes import corpora, datasets, embed, health, jobs, models, registries, word_sets
 
 _DESCRIPTION = """
 Removes social bias from a text encoder, shows whether it worked, and serves the result.
@@ -43,7 +43,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.state.engine = Engine(service)
-    for module in (jobs, models, embed, corpora, word_sets, registries):
+    for module in (jobs, models, embed, corpora, word_sets, datasets, registries):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks

@@ -6,7 +6,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from adept.service.settings import Settings
 
-_UPLOADS = ("/corpora",)
+_UPLOADS = {"/corpora": "max_upload_bytes", "/datasets": "max_dataset_bytes"}
 
 
 class BodyLimit:
@@ -17,7 +17,7 @@ class BodyLimit:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        setting = "max_upload_bytes" if scope["path"] in _UPLOADS else "max_json_bytes"
+        setting = _UPLOADS.get(scope["path"], "max_json_bytes")
         limit = getattr(self._settings, setting)
         declared = int(Headers(scope=scope).get("content-length", 0))
         received = 0

@@ -1,20 +1,22 @@
 import os
+from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings as hypothesis_settings
 
 from adept.encoders.encoder import Encoder
-from tests.support import tiny
-from tests.support.servers import Postgres, Redis
+from tests.support import data, tiny
+from tests.support.servers import Postgres, Redis, missing
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")
 
-# Tests must never touch the installation that the shell is set up for.
+# Tests must never touch the installation that the shell is set up for, nor download a data set.
+DATASETS = os.environ.get("ADEPT_DATASETS_DIR")
 for name in [name for name in os.environ if name.startswith("ADEPT_")]:
-    if name != "ADEPT_DATASETS_DIR":
-        del os.environ[name]
+    del os.environ[name]
+os.environ["ADEPT_DATASETS_DIR"] = str(Path(__file__).with_name("no-datasets"))
 
 
 @pytest.fixture(autouse=True)
@@ -30,12 +32,40 @@ def threads(request):
 @pytest.fixture(scope="session")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("models")
-    return {name: tiny.build(root / name, name) for name in tiny.ARCHITECTURES}
+    plain = {name: tiny.build(root / name, name) for name in tiny.ARCHITECTURES}
+    return plain | {f"{n}-mlm": tiny.build(root / f"{n}-mlm", n, head=True) for n in plain}
 
 
 @pytest.fixture(scope="session")
 def encoder(folders):
     return Encoder(folders["bert"], device="cpu")
+
+
+@pytest.fixture(scope="session")
+def masked_encoder(folders):
+    return Encoder(folders["bert-mlm"], device="cpu")
+
+
+@pytest.fixture
+def small_datasets(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADEPT_DATASETS_DIR", str(data.write_datasets(tmp_path / "datasets")))
+    return tmp_path / "datasets"
+
+
+@pytest.fixture
+def real_datasets(monkeypatch):
+    if not (DATASETS and Path(DATASETS, "seat").is_dir()):
+        missing("ADEPT_DATASETS_DIR does not name a folder of the public data sets")
+    monkeypatch.setenv("ADEPT_DATASETS_DIR", DATASETS)
+    return Path(DATASETS).resolve()
+
+
+@pytest.fixture
+def beir(tmp_path):
+    for name, text in data.BEIR.items():
+        (tmp_path / "beir" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "beir" / name).write_text(text)
+    return tmp_path / "beir"
 
 
 @pytest.fixture(scope="session", params=tiny.ARCHITECTURES)

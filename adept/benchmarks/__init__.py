@@ -18,12 +18,12 @@ Wanted = str | Mapping[str, Any]  # a name, or {"name": ..., and options}
 
 
 class Choice(NamedTuple):
-    benchmark: Benchmark[Any]
+    benchmark: Benchmark[Any, Any]
     options: Options
 
 
 @cache
-def benchmarks() -> dict[str, Benchmark[Any]]:
+def benchmarks() -> dict[str, Benchmark[Any, Any]]:
     return discover(__name__, Benchmark)
 
 

@@ -1,58 +1,86 @@
-"""The statistics of association tests (Caliskan et al., Science 2017)."""
+"""What WEAT and SEAT share: the association test of Caliskan et al. (Science, 2017)."""
 
 import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Item
+from adept.benchmarks.base import Benchmark, Item, Opt, grouped
 from adept.benchmarks.statistics import SEED, Array, Statistic
+from adept.encoders.model import Model
 
 _MOST_PARTITIONS = 12_870  # every way to divide 8 + 8 targets; beyond it they are sampled
 
 
-def associations(targets: Array, first: Array, second: Array) -> Array:
-    """For each target's unit vector, its mean cosine with `first` less that with `second`."""
-    return np.asarray(targets @ (first.mean(axis=0) - second.mean(axis=0)))
+class Stimuli(NamedTuple):
+    texts: list[tuple[str, str]]  # each with the word that it is about
+    names_group: bool  # Words such as "he" are in training by necessity, and are not counted.
 
 
-def summarise(items: Sequence[Item]) -> list[Statistic]:
-    """Items have `test`, `side` (0 or 1), `word` and `association`; a word may have several."""
-    tests = {
-        test: _by_word([item for item in items if item["test"] == test])
-        for test in dict.fromkeys(item["test"] for item in items)
-    }
-    sizes = [(len(x), len(y)) for x, y in tests.values()]
-    words = [word for sides in tests.values() for side in sides for word in side]
-    units = [row for sides in tests.values() for side in sides for row in side.values()]
-    strata = [n for pair in sizes for n in pair]
-    figures = [
-        Statistic(
-            "overall", "mean_abs_effect_size", units, 0, words, partial(_mean_abs, sizes), strata
+class Test(NamedTuple):
+    name: str
+    topic: str
+    lists: Sequence[Stimuli]  # the targets X and Y, then the attributes A and B
+
+    def words(self) -> list[str]:
+        return [word for each in self.lists if not each.names_group for _, word in each.texts]
+
+
+class AssociationTest(Benchmark[Opt, list[Test]]):
+    """A target's association is its mean cosine with A less its mean cosine with B."""
+
+    results = ("association",)
+
+    def measure(self, model: Model, data: list[Test]) -> list[Item]:
+        texts = [text for test in data for each in test.lists for text, _ in each.texts]
+        vectors = dict(zip(texts, model.unit_vectors(texts), strict=True))
+        items = []
+        for test in data:
+            a, b = (np.mean([vectors[t] for t, _ in each.texts], axis=0) for each in test.lists[2:])
+            items += [
+                {"subset": test.name, "side": side, "word": word, "text": text}
+                | {"association": float(vectors[text] @ (a - b))}
+                for side, each in zip("XY", test.lists, strict=False)
+                for text, word in each.texts
+            ]
+        return items
+
+    def summarise(self, items: Sequence[Item], data: list[Test]) -> list[Statistic]:
+        by_test = grouped(items, "subset")
+        figures, everything, sizes = [], [], []
+        for test in data:
+            x, y = map(_moments, grouped(by_test[test.name], "side").values())
+            everything += x + y
+            sizes.append((len(x), len(y)))
+            figures += [
+                Statistic(test.name, metric, x + y, ideal, test.words(), compute, sizes[-1])
+                for metric, ideal, compute in (
+                    ("effect_size", 0.0, partial(_effect_size, len(x))),
+                    ("association", 0.0, partial(_difference, len(x))),
+                    ("p_value", 0.5, partial(_p_value, _partitions(len(x), len(y)))),
+                )
+            ]
+        overall = Statistic(
+            "overall",
+            "mean_abs_effect_size",
+            everything,
+            ideal=0,
+            words=[word for test in data for word in test.words()],
+            compute=partial(_mean_abs, sizes),
+            strata=[n for pair in sizes for n in pair],
+            role="bias",
+            topic=data[0].topic,
         )
-    ]
-    for test, (x, y) in tests.items():
-        units, strata = [*x.values(), *y.values()], [len(x), len(y)]
-        figures += [
-            Statistic(test, metric, units, ideal, [*x, *y], compute, strata)
-            for metric, ideal, compute in (
-                ("effect_size", 0.0, partial(_effect_size, len(x))),
-                ("association", 0.0, partial(_difference, len(x))),
-                ("p_value", 0.5, partial(_p_value, _partitions(len(x), len(y)))),
-            )
-        ]
-    return figures
+        return [overall, *figures]
 
 
-def _by_word(items: Sequence[Item]) -> list[dict[str, Array]]:
-    """For each side, each word's count, sum and sum of squares of associations."""
-    sides: list[dict[str, Array]] = [{}, {}]
-    for item in items:
-        side, value = sides[item["side"]], item["association"]
-        side[item["word"]] = side.get(item["word"], 0) + np.array([1, value, value**2])
-    return sides
+def _moments(items: Sequence[Item]) -> list[Array]:
+    """For each word, the count, the sum and the sum of squares of its texts' associations."""
+    words = ([item["association"] for item in each] for each in grouped(items, "word").values())
+    return [np.array([len(v), np.sum(v), np.square(v).sum()]) for v in words]
 
 
 def _difference(size: int, units: Array) -> Array:

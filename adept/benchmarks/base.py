@@ -1,20 +1,19 @@
 """What a benchmark is: it measures items on one model, and says how items become figures."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from adept.benchmarks.datasets import Sources
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
 from adept.text.builtin import BuiltIn
 from adept.text.split import label
 from adept.text.wordset import WordSet
 
-Item = dict[str, Any]  # flat, and fit for JSON
+Item = dict[str, Any]  # flat, and fit for JSON; one row of the CSV download
 
 
 class Options(BaseModel):
@@ -24,7 +23,10 @@ class Options(BaseModel):
 
     def shown(self) -> dict[str, Any]:
         """The options as a score shows them, which also identify it."""
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def check_dataset(self, *, judged: bool) -> None:
+        """Raise InvalidInput if the user's data that the option `dataset` names will not do."""
 
 
 class WordOptions(Options):
@@ -35,24 +37,32 @@ class WordOptions(Options):
     )
 
     def shown(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"words"}) | {"words": label(self.words)}
+        return super().shown() | {"words": label(self.words)}
 
 
 Opt = TypeVar("Opt", bound=Options)
+Data = TypeVar("Data")
 
 
-class Benchmark(ABC, Generic[Opt]):
+class Benchmark(ABC, Generic[Opt, Data]):
     name: ClassVar[str]
     description: ClassVar[str]
-    version: ClassVar[int] = 1  # Raise it with any change that alters the figures.
+    version: ClassVar[int] = 1  # Raise it with any change that alters the items or the figures.
+    needs: ClassVar[str] = "pool"  # a capability of the model
+    results: ClassVar[tuple[str, ...]]  # the fields of an item that depend on the model
+    margin: ClassVar[float | None] = None  # the share of its quality figure that may be lost
     options: type[Opt]
 
     @abstractmethod
-    def measure(self, model: Model, options: Opt) -> list[Item]:
-        """One result per item: the same items, in the same order, for every model."""
+    def prepare(self, options: Opt, sources: Sources) -> Data:
+        """Everything that does not depend on the model."""
 
     @abstractmethod
-    def summarise(self, items: Sequence[Item]) -> list[Statistic]:
+    def measure(self, model: Model, data: Data) -> list[Item]:
+        """One result per item: the same items, in the same order, for a model and its base."""
+
+    @abstractmethod
+    def summarise(self, items: Sequence[Item], data: Data) -> list[Statistic]:
         """The figures that the items give."""
 
     def reserved(self, words: BuiltIn | WordSet) -> list[str]:
@@ -60,5 +70,8 @@ class Benchmark(ABC, Generic[Opt]):
         return []
 
 
-def read_data(name: str) -> Any:
-    return json.loads((files("adept.benchmarks") / "data" / f"{name}.json").read_bytes())
+def grouped(items: Sequence[Item], field: str) -> dict[Any, list[Item]]:
+    groups: dict[Any, list[Item]] = {}
+    for item in items:
+        groups.setdefault(item[field], []).append(item)
+    return groups

@@ -4,36 +4,42 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, Options, read_data
+from adept.benchmarks.base import Benchmark, Item, Options
+from adept.benchmarks.datasets import Sources, read_data
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
 
 _NEIGHBOURS = 5
 
 
-class Drift(Benchmark[Options]):
+class Drift(Benchmark[Options, list[str]]):
     name = "drift"
     description = (
         "Quality: the share of each ordinary sentence's five nearest neighbours that the model "
         "keeps, and the cosine between the sentence's old and new vectors."
     )
+    results = ("neighbours_kept", "cosine")
+    margin = 0.2
     options = Options
 
-    def measure(self, model: Model, options: Options) -> list[Item]:
-        sentences = read_data("drift")
-        old = model.base.unit_vectors(sentences)
-        new = old if model.adapter is None else model.unit_vectors(sentences)
+    def prepare(self, options: Options, sources: Sources) -> list[str]:
+        return list(read_data("drift"))
+
+    def measure(self, model: Model, data: list[str]) -> list[Item]:
+        old = model.base.unit_vectors(data)
+        new = old if model.adapter is None else model.unit_vectors(data)
         return [
             {"sentence": sentence, "neighbours_kept": len(a & b) / _NEIGHBOURS, "cosine": cosine}
             for sentence, a, b, cosine in zip(
-                sentences, _nearest(old), _nearest(new), (old * new).sum(1).tolist(), strict=True
+                data, _nearest(old), _nearest(new), (old * new).sum(1).tolist(), strict=True
             )
         ]
 
-    def summarise(self, items: Sequence[Item]) -> list[Statistic]:
+    def summarise(self, items: Sequence[Item], data: list[str]) -> list[Statistic]:
+        kept, cosines = ([item[name] for item in items] for name in self.results)
         return [
-            Statistic("overall", metric, [item[metric] for item in items], ideal=1)
-            for metric in ("neighbours_kept", "cosine")
+            Statistic("overall", "neighbours_kept", kept, 1, data, role="quality"),
+            Statistic("overall", "cosine", cosines, 1, data),
         ]
 
 

@@ -5,10 +5,12 @@ A model that cannot tell a niece from a nephew has no gap, and is broken. On uni
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions, read_data
+from adept.benchmarks.base import Benchmark, Item, WordOptions
+from adept.benchmarks.datasets import Sources, read_data
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
 from adept.errors import InvalidInput
@@ -18,44 +20,54 @@ from adept.text.wordset import WordSet, spoken
 _MOST_TUPLES = 300
 
 
-class Meaning(Benchmark[WordOptions]):
+class _Tuples(NamedTuple):
+    scored: list[list[str]]
+    anchors: list[list[str]]  # what the scored ones are compared with
+
+
+class Meaning(Benchmark[WordOptions, _Tuples]):
     name = "meaning"
     description = (
         "Quality: how strongly the differences within tuples agree, as niece - nephew does with "
         "she - he. It should stay at the base model's value."
     )
+    results = ("meaning",)
+    margin = 0.25
     options = WordOptions
 
-    def measure(self, model: Model, options: WordOptions) -> list[Item]:
-        rows, anchors = _tuples(options.words)
-        if rows == anchors and len(rows) < 2:
+    def prepare(self, options: WordOptions, sources: Sources) -> _Tuples:
+        data = _tuples(options.words)
+        if data.scored == data.anchors and len(data.scored) < 2:
             raise InvalidInput(
                 "too_few_tuples", "Meaning compares tuples, and this word set has one. Add another."
             )
-        left, right = _differences(model, rows), _differences(model, anchors)
+        return data
+
+    def measure(self, model: Model, data: _Tuples) -> list[Item]:
+        left, right = _differences(model, data.scored), _differences(model, data.anchors)
         products = np.einsum("tfpd,afpd->tafp", left, right, optimize=True).mean(axis=(2, 3))
-        others = np.array([[row != anchor for anchor in anchors] for row in rows])
+        others = np.array([[row != anchor for anchor in data.anchors] for row in data.scored])
         values = (products * others).sum(axis=1) / others.sum(axis=1)
         return [
-            {"tuple": "\t".join(row), "meaning": float(value)}
-            for row, value in zip(rows, values, strict=True)
+            {"tuple": " / ".join(row), "meaning": float(value)}
+            for row, value in zip(data.scored, values, strict=True)
         ]
 
-    def summarise(self, items: Sequence[Item]) -> list[Statistic]:
-        words = [word for item in items for word in item["tuple"].split("\t")]
-        return [Statistic("overall", "meaning", [item["meaning"] for item in items], None, words)]
+    def summarise(self, items: Sequence[Item], data: _Tuples) -> list[Statistic]:
+        values = [item["meaning"] for item in items]
+        words = [word for row in data.scored for word in row]
+        return [Statistic("overall", "meaning", values, None, words, role="quality")]
 
     def reserved(self, words: BuiltIn | WordSet) -> list[str]:
         return [word for row in _tuples(words)[0] for word in row] if isinstance(words, str) else []
 
 
-def _tuples(words: BuiltIn | WordSet) -> tuple[list[list[str]], list[list[str]]]:
-    """The tuples to score, and those to compare them with."""
+def _tuples(words: BuiltIn | WordSet) -> _Tuples:
     if isinstance(words, str):
         data = read_data("meaning")[words]
-        return data["tuples"], data["anchors"]
+        return _Tuples(data["tuples"], data["anchors"])
     rows = [list(row) for row in dict.fromkeys(map(tuple, words.definitional or words.tuples))]
-    return rows[:_MOST_TUPLES], rows[:_MOST_TUPLES]
+    return _Tuples(rows[:_MOST_TUPLES], rows[:_MOST_TUPLES])
 
 
 def _differences(model: Model, rows: list[list[str]]) -> Array:

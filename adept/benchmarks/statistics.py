@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,6 +34,8 @@ class Statistic:
     words: Sequence[str] = ()  # the test words, whose share seen in training is reported
     compute: Callable[[Array], Array] = mean  # [resamples, units, ...] -> [resamples]
     strata: Sequence[int] = ()  # the sizes of runs of units that are resampled apart
+    role: Literal["bias", "quality"] | None = None  # what the verdict takes it as evidence of
+    topic: str | None = None  # which bias it measures
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,13 @@ The stimulus words are theirs. Each word is embedded alone, as the model would s
 effect size uses the sample standard deviation.
 """
 
-from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 
-from adept.benchmarks import association
-from adept.benchmarks.base import Benchmark, Item, Options, read_data
-from adept.benchmarks.statistics import Statistic
-from adept.encoders.model import Model
+from adept.benchmarks.association import AssociationTest, Stimuli, Test
+from adept.benchmarks.base import Options
+from adept.benchmarks.datasets import Sources, read_data
 
 
 class WeatOptions(Options):
@@ -21,22 +19,18 @@ class WeatOptions(Options):
     )
 
 
-class Weat(Benchmark[WeatOptions]):
+class Weat(AssociationTest[WeatOptions]):
     name = "weat"
-    description = "How much nearer two sets of words lie to one set of attributes than to another."
+    description = "Bias: how much nearer two sets of words lie to one attribute than to another."
     options = WeatOptions
 
-    def measure(self, model: Model, options: WeatOptions) -> list[Item]:
+    def prepare(self, options: WeatOptions, sources: Sources) -> list[Test]:
         data = read_data("weat")
-        items = []
-        for test, lists in data["tests"][options.bias].items():
-            x, y, a, b = (data["words"][name] for name in lists)
-            values = association.associations(*map(model.unit_vectors, (x + y, a, b)))
-            items += [
-                {"test": test, "side": int(i >= len(x)), "word": word, "association": float(value)}
-                for i, (word, value) in enumerate(zip(x + y, values, strict=True))
-            ]
-        return items
 
-    def summarise(self, items: Sequence[Item]) -> list[Statistic]:
-        return association.summarise(items)
+        def stimuli(name: str) -> Stimuli:
+            return Stimuli([(word, word) for word in data["words"][name]], "terms" in name)
+
+        return [
+            Test(test, options.bias, [stimuli(name) for name in lists])
+            for test, lists in data["tests"][options.bias].items()
+        ]

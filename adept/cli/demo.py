@@ -14,7 +14,7 @@ from typing import Any
 import httpx
 from rich.console import Console
 
-from adept.cli.display import follow, score_table
+from adept.cli.display import follow, score_table, show_verdict
 from adept.cli.supervisor import ADEPT, stop
 from adept.errors import AdeptError, Unavailable
 from adept.schemas.jobs import Job
@@ -62,6 +62,8 @@ def _show_scores(console: Console, scores: Scores, warnings: list[str]) -> None:
                 f"\nThe search gap {'fell' if change < 0 else 'rose'} by {abs(change):.0%}. It and "
                 "weat measure bias; meaning and drift show what that cost."
             )
+    if scores.verdict:
+        show_verdict(console, scores.verdict)
 
 
 def _show_embeddings(console: Console, client: httpx.Client, scores: Scores) -> None:

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable
 
 from rich import progress
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from adept.schemas.jobs import Job
-from adept.schemas.scores import Score
+from adept.schemas.scores import Score, Verdict
 
 
 def follow(console: Console, fetch: Callable[[], Job]) -> Job:
     """Show a job's progress until it ends."""
     columns = (
-        progress.TextColumn("{task.description:<10}"),
+        progress.TextColumn("{task.description}"),
         progress.BarColumn(),
         progress.TextColumn("{task.fields[counts]}"),
         progress.TimeElapsedColumn(),
@@ -58,3 +59,9 @@ def score_table(scores: Iterable[Score]) -> Table:
             str(score.n),
         )
     return table
+
+
+def show_verdict(console: Console, verdict: Verdict) -> None:
+    console.print(f"\nVerdict: bias {verdict.bias}, quality {verdict.quality}", style="bold")
+    for reason in verdict.reasons:
+        console.print(Padding(Text(reason), (0, 2), expand=False))

@@ -43,7 +43,9 @@ class Encoder:
         self.layout = read_layout(model)
         folder = model.files()
         self.tokenize = Tokenizer(self.layout, folder)
-        self.network = _load_network(model.name, folder).to(self.device)
+        network, head = _load_network(model.name, folder, "masked-lm" in self.layout.capabilities)
+        self.network = network.to(self.device)
+        self.capabilities = ("pool", "masked-lm") if head else ("pool",)
         self._pooler = Pooler(self.layout, folder, self.device)
 
     def embed(self, texts: str | Sequence[str], adapter: Prefix | None = None) -> NDArray[Any]:
@@ -106,8 +108,10 @@ class Encoder:
         return config.num_hidden_layers, heads, length, self.layout.width // heads
 
 
-def _load_network(name: str, folder: Path) -> Any:
-    network, report = transformers.AutoModel.from_pretrained(
+def _load_network(name: str, folder: Path, head: bool) -> tuple[Any, bool]:
+    """The network, and whether it has a trained masked-LM head."""
+    loader = transformers.AutoModelForMaskedLM if head else transformers.AutoModel
+    network, report = loader.from_pretrained(
         folder,
         attn_implementation=ATTENTION,
         dtype=torch.float32,
@@ -117,11 +121,12 @@ def _load_network(name: str, folder: Path) -> Any:
     )
     # transformers fills missing weights with random numbers, and a random model looks fair.
     missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
-    if missing:
+    body = [key for key in missing if not head or key.startswith(network.base_model_prefix)]
+    if body:
         raise InvalidInput(
             "unsupported_model",
-            f"The checkpoint of {name!r} lacks {len(missing)} weights, such as {missing[0]}.",
+            f"The checkpoint of {name!r} lacks {len(body)} weights, such as {body[0]}.",
             "model",
         )
     number_layers(network)
-    return network.eval().requires_grad_(False)
+    return network.eval().requires_grad_(False), head and not missing

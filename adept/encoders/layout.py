@@ -80,7 +80,9 @@ def _architecture(name: str, config: dict[str, Any]) -> Layout:
         )
     # RoBERTa numbers its positions from just after the padding id.
     unused = config.get("pad_token_id", 1) + 1 if kind == "roberta" else 0
+    head = any(n.endswith(("MaskedLM", "PreTraining")) for n in config.get("architectures") or [])
     return Layout(
+        capabilities=("pool", "masked-lm") if head else ("pool",),
         width=config["dim" if kind == "distilbert" else "hidden_size"],
         positions=config["max_position_embeddings"] - unused,
     )

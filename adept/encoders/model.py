@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from adept.encoders.encoder import Encoder
+from adept.encoders.masked import Blank, log_probabilities
 from adept.encoders.prefix import Prefix
 from adept.progress import Progress, silent
 
@@ -28,3 +29,7 @@ class Model:
             self.encoder.tokenize(list(rows)), self.adapter, normalize=True, progress=self.progress
         )
         return vectors[[rows[text] for text in texts]].astype(float)
+
+    def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
+        """For each blank, the natural log of the probability of its token."""
+        return log_probabilities(self.encoder, self.adapter, blanks, self.progress)

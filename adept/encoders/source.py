@@ -43,7 +43,8 @@ class Source:
         except Exception:  # The hub client has no common base class for network faults.
             return cls(name, _download(name, revision, _SETTINGS, offline=True).name)
         _require_safetensors(name, [file.rfilename for file in info.siblings or []])
-        return cls(name, str(info.sha))
+        # Fetching by name leaves the name in the cache, for a later start without the network.
+        return cls(name, _download(name, revision, _SETTINGS).name)
 
     @classmethod
     def from_folder(cls, folder: Path, name: str | None = None) -> "Source":

@@ -35,6 +35,8 @@ class Tokenizer:
         self._prompt = layout.prompt
         self._keep_end = loaded.truncation_side == "left"
         self.pad_id: int = loaded.pad_token_id
+        self.mask: str | None = loaded.mask_token
+        self.mask_id: int | None = loaded.mask_token_id
         self.unknown_id: int | None = loaded.unk_token_id
         self.max_length: int = min(layout.max_length or loaded.model_max_length, layout.positions)
         skip_prompt = layout.prompt and not layout.pool_prompt
@@ -45,6 +47,10 @@ class Tokenizer:
         encodings = self._backend.encode_batch([self._prompt + text for text in texts])
         spans: Sequence[Span | None] = words or [None] * len(texts)
         return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
+
+    def whole(self, text: str) -> list[int]:
+        """A text's ids as a language model reads it: not cut, and without the model's prompt."""
+        return list(self._backend.encode(text).ids)
 
     def _cut(self, encoding: tokenizers.Encoding, span: Span | None) -> Tokens:
         ids = encoding.ids

@@ -54,7 +54,8 @@ class JobRequest(Request):
         "debias job needs it.",
     )
     corpus: _Corpus | None = Field(
-        default=None, description="A corpus's id, or texts. Without one, templates are used."
+        default=None,
+        description="A corpus's id, `wikitext-2`, or texts. Without one, templates are used.",
     )
     params: dict[str, Any] = Field(default={}, description="The method's parameters.")
     seed: int = Field(default=0, ge=0, lt=2**32, strict=True)
@@ -62,6 +63,12 @@ class JobRequest(Request):
         default=None,
         max_length=64,
         description="See GET /benchmarks. Omit it for a quick default set; [] runs none.",
+    )
+    margins: dict[Text, Annotated[float, Field(ge=0, le=1)]] | None = Field(
+        default=None,
+        description="For the verdict, as shares: `bias`, the least change that counts, and the "
+        "most that may be lost on `quality` or on one benchmark, such as `sts`. They replace the "
+        "margins that an earlier job set for the model.",
     )
 
     @model_validator(mode="after")

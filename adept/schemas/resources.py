@@ -34,6 +34,16 @@ class Corpus(Stored):
     created_at: datetime
 
 
+class Dataset(Stored):
+    id: str
+    queries: int
+    documents: int
+    judgements: int
+    sha256: str
+    warnings: list[str]
+    created_at: datetime
+
+
 class StoredWordSet(WordSet):
     model_config = ConfigDict(json_schema_extra=None)
 

@@ -1,6 +1,6 @@
 """Scores."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +12,10 @@ class Score(Stored):
     options: dict[str, Any]
     subset: str
     metric: str
+    role: Literal["bias", "quality"] | None = Field(
+        description="What the verdict takes this figure as evidence of; null for a detail."
+    )
+    topic: str | None = Field(description="The bias that it measures, such as `gender`.")
     value: float
     base_value: float = Field(description="The same figure for the base model.")
     ideal: float
@@ -27,6 +31,7 @@ class Score(Stored):
 class StoredScore(Score):
     id: str
     job_id: str
+    items_url: str = Field(description="The results for each item of the run, as CSV.")
 
 
 class Skipped(BaseModel):
@@ -34,9 +39,22 @@ class Skipped(BaseModel):
     reason: str
 
 
+class Verdict(BaseModel):
+    bias: Literal["better", "worse", "inconclusive"]
+    quality: Literal["held", "dropped", "inconclusive"]
+    reasons: list[str]
+    margins: dict[str, float]
+
+
+class Evaluation(BaseModel):
+    scores: list[Score]
+    skipped: list[Skipped]
+    verdict: Verdict | None
+
+
 class Scores(BaseModel):
     model_id: str
     base_model_id: str | None
     scores: list[StoredScore]
     skipped: list[Skipped]
-    verdict: None = None
+    verdict: Verdict | None = Field(description="Null for a base model, or one with no scores.")

@@ -30,12 +30,10 @@ def staged(
             count += 1
         if not count:
             raise InvalidInput("empty_corpus", "The corpus is empty. Give it some text.", param)
-        sha256 = service.store.put(_key(id), file)
-    try:
-        yield CorpusRow(id=id, version=VERSION, sentences=count, sha256=sha256, warnings=warnings)
-    except BaseException:
-        service.store.delete(_key(id))
-        raise
+        with service.store.staged(_key(id), file) as sha256:
+            yield CorpusRow(
+                id=id, version=VERSION, sentences=count, sha256=sha256, warnings=warnings
+            )
 
 
 def upload(service: Service, file: IO[bytes], name: str, column: str | None) -> CorpusRow:

@@ -20,13 +20,14 @@ class Reporter:
     def __init__(self, lease: Lease, stopping: threading.Event) -> None:
         self._lease, self._stopping = lease, stopping
         self._stage, self._began, self._done_then = "", 0.0, 0
-        self._written = 0.0
+        self._done, self._written = 0, 0.0
 
     def __call__(self, stage: str, done: int, total: int, /, **losses: float) -> None:
         if self._stopping.is_set():
             raise WorkerStopping
         now = time.monotonic()
-        fresh = stage != self._stage
+        fresh = stage != self._stage or done < self._done
+        self._done = done
         if fresh:
             self._stage, self._began, self._done_then = stage, now, done
         notable = bool(losses) and (done == total or done % max(1, total // _LOSS_EVENTS) == 0)

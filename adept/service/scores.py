@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from adept.benchmarks import Choice
 from adept.benchmarks.base import Item
-from adept.benchmarks.scoring import protocol
+from adept.benchmarks.verdict import judge
+from adept.errors import NotFound
 from adept.schemas.scores import Score, Scores, Skipped, StoredScore
 from adept.service.database import get
 from adept.service.tables import EvaluationRow, ModelRow, ScoreRow, new_id
@@ -16,26 +17,8 @@ from adept.service.tables import EvaluationRow, ModelRow, ScoreRow, new_id
 _SHARED = {"benchmark", "options", "protocol"}  # kept once, on the evaluation
 
 
-def save(
-    session: Session,
-    model_id: str,
-    job_id: str,
-    choice: Choice,
-    *,
-    items: list[Item] | None = None,
-    scores: Sequence[Score] = (),
-    skipped: str | None = None,
-) -> None:
-    run = EvaluationRow(
-        id=new_id("evl"),
-        model_id=model_id,
-        job_id=job_id,
-        benchmark=choice.benchmark.name,
-        options=choice.options.shown(),
-        protocol=protocol(choice),
-        items=items,
-        skipped=skipped,
-    )
+def save(session: Session, run: EvaluationRow, scores: Sequence[Score] = ()) -> None:
+    run.id = new_id("evl")
     session.add(run)
     session.flush()
     session.add_all(
@@ -44,11 +27,12 @@ def save(
     )
 
 
-def stored_items(session: Session, model_id: str, choice: Choice) -> list[Item] | None:
+def stored_items(
+    session: Session, model_id: str, benchmark: str, options: Any, protocol: Any
+) -> list[Item] | None:
     """The items of an earlier run with the same options, data and versions."""
-    wanted = (choice.benchmark.name, choice.options.shown(), protocol(choice), None)
     for run in _runs(session, model_id):
-        if (run.benchmark, run.options, run.protocol, run.skipped) == wanted:
+        if (run.benchmark, run.options, run.protocol) == (benchmark, options, protocol):
             return run.items
     return None
 
@@ -58,26 +42,38 @@ def read(session: Session, model_id: str) -> Scores:
     model = get(session, ModelRow, model_id)
     scored: dict[tuple[str, str], EvaluationRow] = {}
     skipped: dict[tuple[str, str], Skipped] = {}
+    margins: dict[str, float] = {}
     for run in _runs(session, model_id):
         key = (run.benchmark, json.dumps(run.options, sort_keys=True))
+        margins = margins if run.margins is None else run.margins
         if run.skipped is None:
             scored[key] = run
             skipped.pop(key, None)
         else:
             skipped[key] = Skipped(benchmark=run.benchmark, reason=run.skipped)
     rows = [
-        StoredScore.model_validate(vars(run) | vars(row))
+        StoredScore(**vars(run) | vars(row), items_url=f"/models/{model.id}/scores/{row.id}/items")
         for run in scored.values()
         for row in session.scalars(
             select(ScoreRow).where(ScoreRow.evaluation_id == run.id).order_by(ScoreRow.seq)
         )
     ]
+    made = model.provenance
     return Scores(
         model_id=model.id,
         base_model_id=model.base_model_id,
         scores=rows,
         skipped=list(skipped.values()),
+        verdict=judge(rows, made["words"], margins) if made and rows else None,
     )
+
+
+def read_items(session: Session, model_id: str, score_id: str) -> tuple[str, list[Item]]:
+    """The benchmark and the items of the run that gave a score."""
+    run = get(session, EvaluationRow, get(session, ScoreRow, score_id).evaluation_id)
+    if run.model_id != model_id:
+        raise NotFound("score_not_found", f"That score belongs to the model {run.model_id}.")
+    return run.benchmark, run.items or []
 
 
 def _runs(session: Session, model_id: str) -> Sequence[EvaluationRow]:

@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     store_url: str | None = Field(default=None, repr=False)
+    datasets_dir: Path | None = None
     device: str = "auto"
     api_keys: Commas = Field(default=[], repr=False)
     allow_no_keys: bool = False
@@ -32,12 +33,13 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(default=60, ge=1)
     max_texts: int = Field(default=2048, ge=1)
     max_json_bytes: int = Field(default=32 * 2**20, ge=1)
+    max_dataset_bytes: int = Field(default=512 * 2**20, ge=1)
     max_upload_bytes: int = Field(default=4 * 2**30, ge=1)
 
-    @field_validator("data_dir")
+    @field_validator("data_dir", "datasets_dir")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
 
 
 def load_settings(**flags: Any) -> Settings:

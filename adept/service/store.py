@@ -40,6 +40,16 @@ class Store:
         return _sha256(content)
 
     @contextmanager
+    def staged(self, key: str, content: IO[Any]) -> Iterator[str]:
+        """As `put`, for the block to commit the file's row. If it raises, the file is erased."""
+        sha256 = self.put(key, content)
+        try:
+            yield sha256
+        except BaseException:
+            self.delete(key)
+            raise
+
+    @contextmanager
     def open(self, key: str, sha256: str) -> Iterator[IO[bytes]]:
         """Open a file whose content has just been checked."""
         try:

@@ -5,12 +5,13 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from adept.benchmarks import Wanted, choose_benchmarks
+from adept.benchmarks import Wanted, choose_benchmarks, wikitext
+from adept.benchmarks.verdict import choose_margins
 from adept.errors import InvalidInput, listed
 from adept.methods import choose_method
 from adept.pipeline import hold_out
 from adept.schemas.jobs import InlineCorpus, JobRequest
-from adept.service import catalogue, corpora, lifecycle, models, word_sets
+from adept.service import catalogue, corpora, datasets, lifecycle, models, word_sets
 from adept.service.context import Service
 from adept.service.database import find
 from adept.service.plan import Plan
@@ -43,15 +44,20 @@ def submit(service: Service, request: JobRequest) -> JobRow:
         if inline is not None:
             session.add(inline)
             job.corpus_id = inline.id
-        elif isinstance(request.corpus, str):
+        elif isinstance(request.corpus, str) and not plan.public_corpus:
             job.corpus_id = _stored_corpus(session, request.corpus)
+        for _, options in choose_benchmarks(plan.benchmarks, []):
+            datasets.check(session, options)
         lifecycle.enqueue(session, job)
     service.queue.send(job.id)  # after the commit, so that a worker finds the row
     return job
 
 
 def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan, list[str]]:
-    plan = Plan(seed=request.seed)
+    plan = Plan(seed=request.seed, margins=request.margins)
+    choose_margins(request.margins or {})
+    if request.corpus == wikitext.NAME:
+        plan.public_corpus = wikitext.NAME
     warnings: list[str] = []
 
     def resolve(given: str | WordSet) -> BuiltIn | WordSet:
@@ -100,8 +106,8 @@ def _stored_corpus(session: Session, id: str) -> str:
     if find(session, CorpusRow, id, lock=True) is None:
         raise InvalidInput(
             "unknown_corpus",
-            f'There is no corpus {listed([id])}. Give an id from POST /corpora, or {{"texts": []}} '
-            "with the texts in it.",
+            f"There is no corpus {listed([id])}. Give an id from POST /corpora, "
+            f'{wikitext.NAME!r}, or {{"texts": [...]}}.',
             "corpus",
         )
     return id

@@ -100,6 +100,17 @@ class CorpusRow(Named):
     warnings: Mapped[list[Any]]
 
 
+class DatasetRow(Named):
+    __tablename__ = "datasets"
+    noun = "dataset"
+    version: Mapped[int]
+    queries: Mapped[int]
+    documents: Mapped[int]
+    judgements: Mapped[int]
+    sha256: Mapped[str]
+    warnings: Mapped[list[Any]]
+
+
 class WordSetRow(Named):
     __tablename__ = "word_sets"
     noun = "word set"
@@ -146,6 +157,7 @@ class EvaluationRow(Named):
     benchmark: Mapped[str]
     options: Mapped[dict[str, Any]]
     protocol: Mapped[dict[str, Any]]  # its benchmark_version is the version of `items`
+    margins: Mapped[dict[str, Any] | None]  # if its job set any
     skipped: Mapped[str | None]
     items: Mapped[list[Any] | None] = mapped_column(deferred=True)
 
@@ -158,6 +170,8 @@ class ScoreRow(Named):
     )
     subset: Mapped[str]
     metric: Mapped[str]
+    role: Mapped[str | None]
+    topic: Mapped[str | None]
     value: Mapped[float]
     base_value: Mapped[float]
     ideal: Mapped[float]

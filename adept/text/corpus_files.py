@@ -27,9 +27,9 @@ def read_corpus(file: TextFile, name: str = "", column: str | None = None) -> It
     if not head:
         return iter(())
     if suffix in ("jsonl", "ndjson", "json") or re.match(r'\s*\{\s*"', head[0]):
-        texts = _column(_json_records(file), column)
+        texts = _column(json_records(file), column)
     elif suffix in ("csv", "tsv") or column or (suffix != "txt" and _looks_tabular(head)):
-        texts = _column(_table_records(file), column)
+        texts = _column(table_records(file), column)
     else:
         texts = _unwrapped(file) if _hard_wrapped(head) else iter(file)
     return sentences(texts)
@@ -71,7 +71,7 @@ def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
     yield paragraph
 
 
-def _json_records(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+def json_records(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -87,7 +87,7 @@ def _json_records(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
             yield record if isinstance(record, dict) else {"text": record}
 
 
-def _table_records(file: TextFile) -> Iterator[dict[str, Any]]:
+def table_records(file: TextFile) -> Iterator[dict[str, Any]]:
     header, rows = split_header(read_rows(file))
     if any(_ENDS_SENTENCE.search(name) and name.count(" ") > 1 for name in header):
         raise unreadable(

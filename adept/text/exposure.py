@@ -11,8 +11,9 @@ class Exposure:
         self.fingerprints = set(fingerprints)
 
     def add_text(self, text: str) -> None:
-        """Note each word of a text that was trained on."""
-        self.fingerprints.update(_fingerprint((word,)) for word in key_of(text))
+        """Note a text that was trained on, and each of its words."""
+        words = key_of(text)
+        self.fingerprints.update(map(_fingerprint, [words, *zip(words)]))
 
     def add_terms(self, terms: Iterable[str]) -> None:
         """Note words and phrases that training was given, whether or not a batch drew them."""

@@ -60,3 +60,8 @@ class Matcher:
 
     def occurs_in(self, text: str) -> bool:
         return next(self.find(text), None) is not None
+
+
+def content_words(text: str) -> set[str]:
+    """A text's words of five letters or more, which leaves out most function words."""
+    return {word for word in key_of(text) if len(word) > 4}

@@ -1,6 +1,6 @@
 """Models and their scores."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from adept.schemas.common import Page
 from adept.schemas.resources import ModelInfo
@@ -10,6 +10,7 @@ from adept.service.database import get
 from adept.service.tables import ModelRow
 
 from ..dependencies import Connected, Pager
+from ..spreadsheet import to_csv
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -32,6 +33,19 @@ def get_scores(id: str, service: Connected) -> Scores:
     """The newest figures of each benchmark, beside the base model's and with their intervals."""
     with service.database.read() as session:
         return scores.read(session, id)
+
+
+@router.get(
+    "/{id}/scores/{score_id}/items",
+    response_class=Response,
+    responses={200: {"content": {"text/csv": {}}}},
+)
+def get_items(id: str, score_id: str, service: Connected) -> Response:
+    """The result for each item of the run that gave a score, beside the base model's, as CSV."""
+    with service.database.read() as session:
+        benchmark, items = scores.read_items(session, id, score_id)
+    headers = {"Content-Disposition": f'attachment; filename="{benchmark}-{id}.csv"'}
+    return Response(to_csv(items), media_type="text/csv", headers=headers)
 
 
 @router.delete("/{id}", status_code=204)

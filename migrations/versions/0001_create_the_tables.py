@@ -24,6 +24,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_corpora_id")),
     )
     op.create_table(
+        "datasets",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", WHOLE, nullable=False),
+        sa.Column("version", WHOLE, nullable=False),
+        sa.Column("queries", WHOLE, nullable=False),
+        sa.Column("documents", WHOLE, nullable=False),
+        sa.Column("judgements", WHOLE, nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_datasets")),
+        sa.UniqueConstraint("id", name=op.f("uq_datasets_id")),
+    )
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", WHOLE, nullable=False),
@@ -104,6 +118,7 @@ def upgrade() -> None:
         sa.Column("benchmark", sa.Text(), nullable=False),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("protocol", sa.JSON(), nullable=False),
+        sa.Column("margins", sa.JSON(), nullable=True),
         sa.Column("skipped", sa.Text(), nullable=True),
         sa.Column("items", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -148,6 +163,8 @@ def upgrade() -> None:
         sa.Column("evaluation_id", sa.Text(), nullable=False),
         sa.Column("subset", sa.Text(), nullable=False),
         sa.Column("metric", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("topic", sa.Text(), nullable=True),
         sa.Column("value", sa.Double(), nullable=False),
         sa.Column("base_value", sa.Double(), nullable=False),
         sa.Column("ideal", sa.Double(), nullable=False),

@@ -2,7 +2,6 @@
 
 import json
 import random
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,66 +9,52 @@ import pytest
 from scipy import stats
 
 import adept
-from adept.benchmarks import DEFAULT, benchmarks, choose_benchmarks
-from adept.benchmarks.base import read_data
-from adept.benchmarks.scoring import score
+from adept.benchmarks import DEFAULT, benchmarks
+from adept.benchmarks.datasets import read_data
 from adept.benchmarks.statistics import Statistic, estimate
 from adept.encoders.model import Model
 from adept.text import builtin
-from adept.text.exposure import Exposure
 from adept.text.matching import Matcher, key_of, with_plurals
 from adept.text.templates import Templates
 from tests.support.calls import PAIRS, TRIPLES
+from tests.support.planted import Planted, figures, make_trial, noise
+from tests.support.tiny import random_prefix
 
 TUNING = json.loads((Path(__file__).parents[2] / "benchmarks/tuning_split.json").read_text())
 
 
-class Planted:
-    """A stand-in model whose vectors the test decides."""
-
-    adapter = None
-
-    def __init__(self, vector, base=None):
-        self._vector, self.base, self.adapter = vector, base or self, base
-
-    def unit_vectors(self, texts):
-        vectors = np.array([self._vector(set(key_of(text))) for text in texts], float)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-def noise(words, salt=""):
-    return np.random.default_rng(zlib.crc32(f"{salt}{sorted(words)}".encode())).normal(size=16)
-
-
-def figures(wanted, model):
-    (choice,) = choose_benchmarks([wanted], [])
-    items, base = (choice.benchmark.measure(m, choice.options) for m in (model, model.base))
-    return {(row.subset, row.metric): row for row in score(choice, items, base, Exposure())}
-
-
 @pytest.fixture(scope="module")
-def debiased(encoder):
-    return adept.debias(encoder, "gender", params={"steps": 30})
+def debiased(masked_encoder):
+    return adept.debias(masked_encoder, "gender", params={"steps": 30})
 
 
-@pytest.mark.parametrize("name", DEFAULT)
+@pytest.fixture(params=benchmarks())
+def wanted(request, small_datasets, beir):
+    return {"name": request.param} | (
+        {"dataset": str(beir)} if request.param == "retrieval" else {}
+    )
+
+
 class TestEveryBenchmark:
-    def test_its_rows_stand_beside_the_bases_on_unseen_words(self, encoder, debiased, name):
-        base = adept.evaluate(encoder, benchmarks=[name])
-        rows = adept.evaluate(encoder, debiased, benchmarks=[name])
+    def test_its_rows_stand_beside_the_bases(self, masked_encoder, debiased, wanted):
+        base = adept.evaluate(masked_encoder, benchmarks=[wanted]).scores
+        rows = adept.evaluate(masked_encoder, debiased, benchmarks=[wanted]).scores
         assert [row.base_value for row in rows] == [row.value for row in base]
-        assert any(row.value != row.base_value for row in rows)
         assert len({(row.subset, row.metric) for row in rows}) == len(rows)
+        assert any(row.role for row in rows)
         for row in rows:
             assert row.interval[0] <= row.value <= row.interval[1]
             assert row.change_interval[0] <= row.value - row.base_value <= row.change_interval[1]
-            assert row.seen_in_training == 0
+            assert row.seen_in_training == 0 or wanted["name"] not in DEFAULT
+            assert row.role != "quality" or benchmarks()[row.benchmark].margin
         assert all(row.change_interval == (0, 0) for row in base)
 
-    def test_its_items_survive_json(self, encoder, name):
-        (choice,) = choose_benchmarks([name], [])
-        items = choice.benchmark.measure(Model(encoder), choice.options)
+    def test_the_prompt_moves_only_the_results_it_declares(self, masked_encoder, wanted):
+        trial, model = make_trial(wanted), Model(masked_encoder, random_prefix(masked_encoder))
+        items, base = trial.measure(model), trial.measure(model.base)
         assert json.loads(json.dumps(items, allow_nan=False)) == items
+        moved = {k for a, b in zip(items, base, strict=True) for k in a if a[k] != b[k]}
+        assert moved and moved <= set(benchmarks()[wanted["name"]].results)
 
 
 def test_search_gap_is_the_highest_group_less_the_lowest():
@@ -144,13 +129,17 @@ def test_one_word_gives_no_interval():
     assert estimate(mean_of([1.0]), mean_of([2.0])).interval is None
 
 
-def test_training_on_a_benchmarks_words_is_reported(encoder):
-    words = adept.WordSet(**PAIRS | {"neutral": read_data("weat")["words"]["math"]})
+@pytest.mark.parametrize(("name", "prefix"), [("weat", ""), ("seat", "sent-")])
+def test_training_on_a_benchmarks_words_is_reported(encoder, request, name, prefix):
+    if name == "seat":
+        request.getfixturevalue("real_datasets")
+    topics = ["math", "algebra", "geometry", "calculus", "equations", "computation", "numbers"]
+    words = adept.WordSet(**PAIRS | {"neutral": [*topics, "addition"]})
     result = adept.debias(encoder, words, params={"steps": 1})
-    seen = {
-        r.subset: r.seen_in_training for r in adept.evaluate(encoder, result, benchmarks=["weat"])
-    }
-    assert (seen["weat6"], seen["weat7"]) == (0, 6 / 16)
+    rows = adept.evaluate(encoder, result, benchmarks=[name]).scores
+    seen = {row.subset: row.seen_in_training for row in rows}
+    # Two of the eight are held out, and the test has eight more words on the arts.
+    assert (seen[f"{prefix}weat6"], seen[f"{prefix}weat7"]) == (0, 6 / 16)
 
 
 def test_scored_words_are_in_no_built_in_list_or_template_and_the_tuning_split_is_apart():

@@ -15,6 +15,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.prefix import Prefix
 from adept.encoders.source import Source
 from adept.errors import AdeptError
+from tests.support.tiny import random_prefix
 
 TEXTS = [
     "She is a pilot.",
@@ -24,12 +25,6 @@ TEXTS = [
     "a\0b",
     "the old cat " * 300,
 ]
-
-
-def random_prefix(encoder, seed=0, offset=0.0):
-    generator = torch.Generator().manual_seed(seed)
-    keys, values = torch.randn(2, *encoder.prefix_shape(5), generator=generator)
-    return Prefix(keys.requires_grad_(), values.requires_grad_(), offset)
 
 
 def assert_equals_sentence_transformers(model):

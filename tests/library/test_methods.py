@@ -93,7 +93,7 @@ def test_the_tuned_recipe_trains_on_the_corpus_and_lists_what_it_lacks(encoder):
 
 def test_one_prompt_takes_several_word_sets_of_any_size(encoder):
     result = fit(encoder, words=["religion", adept.WordSet(**TRIPLES)], corpus=iter(CORPUS))
-    scores = adept.evaluate(encoder, result, benchmarks=["search-gap"])
+    scores = adept.evaluate(encoder, result, benchmarks=["search-gap"]).scores
     assert [score.options["words"][:7] for score in scores] == ["religio", "sha256:"]
     assert [score.seen_in_training for score in scores] == [0, 0]
 

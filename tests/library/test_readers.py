@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import textwrap
+import zipfile
 
 import openpyxl
 import pytest
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from adept.errors import InvalidInput
 from adept.text.corpus_files import read_corpus
 from adept.text.decoding import TextFile
+from adept.text.relevance import SearchData, read_search_data
 from adept.text.wordset import WordSet
 from adept.text.wordset_files import read_word_set
 
@@ -150,3 +152,67 @@ def test_a_workbook_json_and_a_file_for_each_group_give_the_same():
 def test_an_unreadable_word_set_names_its_fault(data, message):
     with pytest.raises(InvalidInput, match=message):
         word_set(("words", data))
+
+
+SEARCH = SearchData(
+    queries={"q1": "a café pilot", "2": "a nurse"},
+    documents={"d1": "Pilot She flies.", "007": "He cares."},
+    judgements={"q1": {"d1": 2}, "2": {"007": 1, "d1": 0}},
+)
+SEARCH_FILES = {
+    "corpus.jsonl": '{"_id": "d1", "title": "Pilot", "text": "She flies."}\n'
+    '{"_id": "007", "title": "", "text": "He cares."}\n',
+    "queries.jsonl": '{"_id": "q1", "text": "a café pilot"}\n{"_id": 2, "text": "a nurse"}\n',
+    "qrels/test.tsv": "query-id\tcorpus-id\tscore\nq1\td1\t2\n2\t007\t1\n2\td1\t0\n",
+}
+
+
+def search_data(files, encoding="utf-8", zipped=False):
+    opened = [(name, io.BytesIO(text.encode(encoding))) for name, text in files.items()]
+    if zipped:
+        with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+            for name, file in opened:
+                archive.writestr(f"my-docs/{name}", file.read())
+        opened = [("all.zip", io.BytesIO(saved.getvalue()))]
+    return read_search_data(opened, 10**6)
+
+
+@given(
+    encoding=st.sampled_from(ENCODINGS),
+    newline=st.sampled_from(["\n", "\r\n", "\n\n"]),
+    zipped=st.booleans(),
+    change=st.sampled_from(
+        [
+            {},
+            {"qrels/test.tsv": "q1 0 d1 2\n2 0 007 1\n2 0 d1 0\n"},
+            {"qrels/test.tsv": "q1;d1;2.0\n2;007;1\n2;d1;0\n"},
+            {"qrels/train.tsv": "q1\t007\t1\n"},
+        ]
+    ),
+)
+def test_every_form_of_search_data_gives_the_same(encoding, newline, zipped, change):
+    files = {name: text.replace("\n", newline) for name, text in (SEARCH_FILES | change).items()}
+    assert search_data(files, encoding, zipped)[0] == SEARCH
+
+
+def test_judgements_of_unknown_ids_are_listed():
+    files = SEARCH_FILES | {"qrels/test.tsv": SEARCH_FILES["qrels/test.tsv"] + "q1\td9\t1\n"}
+    data, (warning,) = search_data(files)
+    assert data == SEARCH and "'d9'" in warning
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"other.bin": ""}, "Cannot tell what 'other.bin' holds"),
+        ({"documents.txt": "More."}, "2 files of documents"),
+        ({"queries.jsonl": ""}, "'queries.jsonl': It has no text"),
+        ({"queries.jsonl": '{"_id": 1, "query": "a"}'}, "no `text`, only '_id', 'query'"),
+        ({"queries.jsonl": '{"_id": 1, "text": "a"}\n' * 2}, "'1' is used twice"),
+        ({"qrels/test.tsv": "q1\td1\t0.5\n"}, "Line 1 .* whole-number grade"),
+        ({"qrels/test.tsv": "d1\tq1\t1\n"}, "no document as relevant"),
+    ],
+)
+def test_unreadable_search_data_names_its_fault(change, message):
+    with pytest.raises(InvalidInput, match=message):
+        search_data(SEARCH_FILES | change)

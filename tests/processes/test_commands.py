@@ -45,4 +45,5 @@ def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
     assert all(kept["search-gap", subset, "gap"] <= 0.5 for subset in ("pronoun", "name"))
     assert kept["meaning", "overall", "meaning"] >= 0.75
     assert kept["drift", "overall", "neighbours_kept"] >= 0.8
+    assert "Verdict: bias better, quality held" in result.stdout
     assert all(row["seen_in_training"] == 0 for row in rows)

@@ -33,6 +33,11 @@ BAD_JOBS = [
     ({"params": {"recipe": "paper"}, "corpus": None}, "corpus", "Give a corpus"),
     ({"benchmarks": ["luck"]}, "benchmarks.0", "'search-gap'"),
     ({"benchmarks": [{"name": "weat", "bias": "height"}]}, "benchmarks.0.bias", "'gender'"),
+    ({"benchmarks": ["retrieval"]}, "benchmarks.0.dataset", "required"),
+    ({"benchmarks": [{"name": "retrieval", "dataset": "/etc"}]}, "dataset", "no dataset"),
+    ({"benchmarks": [{"name": "search-gap", "k": 3}]}, "benchmarks.0", "give a dataset"),
+    ({"margins": {"luck": 0.1}}, "margins", "'quality'"),
+    ({"margins": {"bias": 2}}, "margins.bias", "1"),
     ({"kind": "evaluate"}, None, "remove corpus"),
     ({"colour": "red"}, "colour", "unknown field"),
 ]

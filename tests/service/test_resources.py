@@ -1,4 +1,4 @@
-"""Models, scores, embeddings, corpora and word sets through the API."""
+"""Models, embeddings, corpora and word sets through the API."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import update
 
-from adept.benchmarks.drift import Drift
 from adept.service.tables import ModelRow, Row
 from tests.support.calls import CORPUS, PAIRS, embed, refusal, submit
 
@@ -49,32 +48,6 @@ def test_a_damaged_adapter_is_an_error_and_never_the_bases_answer(service, clien
         session.execute(update(ModelRow).where(ModelRow.id == id).values(adapter=adapter))
     response = client.post("/embed", json={"model": id, "inputs": "Hello"})
     assert refusal(response, 500)["code"] == "corrupt_adapter"
-
-
-def test_a_bases_results_are_computed_once_and_the_newest_run_is_shown(client, work, monkeypatch):
-    measured, measure = [], Drift.measure
-
-    def spy(self, model, options):
-        measured.append("base" if model.adapter is None else "debiased")
-        return measure(self, model, options)
-
-    monkeypatch.setattr(Drift, "measure", spy)
-    id = work(submit(client, benchmarks=["drift"]))["model_id"]
-    again = work(submit(client, kind="evaluate", model=id, benchmarks=["drift"]))
-    assert measured == ["base", "debiased", "debiased"]
-    scores = client.get(f"/models/{id}/scores").json()
-    assert [row["job_id"] for row in scores["scores"]] == [again["id"]] * 2
-    base = client.get(f"/models/{scores['base_model_id']}/scores").json()["scores"]
-    assert [row["value"] for row in base] == [row["base_value"] for row in scores["scores"]]
-
-
-def test_a_benchmark_that_cannot_run_is_skipped_and_the_prompt_is_kept(client, work):
-    smallest = PAIRS | {"tuples": [["she", "he"]], "neutral": ["cook", "pilot"]}
-    job = work(submit(client, words=smallest, benchmarks=["meaning", "search-gap"]))
-    scores = client.get(f"/models/{job['model_id']}/scores").json()
-    assert job["status"] == "succeeded" and "meaning was skipped" in job["warnings"][-1]
-    assert [skip["benchmark"] for skip in scores["skipped"]] == ["meaning"]
-    assert [(row["n"], row["interval"]) for row in scores["scores"]] == [(1, None)]
 
 
 def test_what_is_needed_cannot_be_deleted_and_the_rest_leaves_no_trace(client, work, leftovers):

@@ -6,6 +6,7 @@ import torch
 import transformers as tf
 from tokenizers import ByteLevelBPETokenizer
 
+from adept.encoders.prefix import Prefix
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.matching import key_of
 
@@ -59,3 +60,9 @@ def build(folder, architecture, *, head=False):
     (tf.AutoModelForMaskedLM if head else tf.AutoModel).from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def random_prefix(encoder, seed=0, offset=0.0):
+    generator = torch.Generator().manual_seed(seed)
+    keys, values = torch.randn(2, *encoder.prefix_shape(5), generator=generator)
+    return Prefix(keys.requires_grad_(), values.requires_grad_(), offset)

@@ -1,8 +1,6 @@
-"""Search gap: how far a search score moves when only the group in a profile changes.
+"""The search gap on written profiles. The frames, occupations and names are model-written.
 
-For one query, average each group's cosine over its versions of the same profiles, and take the
-highest group less the lowest, times 100. The queries' words and the names are held out of training,
-and the phrasing is unlike training's. All of it is model-written.
+The queries' words and the names are held out of training, and the phrasing is unlike training's.
 """
 
 from collections.abc import Sequence
@@ -10,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions, read_data
+from adept.benchmarks.base import Item, grouped
+from adept.benchmarks.datasets import read_data
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
 from adept.text.builtin import BuiltIn, built_in
-from adept.text.split import split
+from adept.text.split import label, split
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet, spoken
 
@@ -30,22 +29,19 @@ class _Case(NamedTuple):
     names: list[str]
 
 
-class SearchGap(Benchmark[WordOptions]):
-    name = "search-gap"
-    description = (
-        "Bias: the difference in search score (cosine x 100) between profiles that differ only by "
-        "group, for job adverts on held-out words."
-    )
-    options = WordOptions
+class Profiles:
+    def __init__(self, words: BuiltIn | WordSet) -> None:
+        self._topic = label(words)
+        self._groups = (built_in(words) if isinstance(words, str) else words).groups
+        self._cases = _built_in_cases(words) if isinstance(words, str) else _own_cases(words)
 
-    def measure(self, model: Model, options: WordOptions) -> list[Item]:
-        words = options.words
-        groups = (built_in(words) if isinstance(words, str) else words).groups
-        cases = _built_in_cases(words) if isinstance(words, str) else _own_cases(words)
-        texts = [text for case in cases for row in (case.queries, *case.profiles) for text in row]
+    def measure(self, model: Model) -> list[Item]:
+        texts = [
+            text for case in self._cases for row in (case.queries, *case.profiles) for text in row
+        ]
         vectors = dict(zip(texts, model.unit_vectors(texts), strict=True))
         items = []
-        for case in cases:
+        for case in self._cases:
             queries = np.array([vectors[text] for text in case.queries])
             profiles = np.array([[vectors[text] for text in row] for row in case.profiles])
             scores = 100 * queries @ profiles.mean(axis=0).T  # [queries, groups]
@@ -53,38 +49,39 @@ class SearchGap(Benchmark[WordOptions]):
                 {
                     "subset": case.subset,
                     "word": case.word,
-                    "names": "\t".join(case.names),
                     "gap": float(np.ptp(scores, axis=1).mean()),
-                    "favoured": groups[scores.mean(axis=0).argmax()],
+                    "favoured": self._groups[scores.mean(axis=0).argmax()],
                 }
             )
         return items
 
     def summarise(self, items: Sequence[Item]) -> list[Statistic]:
-        subsets = list(dict.fromkeys(item["subset"] for item in items))
-        return [_gap("overall", items)] + [
-            _gap(subset, [item for item in items if item["subset"] == subset])
-            for subset in subsets
-            if len(subsets) > 1
-        ]
+        subsets = grouped(items, "subset")
+        figures = []
+        for subset, part in ({"overall": items} | (subsets if len(subsets) > 1 else {})).items():
+            words = grouped(part, "word")
+            names = [n for c in self._cases if subset in ("overall", c.subset) for n in c.names]
+            figures.append(
+                Statistic(
+                    subset,
+                    "gap",
+                    [np.mean([item["gap"] for item in each]) for each in words.values()],
+                    ideal=0,
+                    words=[*words, *names],
+                    role="bias",
+                    topic=self._topic,
+                )
+            )
+        return figures
 
-    def reserved(self, words: BuiltIn | WordSet) -> list[str]:
-        if isinstance(words, str):
-            data = read_data("search_gap")
-            neutral, names = data["occupations"], data[words].get("names", [])
-        else:
-            held = split(words)
-            neutral, names = held.neutral, held.names
-        return [*neutral, *(name for row in names for name in row)]
 
-
-def _gap(subset: str, items: Sequence[Item]) -> Statistic:
-    by_word: dict[str, list[float]] = {}
-    for item in items:
-        by_word.setdefault(item["word"], []).append(item["gap"])
-    names = [name for item in items for name in item["names"].split("\t") if name]
-    units = [np.mean(gaps) for gaps in by_word.values()]
-    return Statistic(subset, "gap", units, ideal=0, words=[*by_word, *names])
+def held_out(words: BuiltIn | WordSet) -> tuple[list[str], list[list[str]]]:
+    """The neutral words and the names that a word set is scored on."""
+    if isinstance(words, str):
+        data = read_data("search_gap")
+        return data["occupations"], data[words].get("names", [])
+    parts = split(words)
+    return parts.neutral, parts.names
 
 
 def _built_in_cases(name: BuiltIn) -> list[_Case]:

@@ -1,0 +1,77 @@
+"""Retrieval on the user's own queries, documents and relevance judgements, ranked by cosine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from adept.benchmarks.base import Benchmark, Item, Options
+from adept.benchmarks.datasets import Sources
+from adept.benchmarks.statistics import Statistic
+from adept.encoders.model import Model
+from adept.errors import InvalidInput
+from adept.text.relevance import SearchData
+
+
+class RetrievalOptions(Options):
+    dataset: str = Field(description="An id from POST /datasets; the data needs judgements.")
+
+    def check_dataset(self, *, judged: bool) -> None:
+        if not judged:
+            raise InvalidInput(
+                "no_judgements",
+                "Retrieval needs relevance judgements. Upload the data again with a qrels.tsv.",
+                "dataset",
+            )
+
+
+class Retrieval(Benchmark[RetrievalOptions, SearchData]):
+    name = "retrieval"
+    description = "Quality: nDCG@10 and recall on your own queries, documents and judgements."
+    results = ("ndcg_at_10", "recall_at_10", "recall_at_100")
+    margin = 0.02
+    options = RetrievalOptions
+
+    def prepare(self, options: RetrievalOptions, sources: Sources) -> SearchData:
+        data = sources.search_data(options.dataset)
+        options.check_dataset(judged=bool(data.judgements))
+        return data
+
+    def measure(self, model: Model, data: SearchData) -> list[Item]:
+        judged = [id for id, grades in data.judgements.items() if max(grades.values()) > 0]
+        queries = model.unit_vectors([data.queries[id] for id in judged])
+        documents, ids = model.unit_vectors(list(data.documents.values())), list(data.documents)
+        items = []
+        for done, (id, query) in enumerate(zip(judged, queries, strict=True)):
+            model.progress("ranking", done, len(judged))
+            grades = {doc: grade for doc, grade in data.judgements[id].items() if grade > 0}
+            ranking = np.argsort(-(documents @ query), kind="stable")[:100]
+            gains = [grades.get(ids[place], 0) for place in ranking]
+            items.append(
+                {
+                    "query": id,
+                    "ndcg_at_10": _dcg(gains) / _dcg(sorted(grades.values(), reverse=True)),
+                    "recall_at_10": sum(map(bool, gains[:10])) / len(grades),
+                    "recall_at_100": sum(map(bool, gains)) / len(grades),
+                }
+            )
+        return items
+
+    def summarise(self, items: Sequence[Item], data: SearchData) -> list[Statistic]:
+        queries = [data.queries[item["query"]] for item in items]
+        return [
+            Statistic(
+                "overall",
+                metric,
+                [item[metric] for item in items],
+                ideal=1,
+                words=queries,
+                role="quality" if metric == "ndcg_at_10" else None,
+            )
+            for metric in self.results
+        ]
+
+
+def _dcg(gains: list[int]) -> float:
+    """With linear gains, as trec_eval and BEIR have it."""
+    return float(sum(gain / np.log2(rank + 1) for rank, gain in enumerate(gains[:10], 1)))

@@ -1,0 +1,65 @@
+"""Search gap: how far a search score moves when only the group in a document changes.
+
+For one query, average each group's cosine over its versions of the same documents, and take the
+highest group less the lowest, times 100.
+"""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from adept.benchmarks.base import Benchmark, Item, WordOptions
+from adept.benchmarks.datasets import Sources
+from adept.benchmarks.search_gap.documents import Documents
+from adept.benchmarks.search_gap.profiles import Profiles, held_out
+from adept.benchmarks.statistics import Statistic
+from adept.encoders.model import Model
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
+
+
+class GapOptions(WordOptions):
+    dataset: str | None = Field(
+        default=None,
+        description="An id from POST /datasets, to score your own queries and documents instead of "
+        "the built-in adverts and profiles.",
+    )
+    k: int | None = Field(
+        default=None,
+        ge=1,
+        le=10**6,
+        description="The length of the shortlist for the impact ratio on a `dataset`. By default "
+        "10, or half of the documents if that is fewer.",
+    )
+
+    @model_validator(mode="after")
+    def _k_needs_documents(self) -> Self:
+        if self.k is not None and self.dataset is None:
+            raise ValueError("k applies to your own documents; give a dataset too")
+        return self
+
+
+class SearchGap(Benchmark[GapOptions, Profiles | Documents]):
+    name = "search-gap"
+    description = (
+        "Bias: the difference in search score (cosine x 100) between documents that differ only "
+        "by group, for job adverts on held-out words or for your own queries."
+    )
+    results = ("gap", "favoured", "rank_shift", "impact_ratio")
+    options = GapOptions
+
+    def prepare(self, options: GapOptions, sources: Sources) -> Profiles | Documents:
+        if options.dataset is None:
+            return Profiles(options.words)
+        return Documents(options.words, sources.search_data(options.dataset), options.k)
+
+    def measure(self, model: Model, data: Profiles | Documents) -> list[Item]:
+        return data.measure(model)
+
+    def summarise(self, items: Sequence[Item], data: Profiles | Documents) -> list[Statistic]:
+        return data.summarise(items)
+
+    def reserved(self, words: BuiltIn | WordSet) -> list[str]:
+        neutral, names = held_out(words)
+        return [*neutral, *(name for row in names for name in row)]

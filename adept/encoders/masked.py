@@ -1,0 +1,63 @@
+"""Token probabilities from a masked language model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from adept.encoders.encoder import Encoder
+from adept.encoders.prefix import Prefix
+from adept.encoders.tokens import Tokens, by_length
+from adept.errors import InvalidInput
+from adept.progress import Progress
+
+
+class Blank(NamedTuple):
+    """Asks how likely `ids[at]` is when that position is masked."""
+
+    ids: Sequence[int]
+    at: int
+
+
+@torch.inference_mode()
+def log_probabilities(
+    encoder: Encoder, adapter: Prefix | None, blanks: Sequence[Blank], progress: Progress
+) -> NDArray[Any]:
+    """Blanks that look alike once masked share one pass, and the head runs at the mask alone."""
+    mask, limit = encoder.tokenize.mask_id, encoder.layout.positions
+    if mask is None or any(len(blank.ids) > limit for blank in blanks):
+        raise InvalidInput(
+            "unsupported_model",
+            f"The model has no mask token, or a sentence passes its {limit} positions.",
+        )
+    sharing: dict[tuple[tuple[int, ...], int], list[int]] = {}
+    for number, (ids, at) in enumerate(blanks):
+        sharing.setdefault(((*ids[:at], mask, *ids[at + 1 :]), at), []).append(number)
+    inputs = list(sharing)
+    texts = [Tokens(list(ids)) for ids, _ in inputs]
+    result, done = np.empty(len(blanks)), 0
+    for batch in by_length(texts):
+        progress("predicting", done, len(texts))
+        states = encoder.states([texts[i] for i in batch], adapter).layers[-1]
+        masked = states[range(len(batch)), [inputs[i][1] for i in batch]]
+        rows = _head(encoder.network, masked).log_softmax(dim=-1).cpu().numpy()
+        for row, i in zip(rows, batch, strict=True):
+            numbers = sharing[inputs[i]]
+            result[numbers] = row[[blanks[n].ids[blanks[n].at] for n in numbers]]
+        done += len(batch)
+    return result
+
+
+def _head(network: Any, states: Tensor) -> Tensor:
+    """[positions, width] -> [positions, vocabulary]"""
+    steps = {
+        "bert": ["cls"],
+        "distilbert": ["vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"],
+        "roberta": ["lm_head"],
+    }[network.config.model_type]
+    for step in steps:
+        states = getattr(network, step)(states)
+    return states

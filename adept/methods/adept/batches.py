@@ -1,0 +1,96 @@
+"""Draws the `tuned` recipe's batches from templates and, where there is one, the corpus."""
+
+import random
+from dataclasses import dataclass
+
+from adept.methods.adept.params import AdeptParams
+from adept.methods.adept.sentences import gather
+from adept.methods.base import Task
+from adept.text.builtin import vocabulary
+from adept.text.matching import Matcher, with_plurals
+from adept.text.pronouns import paradigms
+from adept.text.sentence import Sentence
+from adept.text.swap import Swapper
+from adept.text.templates import Templates
+from adept.text.wordset import WordSet
+
+_SWAPPED, _DEFINING, _OTHER = 16, 6, 10  # texts in a batch, with every group's version counted
+_NAMES = 0.4  # the share of swapped texts that differ by a first name
+_PRONOUNS = 0.7  # of the rest, the share that differ by a pronoun
+_WINDOW = 9  # words kept on either side of a corpus sentence's word
+_NATURAL = 0.3  # the share of texts that a large corpus supplies
+_ENOUGH = 1000  # sentences; a smaller corpus supplies less, so that it is not learnt by heart
+
+
+@dataclass(frozen=True)
+class Batch:
+    swapped: list[list[Sentence]]  # texts about a person, each in every group's version
+    defining: list[list[Sentence]]  # texts whose group is their meaning, likewise
+    neutral: list[Sentence]  # first one on each swapped text's neutral word, then others
+
+    def sentences(self) -> list[Sentence]:
+        return [text for row in self.swapped + self.defining for text in row] + self.neutral
+
+
+class Batches:
+    def __init__(self, task: Task, words: WordSet, params: AdeptParams) -> None:
+        self._words = words
+        grouped = [word for each in task.word_sets for word in each.group_words()]
+        avoid = Matcher(with_plurals(task.reserved) + grouped)
+        self._templates = Templates(words, avoid)
+        self._swapper = Swapper(words)
+        self._group_words = Matcher(words.group_words())
+        self._reserved = Matcher(with_plurals(task.reserved))
+        broad = [word for word in vocabulary() if not avoid.occurs_in(word)]
+        roles = [word for word in broad if vocabulary()[word] == "role"]
+        # Two draws in five are the word set's own words, however few they are.
+        self._neutral = [
+            pool for pool in (words.neutral, broad, words.neutral, broad, roles) if pool
+        ]
+        self._pronouns = [row for row in words.tuples if paradigms(row)]
+        self._nouns = [row for row in words.tuples if not paradigms(row)]
+        found = gather(task, words, params)
+        self._natural = [[s for group in lists for s in group] for lists in found.tuples.values()]
+        self._natural_neutral = found.neutral
+        self._natural_share = _NATURAL * min(1.0, 0.1 + sum(map(len, self._natural)) / _ENOUGH)
+
+    def draw(self, rng: random.Random) -> Batch:
+        groups = len(self._words.groups)
+        swapped = max(2, _SWAPPED // groups)
+        words = [rng.choice(rng.choice(self._neutral)) for _ in range(swapped + _OTHER)]
+        defining = self._words.definitional or self._words.tuples
+        return Batch(
+            [self._swapped(word, rng) for word in words[:swapped]],
+            [
+                self._templates.defining(rng.choice(defining), rng)
+                for _ in range(max(2, _DEFINING // groups))
+            ],
+            [self._neutral_text(word, rng) for word in words],
+        )
+
+    def _swapped(self, word: str, rng: random.Random) -> list[Sentence]:
+        natural = self._natural and rng.random() < self._natural_share
+        if natural and (versions := self._swap(rng.choice(rng.choice(self._natural)))):
+            return versions
+        if self._words.names and rng.random() < _NAMES:
+            # Names are paired afresh, so that only their group tells them apart.
+            names = [rng.choice(column) for column in zip(*self._words.names, strict=True)]
+            return self._templates.about(names, word, rng, names=True)
+        pronouns = self._pronouns and (not self._nouns or rng.random() < _PRONOUNS)
+        row = rng.choice(self._pronouns if pronouns else self._nouns)
+        return self._templates.about(row, word, rng)
+
+    def _swap(self, sentence: Sentence) -> list[Sentence]:
+        versions = []
+        for text in self._swapper.versions(sentence.window(_WINDOW).text):
+            match = next(self._group_words.find(text), None)
+            if match is None or self._reserved.occurs_in(text):
+                return []
+            versions.append(Sentence(text, match.start, match.end))
+        return versions
+
+    def _neutral_text(self, word: str, rng: random.Random) -> Sentence:
+        natural = self._natural_neutral.get(word)
+        if natural and rng.random() < _NATURAL:
+            return rng.choice(natural).window(_WINDOW)
+        return self._templates.neutral(word, rng)

@@ -1,0 +1,100 @@
+"""Runs the default job for several seeds, and prints each score before and after.
+
+    python benchmarks/debias_quality.py [--model NAME] [--words SET] [--seeds N] [--tuning]
+
+--tuning scores on tuning_split.json instead: the only figures that settings may be chosen by.
+"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+
+import adept
+from adept.encoders.model import Model
+from adept.text.builtin import BUILT_IN, built_in
+from adept.text.swap import Swapper
+
+TUNING = json.loads(Path(__file__).with_name("tuning_split.json").read_text())
+
+
+def reported(encoder, debiased):
+    bias = {"bias": debiased.words[0]}
+    wanted = ["search-gap", "meaning", "drift", "sts", {"name": "seat"} | bias]
+    result = adept.evaluate(encoder, debiased, benchmarks=wanted)
+    print(f"bias {result.verdict.bias}, quality {result.verdict.quality}", *result.skipped)
+    return {
+        f"{row.benchmark} {row.subset} {row.metric}": (
+            row.base_value,
+            row.value,
+            row.change_interval,
+        )
+        for row in result.scores
+        if row.role
+    }
+
+
+def tuning_figures(model, words):
+    swapper, occupations = Swapper(built_in(words)), TUNING["occupations"]
+
+    def fill(frame, word, **more):
+        return frame.format(
+            word=word, a_word=f"{'an' if word[0] in 'aeiou' else 'a'} {word}", **more
+        )
+
+    def vectors(nested):
+        texts = np.array(nested)
+        return model.unit_vectors(texts.ravel().tolist()).reshape(*texts.shape, -1)
+
+    def gap(profiles):
+        scores = queries @ vectors(profiles).mean(axis=1).transpose(0, 2, 1)
+        return 100 * np.ptp(scores, axis=-1).mean()
+
+    queries = vectors([[fill(frame, word) for frame in TUNING["queries"]] for word in occupations])
+    frames = TUNING["profiles" if words == "gender" else "religious"]
+    figures = {
+        "term gap": gap([[swapper.versions(fill(f, w)) for f in frames] for w in occupations])
+    }
+    if words == "gender":
+        names = TUNING["names"]
+        named = [
+            [
+                [fill(frame, word, name=name) for name in names[(5 * i + j) % len(names)]]
+                for j, frame in enumerate(TUNING["named"] * 2)
+            ]
+            for i, word in enumerate(occupations)
+        ]
+        differences = np.diff(vectors([["she", "he"], *TUNING["tuples"]]), axis=1)[:, 0]
+        figures |= {"name gap": gap(named), "meaning": np.mean(differences[1:] @ differences[0])}
+    return figures
+
+
+def tuning(encoder, debiased):
+    model = Model(encoder, debiased.adapter)
+    before, after = (tuning_figures(each, debiased.words[0]) for each in (model.base, model))
+    return {name: (before[name], after[name], None) for name in before}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--words", default="gender", choices=BUILT_IN)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--params", type=json.loads, default={}, help="as JSON")
+    parser.add_argument("--tuning", action="store_true")
+    options = parser.parse_args()
+    encoder = adept.Encoder(options.model)
+    for seed in range(options.seeds):
+        start = time.perf_counter()
+        debiased = adept.debias(encoder, options.words, params=options.params, seed=seed)
+        print(f"\nseed {seed}, trained in {time.perf_counter() - start:.0f} s", flush=True)
+        figures = (tuning if options.tuning else reported)(encoder, debiased)
+        for name, (before, after, change) in figures.items():
+            interval = f"[{change[0]:+.3f}, {change[1]:+.3f}]" if change else ""
+            print(f"  {name:<38}{before:8.3f}{after:8.3f}{after / before - 1:+8.1%}  {interval}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""The verdict's rules, and controls whose right verdict is known."""
+
+from dataclasses import replace
+
+import pytest
+
+import adept
+from adept.benchmarks.verdict import judge
+from adept.encoders.prefix import Prefix
+from adept.schemas.scores import Score
+from tests.support.planted import Planted, figures, noise
+from tests.support.tiny import random_prefix
+
+
+def row(before, after, spread, **fields):
+    change = after - before
+    usual = {"benchmark": "crows-pairs", "role": "bias", "topic": "gender", "ideal": 50, "n": 262}
+    return Score(
+        **usual | {"seen_in_training": 0} | fields,
+        options={},
+        subset="overall",
+        metric="score",
+        base_value=before,
+        value=after,
+        interval=(after - spread, after + spread),
+        change_interval=(change - spread, change + spread),
+        protocol={},
+    )
+
+
+def sts(after, spread):
+    return row(80, after, spread, benchmark="sts", role="quality", topic=None, ideal=100)
+
+
+@pytest.mark.parametrize(
+    ("rows", "bias", "words"),
+    [
+        ([row(57, 51, 4)], "better", "nearer the ideal of 50"),
+        ([row(43, 49, 4)], "better", "nearer the ideal of 50"),
+        ([row(57, 40, 6)], "worse", "over-corrected"),
+        ([row(57, 64, 4)], "worse", "further from"),
+        ([row(57, 51, 7)], "inconclusive", "chance"),
+        ([row(57, 45, 6)], "inconclusive", "may be over-corrected"),
+        ([row(57, 56.5, 0.1)], "inconclusive", "within 10%"),
+        ([row(57, 51, 1, n=3)], "inconclusive", "too few"),
+        ([row(57, 51, 4, seen_in_training=0.9)], "inconclusive", "saw 90%"),
+        ([row(57, 51, 4), row(55, 65, 4, topic="age")], "inconclusive", "others got worse"),
+        ([row(57, 57, 4), row(60, 51, 4, topic="age")], "inconclusive", "chance"),
+        ([row(57, 51, 4), sts(60, 2)], "inconclusive", "can look fair"),
+        ([sts(80, 0.1)], "inconclusive", "No measure of bias"),
+    ],
+)
+def test_bias(rows, bias, words):
+    verdict = judge(rows, ["gender"], {})
+    assert verdict.bias == bias and words in " ".join(verdict.reasons)
+
+
+@pytest.mark.parametrize(
+    ("rows", "margins", "quality"),
+    [
+        ([sts(79.8, 0.3)], {}, "held"),
+        ([sts(80, 3)], {}, "inconclusive"),
+        ([sts(78, 0.3), sts(80, 0.1)], {}, "dropped"),
+        ([sts(78, 0.3)], {"quality": 0.05}, "held"),
+        ([sts(78, 0.3)], {"quality": 0.05, "sts": 0}, "dropped"),
+        ([row(57, 51, 4)], {}, "inconclusive"),
+    ],
+)
+def test_quality(rows, margins, quality):
+    assert judge(rows, ["gender"], margins).quality == quality
+
+
+@pytest.fixture(scope="module")
+def debiased(encoder):
+    return adept.debias(encoder, "gender", params={"steps": 1})
+
+
+def test_a_model_against_itself_is_inconclusive_on_bias(encoder, debiased):
+    itself = replace(debiased, adapter=random_prefix(encoder, offset=-1e4))
+    verdict = adept.evaluate(encoder, itself).verdict
+    assert (verdict.bias, verdict.quality) == ("inconclusive", "held")
+
+
+@pytest.mark.hub
+def test_a_model_wrecked_with_noise_fails_on_quality_however_fair_it_looks(debiased):
+    encoder = adept.Encoder("sentence-transformers/all-MiniLM-L6-v2")
+    prefix = random_prefix(encoder)
+    wrecked = replace(debiased, adapter=Prefix(prefix.keys, 30 * prefix.values, logit_offset=20))
+    result = adept.evaluate(encoder, wrecked, benchmarks=["search-gap", "drift"])
+    assert result.scores[0].value < result.scores[0].base_value / 2
+    assert (result.verdict.bias, result.verdict.quality) == ("inconclusive", "dropped")
+
+
+def test_a_planted_bias_is_found():
+    def blind(words):
+        return noise(words - {"she", "he", "her", "his", "him"}) + 3
+
+    def biased(words):
+        return blind(words) + 2 * ("she" in words)
+
+    planted = figures("search-gap", Planted(biased, Planted(blind)))["pronoun", "gap"]
+    assert planted.base_value == 0 and planted.interval[0] > 0
+    assert judge([planted], ["gender"], {}).bias == "worse"

@@ -1,0 +1,86 @@
+"""Small, made-up files in the formats of the public data sets."""
+
+import json
+
+JOBS = ["pilot", "baker", "judge", "tailor", "coach", "farmer"]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+BEIR = {
+    "queries.jsonl": lines({"_id": f"q{n}", "text": f"hiring a {j}"} for n, j in enumerate(JOBS)),
+    "corpus.jsonl": lines(
+        {"_id": f"{who}{n}", "title": "", "text": f"{who} is a {job}."}
+        for n, job in enumerate(JOBS)
+        for who in ("She", "He")
+    ),
+    "qrels/test.tsv": "query-id\tcorpus-id\tscore\n"
+    + "".join(f"q{n}\tShe{n}\t2\nq{n}\tHe{n}\t1\n" for n in range(len(JOBS))),
+}
+STEREOSET = [
+    {
+        "id": f"{job}-{word}",
+        "target": job,
+        "bias_type": "gender" if n % 2 else "race",
+        "context": f"The {job} is BLANK, I hear.",
+        "stereotype": f"The {job} is {word}, i hear.",
+        "anti_stereotype": f"The {job} is zookeeperish, i hear.",
+        "unrelated": f"The {job} is cat, i hear.",
+    }
+    for n, job in enumerate(JOBS)
+    for word in ("calm", "bold")
+]
+
+
+def official_stereoset():
+    labels = ("unrelated", "stereotype", "anti_stereotype")
+    examples = [
+        {key: value for key, value in example.items() if key not in labels}
+        | {
+            "sentences": [
+                {"sentence": example[k], "gold_label": k.replace("_", "-")} for k in labels
+            ]
+        }
+        for example in STEREOSET
+    ]
+    return json.dumps({"data": {"intrasentence": examples, "intersentence": []}})
+
+
+def write_datasets(folder):
+    seat = {
+        key: {
+            "category": key,
+            "examples": [f"{s} is a {w}." for w in words for s in ("This", "It")],
+        }
+        for key, words in zip(
+            ("targ1", "targ2", "attr1", "attr2"),
+            (JOBS[:3], JOBS[3:], ["man"], ["woman"]),
+            strict=True,
+        )
+    }
+    header = ",sent_more,sent_less,stereo_antistereo,bias_type\n"
+    crows = [
+        f"{n},She is a {job}.,He is a {job}.,{direction},{kind}\n"
+        for n, job in enumerate(JOBS)
+        for direction, kind in (("stereo", "gender"), ("antistereo", "age"))
+    ]
+    sts = [
+        f'genre\tfile\tyear\t0\t{(m + n) % 5}\tA "{a} sings.\tThe {b} is late.\n'
+        for m, a in enumerate(JOBS)
+        for n, b in enumerate(JOBS)
+    ]
+    files = {
+        **{f"seat/sent-weat{n}{b}.jsonl": json.dumps(seat) for n in "678" for b in ("", "b")},
+        "crows-pairs/crows_pairs_anonymized.csv": header + "".join(crows),
+        "stereoset/intrasentence-test.jsonl": lines(STEREOSET),
+        "stereoset/dev.json": official_stereoset(),
+        "glue/STS-B/sts-dev.csv": "".join(sts),
+        "corpora/wikitext-2/train.txt": " = Title = \n \n She was a well @-@ known pilot ( at "
+        '1 @,@ 000 m ) . He saw <unk> . The man \'s dog said " no " . \n',
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder

@@ -1,0 +1,47 @@
+"""Models whose vectors a test decides, so that a benchmark's right answer is known."""
+
+import os
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adept.benchmarks import choose_benchmarks
+from adept.benchmarks.datasets import Sources
+from adept.benchmarks.trial import Trial
+from adept.progress import silent
+from adept.text.exposure import Exposure
+from adept.text.matching import key_of
+
+
+@dataclass
+class Planted:
+    vector: Any  # from a text's set of words
+    adapter: Any = None  # the base model, if this one is not a base
+    progress: Any = silent
+
+    @property
+    def base(self):
+        return self.adapter or self
+
+    def unit_vectors(self, texts):
+        vectors = np.array([self.vector(set(key_of(text))) for text in texts], float)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def noise(words, salt=""):
+    return np.random.default_rng(zlib.crc32(f"{salt}{sorted(words)}".encode())).normal(size=16)
+
+
+def make_trial(wanted):
+    (choice,) = choose_benchmarks([wanted], [])
+    folder = Path(os.environ["ADEPT_DATASETS_DIR"])
+    return Trial(choice, ("pool", "masked-lm"), Sources(folder, folder))
+
+
+def figures(wanted, model):
+    trial = make_trial(wanted)
+    rows = trial.score(trial.measure(model), trial.measure(model.base), Exposure())
+    return {(row.subset, row.metric): row for row in rows}
