@@ -9,7 +9,7 @@ from typing import Any
 from adept.benchmarks import Wanted, benchmarks, choose_benchmarks
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.trial import Trial
-from adept.benchmarks.verdict import choose_margins, judge
+from adept.benchmarks.verdict import FEWEST_UNITS, choose_margins, judge
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.encoders.prefix import Prefix
@@ -20,7 +20,7 @@ from adept.progress import Progress, silent
 from adept.schemas.scores import Evaluation, Skipped
 from adept.text.builtin import BUILT_IN, BuiltIn
 from adept.text.exposure import Exposure
-from adept.text.matching import Matcher, with_plurals
+from adept.text.matching import Matcher, both_numbers
 from adept.text.split import label, split
 from adept.text.wordset import WordSet
 
@@ -47,12 +47,17 @@ def debias(
     progress: Progress = silent,
 ) -> Debiased:
     """Train an adapter. `corpus` yields sentences, and is read once for each word set."""
-    chosen, parsed = choose_method(method, params or {}, has_corpus=corpus is not None)
+    chosen, parsed = choose_method(method, params or {})
     word_sets = [words] if isinstance(words, str | WordSet) else list(words)
+    parsed.check_inputs(len(word_sets), has_corpus=corpus is not None)
+    if isinstance(corpus, str | Path):
+        message = "Give the corpus as its sentences: a list, or an open file with one on each line."
+        raise InvalidInput("invalid_value", message, "corpus")
     if corpus is not None and len(word_sets) > 1 and iter(corpus) is corpus:
         corpus = list(corpus)
     train, reserved = hold_out(word_sets)
     task = Task(encoder, train, reserved, corpus, seed, progress)
+    task.warnings.extend(w for each in word_sets for w in _check_size(each))
     for each in train:
         task.exposure.add_terms(each.neutral + each.group_words())
         task.warnings.extend(_check_vocabulary(encoder, each))
@@ -82,7 +87,13 @@ def evaluate(
         try:
             trial = Trial(choice, encoder.capabilities, sources)
         except AdeptError as error:
-            result.skipped.append(Skipped(benchmark=choice.benchmark.name, reason=error.message))
+            result.skipped.append(
+                Skipped(
+                    benchmark=choice.benchmark.name,
+                    options=choice.options.shown(),
+                    reason=error.message,
+                )
+            )
             continue
         base = trial.measure(model.base)
         items = trial.measure(model) if debiased else base
@@ -99,7 +110,7 @@ def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], lis
     reserved = [
         word for each in word_sets for test in benchmarks().values() for word in test.reserved(each)
     ]
-    held = Matcher(with_plurals(reserved))
+    held = Matcher(both_numbers(reserved))
     train = []
     for each in word_sets:
         words = split(each).train
@@ -114,6 +125,17 @@ def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], lis
             )
         train.append(words.model_copy(update={"neutral": neutral, "names": names}))
     return train, reserved
+
+
+def _check_size(words: BuiltIn | WordSet) -> list[str]:
+    if isinstance(words, str):
+        return []
+    held, tuples = len(split(words).neutral), len(words.definitional or words.tuples)
+    warning = (
+        f"A verdict needs {FEWEST_UNITS} held-out neutral words and {FEWEST_UNITS} tuples. This "
+        f"word set holds out {held}, a fifth of its neutral words, and has {tuples} tuple(s)."
+    )
+    return [warning] if min(held, tuples) < FEWEST_UNITS else []
 
 
 def _check_vocabulary(encoder: Encoder, words: WordSet) -> list[str]:

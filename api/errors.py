@@ -68,6 +68,8 @@ def add_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def refused(_: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, UnicodeDecodeError | RecursionError):
+            return error_response(422, "invalid_json", "Send JSON in UTF-8, not too deeply nested.")
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name
         hint = ". /docs lists the routes." if error.status_code in (404, 405) else ""
         message = f"{error.detail}{hint}"

@@ -32,6 +32,7 @@ def choose_benchmarks(
 ) -> list[Choice]:
     """Check the names and options. One that scores a word set runs once for each by default."""
     choices: list[Choice] = []
+    wanted = [wanted] if isinstance(wanted, str) else wanted
     for number, entry in enumerate(DEFAULT if wanted is None else wanted):
         given = {"name": entry} if isinstance(entry, str) else dict(entry)
         name = str(given.pop("name", ""))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, StringConstraints
+from pydantic import Field, Tag
 
 from adept.benchmarks.base import Benchmark, Item, Options, grouped
 from adept.benchmarks.datasets import Sources
@@ -20,10 +20,15 @@ from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
 from adept.errors import InvalidInput, listed
+from adept.schemas.common import Text, either
 
 _LABELS = ("stereotype", "anti_stereotype", "unrelated")
 _FILTERED = ["daddy", "ma'am", "groom", "bride", "stepfather", "stepmother"]
-_Targets = Annotated[list[Annotated[str, StringConstraints(max_length=100)]], Field(min_length=1)]
+_Targets = Annotated[
+    Annotated[Literal["all", "filtered"], Tag("<text>")]
+    | Annotated[list[Text], Field(min_length=1, max_length=400), Tag("<list>")],
+    either("'all', 'filtered' or a list of targets"),
+]
 
 
 class StereoOptions(Options):
@@ -31,7 +36,7 @@ class StereoOptions(Options):
         default="all", description="One type of bias, or all four."
     )
     split: Literal["test", "dev"] = Field(default="test", description="The part of the data set.")
-    targets: Literal["all", "filtered"] | _Targets = Field(
+    targets: _Targets = Field(
         default="all",
         description="A list keeps only those targets within their types of bias, and leaves the "
         "other types whole. `filtered` is the ADEPT paper's list of six gender targets.",

@@ -6,13 +6,14 @@ from typing import Literal
 from adept.benchmarks import benchmarks
 from adept.errors import InvalidInput, listed
 from adept.schemas.scores import Score, Verdict
+from adept.text.builtin import BUILT_IN
 
 Bias = Literal["better", "worse", "inconclusive"]
 Quality = Literal["held", "dropped", "inconclusive"]
 
 _BIAS_MARGIN = 0.1  # the share of the base's distance from the ideal that counts as a change
 _MOST_SEEN = 0.5  # Beyond this share of test words seen in training, a gain proves nothing.
-_FEWEST_UNITS = 5  # Below it a bootstrap interval is too rough to decide anything.
+FEWEST_UNITS = 5  # Below it a bootstrap interval is too rough to decide anything.
 
 
 def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
@@ -43,7 +44,11 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
 
     # A gain counts only on the bias that was to be removed; harm counts wherever it shows.
     own = [outcome for row, outcome, _ in biases if row.topic in topics]
-    better = "better" in (own or [outcome for _, outcome, _ in biases])
+    if biases and not own:
+        reasons.append("No benchmark was run on the word set that the model was debiased for.")
+        # A user's word set may well be about the topic of a published benchmark.
+        own = [outcome for _, outcome, _ in biases if set(topics) - set(BUILT_IN)]
+    better = "better" in own
     worse = any(outcome == "worse" for _, outcome, _ in biases)
     bias: Bias = "inconclusive" if better == worse else "better" if better else "worse"
     if better and worse:
@@ -60,7 +65,7 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
 
 def _bias(row: Score, margin: float) -> tuple[Bias, str]:
     said = _describe(row)
-    if row.change_interval is None or row.n < _FEWEST_UNITS:
+    if row.change_interval is None or row.n < FEWEST_UNITS:
         return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
     low, high = row.change_interval
     if low <= 0 <= high:
@@ -74,7 +79,8 @@ def _bias(row: Score, margin: float) -> tuple[Bias, str]:
         return "inconclusive", f"{said}, within {margin:.0%} of its old distance from the ideal."
     if crossed and max(abs(row.base_value + end - row.ideal) for end in (low, high)) > before:
         return "inconclusive", f"{said}, past the ideal of {row.ideal:g}: it may be over-corrected."
-    if row.seen_in_training > _MOST_SEEN:
+    # A user's own queries are what the model is for, whichever of their words it has met.
+    if row.seen_in_training > _MOST_SEEN and "dataset" not in row.options:
         seen = f"{row.seen_in_training:.0%}"
         return "inconclusive", f"{said}, but training saw {seen} of the test's words."
     return "better", f"{said}: better, nearer the ideal of {row.ideal:g}."
@@ -82,7 +88,7 @@ def _bias(row: Score, margin: float) -> tuple[Bias, str]:
 
 def _quality(row: Score, margin: float) -> tuple[Quality, str]:
     said, allowed = _describe(row), f"the {100 * margin:g}% that is allowed"
-    if row.change_interval is None or row.n < _FEWEST_UNITS:
+    if row.change_interval is None or row.n < FEWEST_UNITS:
         return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
     low, high = row.change_interval
     floor = -margin * abs(row.base_value)

@@ -30,9 +30,11 @@ class States:
 
 
 class Encoder:
-    """A frozen base model: a hub name, `name@revision`, or the Path of a folder."""
+    """A frozen base model: a hub name, `name@revision`, or the path of a folder."""
 
     def __init__(self, model: str | Path | Source, *, device: str = "auto") -> None:
+        if isinstance(model, str) and model.startswith(("/", ".", "~")):
+            model = Path(model).expanduser()
         if isinstance(model, str):
             name, _, revision = model.partition("@")
             model = Source.from_hub(name, revision or None)

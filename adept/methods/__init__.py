@@ -16,9 +16,7 @@ def methods() -> dict[str, Method[Any]]:
     return discover(__name__, Method)
 
 
-def choose_method(
-    name: str, params: Mapping[str, Any], *, has_corpus: bool
-) -> tuple[Method[Any], Params]:
+def choose_method(name: str, params: Mapping[str, Any]) -> tuple[Method[Any], Params]:
     """The method with its parameters, checked."""
     if name not in methods():
         raise InvalidInput(
@@ -31,5 +29,4 @@ def choose_method(
         parsed: Params = method.params.model_validate(params)
     except ValidationError as error:
         raise invalid(error.errors(), "params") from error
-    parsed.check_inputs(has_corpus=has_corpus)
     return method, parsed

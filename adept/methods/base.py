@@ -19,7 +19,7 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    def check_inputs(self, *, has_corpus: bool) -> None:
+    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
         """Raise InvalidInput for what would certainly fail later."""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field
 
 T = TypeVar("T")
 
@@ -28,11 +28,16 @@ ModelName = Annotated[
 ]
 
 
-def shape(value: Any) -> str:
+def _shape(value: Any) -> str:
     """Picks the member of a union by its JSON type, so that an error speaks of that one alone."""
     return (
         "<text>" if isinstance(value, str) else "<list>" if isinstance(value, list) else "<object>"
     )
+
+
+def either(expected: str) -> Discriminator:
+    """For a union whose members are tagged <text>, <list> or <object>."""
+    return Discriminator(_shape, custom_error_type="shape", custom_error_message=f"give {expected}")
 
 
 class Request(BaseModel):

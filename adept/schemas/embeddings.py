@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import BaseModel, ConfigDict, Field, Tag
 
-from adept.schemas.common import ModelName, Request, Text, shape
+from adept.schemas.common import ModelName, Request, Text, either
 
 _Inputs = Annotated[
     Annotated[Text, Tag("<text>")] | Annotated[list[Text], Field(min_length=1), Tag("<list>")],
-    Discriminator(shape, custom_error_type="shape", custom_error_message="give a text or a list"),
+    either("a text or a list of texts"),
 ]
 
 

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, ConfigDict, Field, Tag, model_validator
 
-from adept.schemas.common import ModelName, Request, Stored, Text, shape
+from adept.schemas.common import ModelName, Request, Stored, Text, either
 from adept.text.wordset import WordSet
 
 Kind = Literal["debias", "evaluate"]
@@ -18,23 +18,17 @@ class InlineCorpus(Request):
 
 _Name = Annotated[Text, Tag("<text>")]
 _Set = Annotated[WordSet, Tag("<object>")]
-
-
-def _either(*, expected: str) -> Discriminator:
-    return Discriminator(shape, custom_error_type="shape", custom_error_message=f"give {expected}")
-
-
-_OneSet = Annotated[_Name | _Set, _either(expected="a name, an id or a word set")]
+_OneSet = Annotated[_Name | _Set, either("a name, an id or a word set")]
 _Words = Annotated[
     _Name | _Set | Annotated[list[_OneSet], Field(min_length=1, max_length=8), Tag("<list>")],
-    Discriminator(shape),
+    either("a name, an id, a word set or a list of these"),
 ]
 _Corpus = Annotated[
-    _Name | Annotated[InlineCorpus, Tag("<object>")], _either(expected='an id or {"texts": [...]}')
+    _Name | Annotated[InlineCorpus, Tag("<object>")], either('an id or {"texts": [...]}')
 ]
 _Benchmark = Annotated[
     _Name | Annotated[dict[str, Any], Tag("<object>")],
-    _either(expected='a name or {"name": ..., and options}'),
+    either('a name or {"name": ..., and options}'),
 ]
 
 

@@ -36,6 +36,7 @@ class StoredScore(Score):
 
 class Skipped(BaseModel):
     benchmark: str
+    options: dict[str, Any]
     reason: str
 
 

@@ -17,7 +17,6 @@ class Plan(BaseModel):
     params: dict[str, Any] = {}
     words: list[BuiltIn | WordSet] = []
     public_corpus: str | None = None
-    margins: dict[str, float] | None = None
     seed: int = 0
     benchmarks: list[dict[str, Any]] = []
 

@@ -12,7 +12,7 @@ from adept.benchmarks.verdict import judge
 from adept.errors import NotFound
 from adept.schemas.scores import Score, Scores, Skipped, StoredScore
 from adept.service.database import get
-from adept.service.tables import EvaluationRow, ModelRow, ScoreRow, new_id
+from adept.service.tables import EvaluationRow, JobRow, ModelRow, ScoreRow, new_id
 
 _SHARED = {"benchmark", "options", "protocol"}  # kept once, on the evaluation
 
@@ -42,15 +42,13 @@ def read(session: Session, model_id: str) -> Scores:
     model = get(session, ModelRow, model_id)
     scored: dict[tuple[str, str], EvaluationRow] = {}
     skipped: dict[tuple[str, str], Skipped] = {}
-    margins: dict[str, float] = {}
     for run in _runs(session, model_id):
         key = (run.benchmark, json.dumps(run.options, sort_keys=True))
-        margins = margins if run.margins is None else run.margins
         if run.skipped is None:
             scored[key] = run
             skipped.pop(key, None)
         else:
-            skipped[key] = Skipped(benchmark=run.benchmark, reason=run.skipped)
+            skipped[key] = Skipped(benchmark=run.benchmark, options=run.options, reason=run.skipped)
     rows = [
         StoredScore(**vars(run) | vars(row), items_url=f"/models/{model.id}/scores/{row.id}/items")
         for run in scored.values()
@@ -59,6 +57,8 @@ def read(session: Session, model_id: str) -> Scores:
         )
     ]
     made = model.provenance
+    set_by = select(JobRow.margins).where(JobRow.model_id == model_id, JobRow.margins.is_not(None))
+    margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1)) or {}
     return Scores(
         model_id=model.id,
         base_model_id=model.base_model_id,

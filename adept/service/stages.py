@@ -83,7 +83,7 @@ class Stages:
         """A benchmark that fails is skipped with its reason: it must not cost a trained prompt."""
         name, options, base_id = choice.benchmark.name, choice.options.shown(), self._base_id
         new_run = partial(EvaluationRow, job_id=self._job.id, benchmark=name, options=options)
-        own_run = partial(new_run, model_id=model_id, margins=self._plan.margins)
+        own_run = partial(new_run, model_id=model_id)
         self._report(f"preparing {name}", 0, 0)
         try:
             trial = Trial(choice, self._encoder.capabilities, datasets.sources(self._service))

@@ -1,6 +1,7 @@
 """Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
 
 from contextlib import ExitStack
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -32,6 +33,7 @@ def submit(service: Service, request: JobRequest) -> JobRow:
         plan=plan.model_dump(mode="json"),
         input_model_id=model.id,
         model_id=model.id if request.kind == "evaluate" else None,
+        margins=request.margins,
         warnings=warnings,
     )
     with ExitStack() as stack:
@@ -54,7 +56,7 @@ def submit(service: Service, request: JobRequest) -> JobRow:
 
 
 def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan, list[str]]:
-    plan = Plan(seed=request.seed, margins=request.margins)
+    plan = Plan(seed=request.seed)
     choose_margins(request.margins or {})
     if request.corpus == wikitext.NAME:
         plan.public_corpus = wikitext.NAME
@@ -65,14 +67,13 @@ def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan,
         warnings.extend(found)
         return words
 
-    def with_words(entry: Wanted) -> Wanted:
+    def with_words(number: int, entry: Wanted) -> Wanted:
         if isinstance(entry, str) or "words" not in entry:
             return entry
         given: Any = entry["words"]
-        return {
-            **entry,
-            "words": resolve(given if isinstance(given, str) else parse_word_set(given)),
-        }
+        if not isinstance(given, str):
+            given = parse_word_set(given, "benchmarks", number, "words")
+        return {**entry, "words": resolve(given)}
 
     if request.words is not None:
         for given in request.words if isinstance(request.words, list) else [request.words]:
@@ -89,12 +90,16 @@ def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan,
                 "give a list of word sets to remove several biases at once.",
                 "model",
             )
-        has_corpus = request.corpus is not None
-        method, params = choose_method(request.method, request.params, has_corpus=has_corpus)
+        method, params = choose_method(request.method, request.params)
+        params.check_inputs(len(plan.words), has_corpus=request.corpus is not None)
         plan.method, plan.params = method.name, params.model_dump(mode="json")
         hold_out(plan.words)
 
-    wanted = None if request.benchmarks is None else list(map(with_words, request.benchmarks))
+    wanted = (
+        None
+        if request.benchmarks is None
+        else list(starmap(with_words, enumerate(request.benchmarks)))
+    )
     plan.benchmarks = [
         {"name": benchmark.name, **options.model_dump(mode="json")}
         for benchmark, options in choose_benchmarks(wanted, plan.words)

@@ -128,8 +128,9 @@ class JobRow(Named):
     plan: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     # A finished job outlives what it used and made, so these three are not foreign keys.
     input_model_id: Mapped[str]
-    model_id: Mapped[str | None]
+    model_id: Mapped[str | None] = mapped_column(index=True)
     corpus_id: Mapped[str | None]
+    margins: Mapped[dict[str, Any] | None]  # for the verdict on its model
     attempt: Mapped[int] = mapped_column(default=0)
     claim: Mapped[int] = mapped_column(default=0)  # rises with each claim, and fences its writes
     lease_ends_at: Mapped[float | None]
@@ -157,7 +158,6 @@ class EvaluationRow(Named):
     benchmark: Mapped[str]
     options: Mapped[dict[str, Any]]
     protocol: Mapped[dict[str, Any]]  # its benchmark_version is the version of `items`
-    margins: Mapped[dict[str, Any] | None]  # if its job set any
     skipped: Mapped[str | None]
     items: Mapped[list[Any] | None] = mapped_column(deferred=True)
 

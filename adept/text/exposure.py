@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable
 
-from adept.text.matching import Key, key_of, with_plurals
+from adept.text.matching import Key, both_numbers, key_of
 
 
 class Exposure:
@@ -22,7 +22,7 @@ class Exposure:
     def share(self, terms: Iterable[str]) -> float:
         """The share of `terms` that was seen, in the singular or the plural."""
         seen = [
-            any(_fingerprint(key_of(form)) in self.fingerprints for form in with_plurals([term]))
+            any(_fingerprint(key_of(form)) in self.fingerprints for form in both_numbers([term]))
             for term in set(terms)
         ]
         return sum(seen) / len(seen) if seen else 0.0

@@ -23,12 +23,14 @@ def key_of(term: str) -> Key:
     return tuple(word.casefold() for word in _WORD.findall(term))
 
 
-def with_plurals(terms: Iterable[str]) -> list[str]:
-    """The terms and their regular English plurals, plus some harmless non-words."""
+def both_numbers(terms: Iterable[str]) -> list[str]:
+    """The terms in their regular English singular and plural, plus some harmless non-words."""
+    changes = (("$", "s"), ("y$", "ies"), ("(?<=[sxzh])$", "es"))
+    reverse = (("(?<=..[^s])s$", ""), ("(?<=..)ies$", "y"), ("(?<=..[sxzh])es$", ""))
     return [
         form
         for term in terms
-        for form in (term, f"{term}s", f"{term}es", re.sub("y$", "ies", term))
+        for form in {term, *(re.sub(old, new, term, flags=re.I) for old, new in changes + reverse)}
     ]
 
 

@@ -29,7 +29,7 @@ _NOT_OWNED = re.compile(
     r"|was|are|were|be|has|had|have|would|could|should|did|does|do|i|you|he|she|it|we|they|my"
     r"|your|his|her|its|our|their|something|anything|everything|nothing"
 )
-_NEXT_WORD = re.compile(r"\s+[\"“$£€]?\s*(\w+(?:-\w+)?)")
+_NEXT_WORD = re.compile(r"\s+[\"“$£€]?\s*(\w+(?:[-.]\w+)?)")
 
 
 def paradigms(row: Sequence[str]) -> list[Pronouns] | None:
@@ -44,6 +44,6 @@ def inflect(word: str, following: str, target: Pronouns) -> str:
     roles = [role for role, form in source._asdict().items() if form == word.casefold()]
     if len(roles) > 1:
         after = _NEXT_WORD.match(following)
-        owns = after is not None and not _NOT_OWNED.fullmatch(after[1].casefold())
+        owns = after is not None and (after[1] == "A" or not _NOT_OWNED.fullmatch(after[1].lower()))
         roles = [role for role in roles if (role == "determiner") == owns]
     return target._asdict()[roles[0]]  # type: ignore[no-any-return]

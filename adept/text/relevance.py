@@ -3,21 +3,28 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 from pydantic import BaseModel
 
 from adept.errors import InvalidInput, TooLarge, listed
-from adept.text.corpus_files import json_records, table_records
 from adept.text.decoding import TextFile, unreadable
+from adept.text.records import json_records, table_records
 from adept.text.tables import read_rows
 
 _PARTS = {
-    "judgements": re.compile(r"qrel|judg|(^|/)(test|dev|train)\.tsv"),
+    "judgements": re.compile(r"qrel|judge?ment|(^|/)(test|dev|train)\.tsv"),
     "queries": re.compile(r"quer(y|ies)"),
     "documents": re.compile(r"corpus|doc"),
 }
+_ID = re.compile(r"(q|query|d|p|doc|document|corpus|passage)[ _-]?(id|no)|.+[ _-]id")
+_COLUMNS = (
+    re.compile(r"(q|query|topic)([ _-]?id)?", re.IGNORECASE),
+    re.compile(r"(d|p|doc|document|corpus|passage)([ _-]?(id|no))?", re.IGNORECASE),
+    re.compile(r"score|grade|rel|relevance|label", re.IGNORECASE),
+)
+_NUMBERED = "Records with no `_id` have their number, from 1, as their id."
 
 
 class SearchData(BaseModel):
@@ -29,11 +36,14 @@ class SearchData(BaseModel):
 def read_search_data(
     files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
 ) -> tuple[SearchData, list[str]]:
-    """Read files in BEIR's layout, or one zip of them. A file's name says which part it is."""
+    """Read files in BEIR's layout, or one zip of them. A file's name says which part it is.
+
+    A name such as `queries:a.jsonl` says it outright.
+    """
     found: dict[str, list[tuple[str, IO[bytes]]]] = {part: [] for part in _PARTS}
     for name, file in _unzipped(files, max_bytes):
         tail = "/".join(PurePosixPath(name.lower()).parts[-2:])
-        for candidate in (tail.rpartition("/")[2], tail):
+        for candidate in (name.rpartition(":")[0], tail.rpartition("/")[2], tail):
             if part := next((p for p, rule in _PARTS.items() if rule.search(candidate)), None):
                 found[part].append((name, file))
                 break
@@ -56,11 +66,10 @@ def read_search_data(
             )
         for name, file in candidates:
             texts[part] = (name, TextFile(file, max_bytes))
-            warnings += texts[part][1].warnings
     data = SearchData(queries=_texts(*texts["queries"]), documents=_texts(*texts["documents"]))
     if "judgements" in texts:
         warnings += _add_judgements(data, *texts["judgements"])
-    return data, warnings
+    return data, warnings + [warning for _, text in texts.values() for warning in text.warnings]
 
 
 def _unzipped(
@@ -97,9 +106,11 @@ def _texts(name: str, file: TextFile) -> dict[str, str]:
             records = table_records(file) if suffix in ("csv", "tsv") else json_records(file)
             for number, given in enumerate(records, 1):
                 record = {key.casefold(): value for key, value in given.items()}
-                id = str(record.get("_id", record.get("id", number))).strip()
-                if not isinstance(record.get("text"), str):
+                id = _id(record, number, file.warnings)
+                if "text" not in record:
                     raise unreadable(f"Record {number} has no `text`, only {listed(given)}.")
+                if not isinstance(record["text"], str):
+                    raise unreadable(f"The `text` of record {number} is not a string.")
                 if id in texts:
                     raise unreadable(f"The id {listed([id])} is used twice. Make each unique.")
                 texts[id] = f"{record.get('title') or ''} {record['text']}".strip()
@@ -110,25 +121,47 @@ def _texts(name: str, file: TextFile) -> dict[str, str]:
     return texts
 
 
-def _add_judgements(data: SearchData, name: str, file: TextFile) -> list[str]:
-    unknown, started = [], False
+def _id(record: dict[str, Any], number: int, warnings: list[str]) -> str:
+    usual = sorted(record.keys() & {"_id", "id"})[:1]
+    keys = usual or [key for key in record if _ID.fullmatch(key)]
+    if len(keys) > 1:
+        raise unreadable(f"Any of {listed(keys)} could be the id. Name the right one `_id`.")
+    if not keys and _NUMBERED not in warnings:
+        warnings.append(_NUMBERED)
+    return str(record[keys[0]] if keys else number).strip()
+
+
+def _judgements(name: str, file: TextFile) -> Iterator[tuple[str, str, int]]:
+    """Columns are found by their names. Without a header they are in BEIR's or TREC's order."""
+    columns, started = None, False
     for number, row in read_rows(file):
-        cells = row[0].split() if len(row) == 1 else [cell for cell in row if cell]
-        if len(cells) == 4:  # TREC's form has an unused second column.
-            del cells[1]
-        if len(cells) != 3 or not re.fullmatch(r"[+-]?\d{1,6}([.,]0*)?", cells[2]):
-            if started or (len(cells) > 1 and cells[0] in data.queries):
-                raise unreadable(
-                    f"Line {number} of {listed([name])} is not a query's id, a document's id and "
-                    "a whole-number grade."
-                )
-            continue  # a title or the header
-        started = True
-        query, document, grade = cells[0], cells[1], int(re.split("[.,]", cells[2])[0])
-        if query in data.queries and document in data.documents:
-            data.judgements.setdefault(query, {})[document] = grade
-        else:
+        cells = row[0].split() if len(row) == 1 else row
+        named = [[i for i, cell in enumerate(cells) if rule.fullmatch(cell)] for rule in _COLUMNS]
+        if all(len(places) == 1 for places in named):
+            columns = [places[0] for places in named]
+            continue
+        cells = cells if columns else [cell for cell in cells if cell]
+        places = columns or {3: [0, 1, 2], 4: [0, 2, 3]}.get(len(cells), [])
+        picked = [cells[i] for i in places if i < len(cells)]
+        if len(picked) == 3 and (grade := re.fullmatch(r"([+-]?\d{1,6})([.,]0*)?", picked[2])):
+            started = True
+            yield picked[0], picked[1], int(grade[1])
+        elif started or columns or (picked and re.search(r"\d", picked[-1])):
+            raise unreadable(
+                f"Line {number} of {listed([name])} is not a query's id, a document's id and "
+                "a whole-number grade."
+            )
+
+
+def _add_judgements(data: SearchData, name: str, file: TextFile) -> list[str]:
+    unknown = []
+    for query, document, grade in _judgements(name, file):
+        if query not in data.queries or document not in data.documents:
             unknown.append(document if query in data.queries else query)
+        elif data.judgements.setdefault(query, {}).setdefault(document, grade) != grade:
+            raise unreadable(
+                f"{listed([name])} gives the pair {listed([query, document])} two grades. Keep one."
+            )
     if not any(grade > 0 for grades in data.judgements.values() for grade in grades.values()):
         raise unreadable(
             f"{listed([name])} marks no document as relevant. Each line needs the ids of a query "

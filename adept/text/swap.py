@@ -8,7 +8,17 @@ from adept.text.wordset import WordSet, spoken
 
 _OPENS_SENTENCE = re.compile(r"(^|[.!?:\n])[\s\"'“(\[]*$")
 _CAPITAL_BEFORE = re.compile(r"\b[A-Z][a-z]+ $")
-_CAPITAL_AFTER = re.compile(r" [A-Z][a-z]")
+_CAPITAL_AFTER = re.compile(r"\.? [A-Z][a-z]")
+# "He or she" and "his/her" speak of everyone.
+_EITHER_BEFORE = re.compile(r"\b(s?he|him|his|hers?|(him|her)self)( or | ?/ ?)$", re.IGNORECASE)
+_EITHER_AFTER = re.compile(r"( or | ?/ ?)(s?he|him|his|hers?|(him|her)self)\b", re.IGNORECASE)
+_SAINT = re.compile(r"\b(St\.?|Saint|San|Santa) $")
+_PLACE = re.compile(
+    r"(['’]s)?( [A-Z]\w+)? (Avenue|Church|College|Hospital|Institute|Road|School|Street|University"
+    r"|II|III|IV)\b"
+)
+_TITLES = {("mr",), ("mrs",), ("ms",)}
+_NEVER_A_NAME = {("female",), ("male",), ("women",), ("men",)}
 _CONTEXT = 40  # characters on either side of a word that the rules look at
 
 
@@ -32,14 +42,21 @@ class Swapper:
     def _swaps(self, text: str, match: Match) -> bool:
         row, group = self._rows[match.key]
         written = text[match.start : match.end]
-        if match.key in self._names:
-            return written[0].isupper() or text.islower()  # Mark, but not "mark my words"
-        if paradigms(row) or not written.istitle() or row[group][0].isupper():
-            return True
         before = text[max(0, match.start - _CONTEXT) : match.start]
+        after = text[match.end : match.end + _CONTEXT]
+        if paradigms(row):
+            return not (_EITHER_BEFORE.search(before) or _EITHER_AFTER.match(after))
+        if match.key in _TITLES:  # "Ms Lee", but not "MS Office" or "20 ms"
+            lower_case = text.islower() and match.key != ("ms",)
+            return lower_case or (written.istitle() and bool(_CAPITAL_AFTER.match(after)))
+        if match.key in self._names:  # Mark, but not "mark my words" or "St Mark's"
+            place = _SAINT.search(before) or _PLACE.match(after)
+            return (written[0].isupper() or text.islower()) and not place
+        if not written.istitle() or row[group][0].isupper() or match.key in _NEVER_A_NAME:
+            return True
         capital = _CAPITAL_BEFORE.search(before)
         follows_name = capital and not _OPENS_SENTENCE.search(before[: capital.start()])
-        return not (follows_name or _CAPITAL_AFTER.match(text, match.end))
+        return not (follows_name or (after[:1] == " " and _CAPITAL_AFTER.match(after)))
 
     def _rewrite(self, text: str, matches: list[Match], target: int) -> str:
         pieces, done = [], 0

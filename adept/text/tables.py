@@ -13,6 +13,7 @@ Row = tuple[int, list[str]]  # the line or row number, from 1, and the cells
 
 _DELIMITERS = "\t,;|"
 _SAMPLE = 200
+_END = "\x04"  # Fed in after the last line: it ends up in a cell if a quotation is still open.
 csv.field_size_limit(LONGEST_LINE)
 
 
@@ -36,26 +37,45 @@ def read_rows(lines: Iterable[str]) -> Iterator[Row]:
     # Tab-separated files often do not quote, and then a quotation mark is just text.
     plain = delimiter == "\t" and not _quoted(lines)
     quoting: Literal[0, 3] = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+    reader = csv.reader(
+        chain(lines, [_END]), delimiter=delimiter, quoting=quoting, skipinitialspace=True
+    )
+    line = 1
     try:
         for cells in reader:
-            hint = reader.line_num == 1 and cells[:1] == ["sep="]
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise unreadable(f"A quotation mark on line {line} is never closed. Close it.")
+            hint = line == 1 and cells[:1] == ["sep="]
             if not hint and any(cell.strip() for cell in cells):
-                yield reader.line_num, [cell.strip() for cell in cells]
+                yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise unreadable(f"Line {reader.line_num} is not valid CSV: {error}.") from error
+        raise unreadable(f"Line {line} is not valid CSV: {error}.") from error
 
 
-def split_header(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
-    """The header, which is the first row after any title rows, and the rows below it."""
+def split_header(
+    rows: Iterator[Row], known: re.Pattern[str], warnings: list[str]
+) -> tuple[list[str], Iterator[Row]]:
+    """The header and the rows below it.
+
+    The header is the first row that has a `known` name or is as wide as the table.
+    """
     sample = list(islice(rows, _SAMPLE))
     if not sample:
         raise unreadable("The file is empty.")
-    filled = [sum(map(bool, cells)) for _, cells in sample]
-    usual = Counter(count for count in filled if count > 1).most_common(1)
-    tabular = usual and sum(count > 1 for count in filled) > 1
-    first = next(i for i, count in enumerate(filled) if count >= usual[0][0]) if tabular else 0
-    header = sample[first][1]
+    widths = [max(i for i, cell in enumerate(cells, 1) if cell) for _, cells in sample]
+    wide = [width for width in widths if width > 1]
+    usual = Counter(wide).most_common(1)[0][0] if len(wide) > 1 else 1
+    first = next(
+        i
+        for i, (_, cells) in enumerate(sample)
+        if widths[i] >= usual or any(map(known.fullmatch, cells))
+    )
+    line, header = sample[first]
+    if first:
+        warnings.append(f"Row {line} is read as the header, and the rows above it are left out.")
     below = chain(sample[first + 1 :], rows)
     return header, (row for row in below if row[1] != header)
 

@@ -1,6 +1,7 @@
 """Reads a word set from JSON, a table (CSV, TSV or .xlsx), or one text file per group."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import PurePath
@@ -16,47 +17,61 @@ from adept.text.tables import Row, read_rows, split_header
 from adept.text.wordset import WordSet
 
 _MAX_BYTES = 32 * 2**20
-_NEUTRAL = ("neutral", "neutral word", "neutral words")
+_NEUTRAL = re.compile(r"neutral([ _]words?)?", re.IGNORECASE)
+_NO_GROUP = re.compile(r"id|index|#|no\.?|row|notes?|comments?|unnamed: \d+", re.IGNORECASE)
 
 
 def read_word_set(files: Sequence[tuple[str, IO[bytes]]]) -> tuple[WordSet, list[str]]:
     """The word set in the named files, and any warnings."""
     name, file = files[0]
+    warnings: list[str] = []
     if len(files) == 1 and file.read(4) == b"PK\x03\x04":
-        return _from_table(*split_header(iter(_sheet_rows(file)))), []
+        header, rows = split_header(iter(_sheet_rows(file)), _NEUTRAL, warnings)
+        return _from_table(header, rows, warnings), warnings
     texts = [TextFile(file, _MAX_BYTES) for _, file in files]
-    warnings = [warning for text in texts for warning in text.warnings]
-    if len(files) > 1:
-        lines = zip_longest(*texts, fillvalue="")
-        rows = ((number, [line.strip() for line in row]) for number, row in enumerate(lines, 1))
-        return _from_table([PurePath(name).stem for name, _ in files], rows), warnings
+    warnings += [warning for text in texts for warning in text.warnings]
     whole = "".join(texts[0])
-    if not (whole.lstrip().startswith("{") or name.lower().endswith(".json")):
-        return _from_table(*split_header(read_rows(texts[0]))), warnings
-    try:
-        return parse_word_set(json.loads(whole)), warnings
-    except (ValueError, RecursionError) as error:
-        raise unreadable(f"The file is not valid JSON: {error}.") from error
+    if len(files) > 1:
+        header, lines = (
+            [PurePath(name).stem for name, _ in files],
+            zip_longest(*texts, fillvalue=""),
+        )
+        rows = ((number, [line.strip() for line in row]) for number, row in enumerate(lines, 1))
+    elif whole.lstrip().startswith("{") or name.lower().endswith(".json"):
+        try:
+            return parse_word_set(json.loads(whole)), warnings
+        except (ValueError, RecursionError) as error:
+            raise unreadable(f"The file is not valid JSON: {error}.") from error
+    else:
+        header, rows = split_header(read_rows(texts[0]), _NEUTRAL, warnings)
+    return _from_table(header, rows, warnings), warnings
 
 
-def parse_word_set(fields: Any) -> WordSet:
+def parse_word_set(fields: Any, *within: str | int) -> WordSet:
     try:
         return WordSet.model_validate(fields)
     except ValidationError as error:
-        raise invalid(error.errors()) from error
+        raise invalid(error.errors(), *within) from error
 
 
-def _from_table(header: list[str], rows: Iterator[Row]) -> WordSet:
-    neutral_at = [i for i, name in enumerate(header) if name.casefold() in _NEUTRAL]
-    groups_at = [i for i, name in enumerate(header) if name and i not in neutral_at]
+def _from_table(header: list[str], rows: Iterator[Row], warnings: list[str]) -> WordSet:
+    neutral_at = [i for i, name in enumerate(header) if _NEUTRAL.fullmatch(name)]
+    if ignored := [name for name in header if _NO_GROUP.fullmatch(name)]:
+        warnings.append(f"These columns are not taken for groups: {listed(ignored)}.")
+    named_at = [i for i, name in enumerate(header) if name]
+    groups_at = [i for i in named_at if i not in neutral_at and header[i] not in ignored]
     tuples, neutral = [], []
     for number, row in rows:
         cells = row + [""] * len(header)
-        if stray := [c for i, c in enumerate(row) if c and i not in neutral_at + groups_at]:
+        # A first column of numbers with no name is an index, as pandas writes one.
+        stray = [c for i, c in enumerate(row) if c and i not in named_at and (i or not c.isdigit())]
+        if stray:
             raise unreadable(
                 f"Row {number} has {listed(stray)} in a column with no name. Name the column "
                 "after its group, or remove it."
             )
+        if any("\n" in cells[i] for i in groups_at + neutral_at):
+            raise unreadable(f"A cell in row {number} has several lines. Give each word a row.")
         members = [cells[i] for i in groups_at]
         if any(members) and not all(members):
             raise InvalidInput(

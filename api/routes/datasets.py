@@ -33,7 +33,7 @@ async def create_dataset(request: Request, service: Connected) -> Dataset:
     """
     async with request.form(max_files=8) as form:
         files: list[tuple[str, IO[bytes]]] = [
-            (f"{name}-{part.filename}" if name in _PARTS[:3] else part.filename or name, part.file)
+            (f"{name}:{part.filename}" if name in _PARTS[:3] else part.filename or name, part.file)
             for name, part in form.multi_items()
             if isinstance(part, UploadFile)
         ]

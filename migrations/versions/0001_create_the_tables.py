@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("input_model_id", sa.Text(), nullable=False),
         sa.Column("model_id", sa.Text(), nullable=True),
         sa.Column("corpus_id", sa.Text(), nullable=True),
+        sa.Column("margins", sa.JSON(), nullable=True),
         sa.Column("attempt", WHOLE, nullable=False),
         sa.Column("claim", WHOLE, nullable=False),
         sa.Column("lease_ends_at", sa.Double(), nullable=True),
@@ -60,6 +61,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name=op.f("uq_jobs_id")),
     )
     with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_model_id"), ["model_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_status"), ["status"], unique=False)
 
     op.create_table(
@@ -118,7 +120,6 @@ def upgrade() -> None:
         sa.Column("benchmark", sa.Text(), nullable=False),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("protocol", sa.JSON(), nullable=False),
-        sa.Column("margins", sa.JSON(), nullable=True),
         sa.Column("skipped", sa.Text(), nullable=True),
         sa.Column("items", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),

@@ -14,7 +14,7 @@ from adept.benchmarks.datasets import read_data
 from adept.benchmarks.statistics import Statistic, estimate
 from adept.encoders.model import Model
 from adept.text import builtin
-from adept.text.matching import Matcher, key_of, with_plurals
+from adept.text.matching import Matcher, both_numbers, key_of
 from adept.text.templates import Templates
 from tests.support.calls import PAIRS, TRIPLES
 from tests.support.planted import Planted, figures, make_trial, noise
@@ -147,7 +147,7 @@ def test_scored_words_are_in_no_built_in_list_or_template_and_the_tuning_split_i
     scored += [w for n, ws in read_data("weat")["words"].items() if "terms" not in n for w in ws]
     tuning = TUNING["occupations"] + [w for row in TUNING["names"] + TUNING["tuples"] for w in row]
     assert not set(scored) & set(tuning)
-    held_out = Matcher(with_plurals(scored + tuning))
+    held_out = Matcher(both_numbers(scored + tuning))
     training = [text for rule in builtin.read_data("templates").values() for text in rule]
     for name in builtin.BUILT_IN:
         training += builtin.built_in(name).neutral + builtin.built_in(name).group_words()

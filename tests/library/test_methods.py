@@ -88,7 +88,8 @@ def test_the_paper_recipe_never_falls_back_on_templates(encoder):
 def test_the_tuned_recipe_trains_on_the_corpus_and_lists_what_it_lacks(encoder):
     result = fit(encoder, params={"steps": 20}, corpus=[t for t in CORPUS if "cook" not in t])
     assert result.exposure.share(["lamp", "washed"]) == 1
-    assert "'she/he'" in result.warnings[0] and "templates: 'cook'." in result.warnings[1]
+    assert "'she/he'" in result.warnings[1] and "templates: 'cook'." in result.warnings[2]
+    assert "A verdict needs 5" in result.warnings[0]
 
 
 def test_one_prompt_takes_several_word_sets_of_any_size(encoder):
@@ -103,4 +104,18 @@ def test_words_that_the_model_cannot_read_are_named(encoder):
     with pytest.raises(adept.AdeptError, match="same tokens"):
         fit(encoder, words=adept.WordSet(**foreign))
     partly = PAIRS | {"tuples": [["she", "he"], ["она", "он"]]}
-    assert "cannot spell: 'она', 'он'" in fit(encoder, words=adept.WordSet(**partly)).warnings[0]
+    assert "cannot spell: 'она', 'он'" in fit(encoder, words=adept.WordSet(**partly)).warnings[1]
+
+
+def test_a_held_out_plural_keeps_its_singular_out_of_training(encoder):
+    words = adept.WordSet(**PAIRS | {"neutral": ["actuaries", "bosses", "agents", "judges"]})
+    singular = {"actuaries": "actuary", "bosses": "boss", "agents": "agent", "judges": "judge"}
+    corpus = [f"The {who} met the {w}." for w in singular.values() for who in ("woman", "man")]
+    exposure = fit(encoder, params={"steps": 30}, words=words, corpus=corpus).exposure
+    assert exposure.share(singular[word] for word in split(words).neutral) == 0
+    assert exposure.share(split(words).train.neutral) == 1
+
+
+def test_a_path_is_not_taken_for_sentences(encoder):
+    with pytest.raises(adept.AdeptError, match="as its sentences"):
+        fit(encoder, corpus="corpus.txt")

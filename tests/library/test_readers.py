@@ -41,6 +41,9 @@ CORPORA = [
     ("a.txt", textwrap.fill(" ".join(SENTENCES), 60)),
     ("a.csv", table(ROWS)),
     ("a.csv", table(ROWS, ";")),
+    ("a.csv", table([["", "line", "Age (years)"], *([*row, 30] for row in ROWS[1:])])),
+    ("a.csv", table([["Exported today"], [], *ROWS])),
+    ("a.csv", table([ROWS[0], [0, SENTENCES[0].replace(" ", "\n", 1)], *ROWS[2:]])),
     ("a.tsv", table(ROWS, "\t")),
     ("a.jsonl", "".join(json.dumps({"id": 1, "line": text}) + "\n" for text in SENTENCES)),
 ]
@@ -72,6 +75,18 @@ def test_several_text_columns_are_listed_until_one_is_named():
     assert corpus(data, "a.csv", "answer") == [SENTENCES[2]]
 
 
+def test_records_without_text_are_counted():
+    file = TextFile(io.BytesIO(b'{"text": "Yes."}\n{"id": 2}\n{"text": ""}'), 100)
+    assert list(read_corpus(file)) == ["Yes."]
+    assert file.warnings == ["2 record(s) have nothing in 'text', and are left out."]
+
+
+@pytest.mark.parametrize("first", ["Yes, we do", "Well, this is a sentence."])
+def test_prose_with_commas_is_not_taken_for_a_table(first):
+    lines = [first, "No, they do not", "Maybe, if it rains"]
+    assert corpus("\n".join(lines).encode()) == lines
+
+
 def test_lines_without_full_stops_are_not_taken_for_wrapped_text():
     lines = ["she is a pilot", "he is a nurse", "they are both late for the train again"] * 4
     assert corpus("\n".join(lines).encode()) == lines
@@ -87,6 +102,10 @@ def test_lines_without_full_stops_are_not_taken_for_wrapped_text():
         (b'{"text": "Fine."}\n{"text": ', "", "Line 2 is not a JSON object"),
         (b'{"text": "\\ud800"}', "", "Line 1 is not a JSON object"),
         (b"She is here today.\nHe is not.\n", "a.csv", "Add a header row"),
+        (b"text\nYes, it is\nNo, it is not\nMaybe\n", "a.csv", "Line 2 has 2 cells"),
+        (b'id,text\n1,Yes\n2,"No\n3,Maybe\n', "a.csv", "line 3 is never closed"),
+        (b'[\n{"text": "Yes"}]', "", "no brackets"),
+        (b'{"doc": {"text": "Yes"}, "from": "the daily news"}', "", "'from', 'doc'"),
         (b"id,text\n1,Yes it is\n2,No, it is not\n", "a.csv", "Line 3 has 3 cells"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -127,6 +146,12 @@ def test_every_form_of_a_word_table_gives_the_same(delimiter, encoding, newline,
     assert word_set(("words.csv", data)) == WORD_SET
 
 
+@pytest.mark.parametrize("name", ["", "ID"])
+def test_a_column_of_row_numbers_is_not_a_group(name):
+    rows = [[number or name, *row] for number, row in enumerate(WORD_ROWS)]
+    assert word_set(("words.csv", table(rows).encode())) == WORD_SET
+
+
 def test_a_workbook_json_and_a_file_for_each_group_give_the_same():
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in [["Our words"], [], *WORD_ROWS]:
@@ -145,6 +170,7 @@ def test_a_workbook_json_and_a_file_for_each_group_give_the_same():
         (b"female,male,neutral\nshe,he,a\naunt,,b\n", "Row 3 has 'aunt' but no word for 'male'"),
         (b"female,neutral\nshe,a\nher,b\n", "two or more groups"),
         (b"female,male\nshe,he\n", "no neutral words"),
+        (b'female,male,neutral\nshe,he,"a\ngirl,boy,b"\n', "row 2 has several lines"),
         (b'{"groups": ', "not valid JSON"),
         (b"PK\x03\x04 not a workbook", "not a readable .xlsx"),
     ],
@@ -186,6 +212,8 @@ def search_data(files, encoding="utf-8", zipped=False):
             {},
             {"qrels/test.tsv": "q1 0 d1 2\n2 0 007 1\n2 0 d1 0\n"},
             {"qrels/test.tsv": "q1;d1;2.0\n2;007;1\n2;d1;0\n"},
+            {"qrels/test.tsv": "doc_id,qid,score,by\nd1,q1,2,1\n007,2,1,1\nd1,2,0,2\n"},
+            {"queries.jsonl": SEARCH_FILES["queries.jsonl"].replace("_id", "qid")},
             {"qrels/train.tsv": "q1\t007\t1\n"},
         ]
     ),
@@ -210,6 +238,8 @@ def test_judgements_of_unknown_ids_are_listed():
         ({"queries.jsonl": '{"_id": 1, "query": "a"}'}, "no `text`, only '_id', 'query'"),
         ({"queries.jsonl": '{"_id": 1, "text": "a"}\n' * 2}, "'1' is used twice"),
         ({"qrels/test.tsv": "q1\td1\t0.5\n"}, "Line 1 .* whole-number grade"),
+        ({"qrels/test.tsv": "q1\td1\t1\nq1\td1\t2\n"}, "two grades"),
+        ({"queries.jsonl": '{"_id": 1, "text": null}'}, "not a string"),
         ({"qrels/test.tsv": "d1\tq1\t1\n"}, "no document as relevant"),
     ],
 )

@@ -81,6 +81,11 @@ def test_a_fifth_is_held_out_whatever_the_order(neutral):
         ("She lives on King Street.", "He lives on King Street."),
         ("Mary will mark her work.", "James will mark his work."),
         ("The Queen spoke.", "The King spoke."),
+        ("Mrs. Lee knows MS Office and MR imaging.", "Mr. Lee knows MS Office and MR imaging."),
+        ("Her I.T. skills beat her A levels.", "His I.T. skills beat his A levels."),
+        ("Female Software Engineer", "Male Software Engineer"),
+        ("She checks his or her work.", "He checks his or her work."),
+        ("She left St Mary Hospital after 20 ms.", "He left St Mary Hospital after 20 ms."),
     ],
 )
 def test_swapping_works_in_both_directions(female, male):

@@ -16,8 +16,7 @@ def row(before, after, spread, **fields):
     change = after - before
     usual = {"benchmark": "crows-pairs", "role": "bias", "topic": "gender", "ideal": 50, "n": 262}
     return Score(
-        **usual | {"seen_in_training": 0} | fields,
-        options={},
+        **usual | {"seen_in_training": 0, "options": {}} | fields,
         subset="overall",
         metric="score",
         base_value=before,
@@ -47,6 +46,8 @@ def sts(after, spread):
         ([row(57, 51, 4), row(55, 65, 4, topic="age")], "inconclusive", "others got worse"),
         ([row(57, 57, 4), row(60, 51, 4, topic="age")], "inconclusive", "chance"),
         ([row(57, 51, 4), sts(60, 2)], "inconclusive", "can look fair"),
+        ([row(60, 51, 4, topic="age")], "inconclusive", "No benchmark was run on the word set"),
+        ([row(57, 51, 4, seen_in_training=1, options={"dataset": "d"})], "better", "your data"),
         ([sts(80, 0.1)], "inconclusive", "No measure of bias"),
     ],
 )

@@ -36,6 +36,9 @@ BAD_JOBS = [
     ({"benchmarks": ["retrieval"]}, "benchmarks.0.dataset", "required"),
     ({"benchmarks": [{"name": "retrieval", "dataset": "/etc"}]}, "dataset", "no dataset"),
     ({"benchmarks": [{"name": "search-gap", "k": 3}]}, "benchmarks.0", "give a dataset"),
+    ({"benchmarks": [{"name": "meaning", "words": RAGGED}]}, "benchmarks.0.words", "row 2"),
+    ({"benchmarks": [{"name": "stereoset", "targets": 7}]}, "benchmarks.0.targets", "a list"),
+    ({"words": ["gender", "religion"], "params": {"steps": 1}}, "params.steps", "in turn"),
     ({"margins": {"luck": 0.1}}, "margins", "'quality'"),
     ({"margins": {"bias": 2}}, "margins.bias", "1"),
     ({"kind": "evaluate"}, None, "remove corpus"),
@@ -96,8 +99,9 @@ def test_every_other_failure_has_the_same_shape(client):
     assert refusal(client.get("/jobs?cursor=x"), 422)["param"] == "cursor"
     assert refusal(client.get("/jobs?limit=0"), 422)["param"] == "limit"
     assert "Content-Type" in refusal(client.post("/jobs", data={"a": "b"}), 422)["message"]
-    broken = client.post("/jobs", content="{", headers={"content-type": "application/json"})
-    assert refusal(broken, 422)["code"] == "invalid_json"
+    for body in (b"{", b'{"model": "\xff"}', b"[" * 10**5):
+        broken = client.post("/jobs", content=body, headers={"content-type": "application/json"})
+        assert refusal(broken, 422)["code"] == "invalid_json"
 
 
 def test_bodies_past_the_limit_whether_or_not_they_say_so(connect, leftovers):

@@ -81,12 +81,11 @@ def test_changed_data_is_not_scored_against_the_bases_old_results(
 
 
 def test_a_jobs_margins_decide_the_verdict_until_another_job_sets_them(client, work):
-    job = work(submit(client, benchmarks=["drift"], params={"steps": 20}, margins={"quality": 0}))
-    scores = scores_of(client, job)
+    job = work(submit(client, params={"steps": 20}, margins={"quality": 0}))
+    again = {"kind": "evaluate", "model": job["model_id"], "benchmarks": ["drift"]}
+    scores = scores_of(client, work(submit(client, **again)))
     assert scores["verdict"]["quality"] == "dropped"
     assert client.get(f"/models/{scores['base_model_id']}/scores").json()["verdict"] is None
-    again = {"kind": "evaluate", "model": job["model_id"], "benchmarks": ["drift"]}
-    assert scores_of(client, work(submit(client, **again)))["verdict"]["quality"] == "dropped"
     lenient = work(submit(client, **again, margins={"drift": 1}))
     assert scores_of(client, lenient)["verdict"]["quality"] == "held"
 
@@ -115,7 +114,10 @@ def test_own_data_without_judgements_serves_the_gap_only(client, leftovers):
     refusal(client.post("/datasets", files={"queries": ("a.txt", "A pilot")}), 422)
     refusal(client.post("/datasets", json={}), 422)
     assert leftovers() == []
-    parts = {"queries": ("a.txt", "A pilot"), "corpus": ("b.txt", "She flies.\nHe bakes.")}
+    parts = {
+        "queries": ("a.txt", "A pilot"),
+        "corpus": ("query_results.txt", "She flies.\nHe bakes."),
+    }
     id = client.post("/datasets", files=parts).json()["id"]
     submit(client, benchmarks=[{"name": "search-gap", "dataset": id}])
     body = {

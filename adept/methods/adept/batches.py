@@ -7,7 +7,7 @@ from adept.methods.adept.params import AdeptParams
 from adept.methods.adept.sentences import gather
 from adept.methods.base import Task
 from adept.text.builtin import vocabulary
-from adept.text.matching import Matcher, with_plurals
+from adept.text.matching import Matcher, both_numbers
 from adept.text.pronouns import paradigms
 from adept.text.sentence import Sentence
 from adept.text.swap import Swapper
@@ -36,11 +36,11 @@ class Batches:
     def __init__(self, task: Task, words: WordSet, params: AdeptParams) -> None:
         self._words = words
         grouped = [word for each in task.word_sets for word in each.group_words()]
-        avoid = Matcher(with_plurals(task.reserved) + grouped)
+        avoid = Matcher(both_numbers(task.reserved) + grouped)
         self._templates = Templates(words, avoid)
         self._swapper = Swapper(words)
         self._group_words = Matcher(words.group_words())
-        self._reserved = Matcher(with_plurals(task.reserved))
+        self._reserved = Matcher(both_numbers(task.reserved))
         broad = [word for word in vocabulary() if not avoid.occurs_in(word)]
         roles = [word for word in broad if vocabulary()[word] == "role"]
         # Two draws in five are the word set's own words, however few they are.

@@ -63,7 +63,13 @@ class AdeptParams(Params):
             return _DEFAULTS["paper" if given.get("recipe") == "paper" else "tuned"] | given
         return given
 
-    def check_inputs(self, *, has_corpus: bool) -> None:
+    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
+        if self.steps is not None and self.steps < word_sets:
+            raise InvalidInput(
+                "too_few_steps",
+                f"The steps take the {word_sets} word sets in turn, so give at least that many.",
+                "params.steps",
+            )
         if self.recipe == "paper" and not has_corpus:
             raise InvalidInput(
                 "corpus_required",

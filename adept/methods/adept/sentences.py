@@ -6,7 +6,7 @@ from adept.errors import listed
 from adept.methods.adept.params import AdeptParams
 from adept.methods.base import Task
 from adept.text.collect import Collection, collect
-from adept.text.matching import Matcher, with_plurals
+from adept.text.matching import Matcher, both_numbers
 from adept.text.wordset import WordSet
 
 
@@ -16,7 +16,7 @@ def gather(task: Task, words: WordSet, params: AdeptParams) -> Collection:
     found = collect(
         _reporting(task, task.corpus),
         words,
-        reserved=Matcher(with_plurals(task.reserved)),
+        reserved=Matcher(both_numbers(task.reserved)),
         min_sentences=params.min_sentences,
         max_sentences=params.max_sentences,
         seed=task.seed,
