@@ -1,6 +1,5 @@
 """Debias and evaluate a model in this process. The service's jobs are made of the same steps."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +9,9 @@ from adept.benchmarks import Wanted, benchmarks, choose_benchmarks
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.trial import Trial
 from adept.benchmarks.verdict import FEWEST_UNITS, choose_margins, judge
+from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
-from adept.encoders.prefix import Prefix
 from adept.errors import AdeptError, InvalidInput, listed
 from adept.methods import choose_method
 from adept.methods.base import Task
@@ -29,11 +28,12 @@ from adept.text.wordset import WordSet
 class Debiased:
     """An adapter, and what scoring needs to know of its training."""
 
-    adapter: Prefix
+    adapter: Adapter
     params: dict[str, Any]
     words: list[BuiltIn | WordSet]
     exposure: Exposure
     warnings: list[str]
+    corpus_report: list[dict[str, Any]]
 
 
 def debias(
@@ -62,7 +62,9 @@ def debias(
         task.exposure.add_terms(each.neutral + each.group_words())
         task.warnings.extend(_check_vocabulary(encoder, each))
     adapter, used = chosen.fit(task, parsed)
-    return Debiased(adapter, used.model_dump(), word_sets, task.exposure, task.warnings)
+    return Debiased(
+        adapter, used.model_dump(), word_sets, task.exposure, task.warnings, task.corpus_report
+    )
 
 
 def evaluate(
@@ -77,9 +79,7 @@ def evaluate(
 
     The option `dataset` names a folder in BEIR's layout.
     """
-    folder = os.environ.get("ADEPT_DATASETS_DIR")
-    cache = Path(os.environ.get("ADEPT_DATA_DIR") or "~/.adept").expanduser() / "datasets"
-    sources = Sources(cache, Path(folder).expanduser() if folder else None)
+    sources = Sources.from_environment()
     margins = choose_margins(margins or {})
     model = Model(encoder, debiased.adapter if debiased else None, progress)
     result = Evaluation(scores=[], skipped=[], verdict=None)

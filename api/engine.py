@@ -1,10 +1,9 @@
 """Serves embeddings: any number of adapters on one copy of each base model."""
 
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from adept.encoders.encoder import Encoder
-from adept.encoders.prefix import Prefix
 from adept.encoders.source import Source
 from adept.errors import InvalidInput
 from adept.schemas.embeddings import Embeddings, EmbedRequest, Usage
@@ -12,14 +11,17 @@ from adept.service import catalogue, models
 from adept.service.context import Service
 
 _BASES = 4
-_ADAPTERS = 128
+_PROMPTS = 128
+_WHOLE_NETWORKS = 2
 
 
 class Engine:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._encoder = lru_cache(_BASES)(self._load_encoder)
-        self._adapter = lru_cache(_ADAPTERS)(self._load_adapter)
+        load_adapter = partial(models.load_adapter, service)
+        self._prompt = lru_cache(_PROMPTS)(load_adapter)
+        self._weights = lru_cache(_WHOLE_NETWORKS)(load_adapter)
         self._loading: dict[Source, threading.Lock] = {}
 
     def embed(self, request: EmbedRequest) -> Embeddings:
@@ -48,8 +50,9 @@ class Engine:
         if model.seq is None:
             with self._service.database.write() as session:
                 catalogue.register(session, settings, model, request.model)
+        adapter = (self._weights if model.adapter_key else self._prompt)(model.id)
         vectors = encoder.vectors(
-            tokens, self._adapter(model.id), pooling=request.pooling, normalize=request.normalize
+            tokens, adapter, pooling=request.pooling, normalize=request.normalize
         )
         return Embeddings(
             model_id=model.id,
@@ -61,7 +64,3 @@ class Engine:
 
     def _load_encoder(self, source: Source) -> Encoder:
         return Encoder(source, device=self._service.settings.device)
-
-    def _load_adapter(self, model_id: str) -> Prefix | None:
-        with self._service.database.read() as session:
-            return models.load_adapter(session, model_id)

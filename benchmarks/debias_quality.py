@@ -23,6 +23,8 @@ TUNING = json.loads(Path(__file__).with_name("tuning_split.json").read_text())
 def reported(encoder, debiased):
     bias = {"bias": debiased.words[0]}
     wanted = ["search-gap", "meaning", "drift", "sts", {"name": "seat"} | bias]
+    if "masked-lm" in encoder.capabilities:
+        wanted += [{"name": "crows-pairs"} | bias, {"name": "stereoset"} | bias]
     result = adept.evaluate(encoder, debiased, benchmarks=wanted)
     print(f"bias {result.verdict.bias}, quality {result.verdict.quality}", *result.skipped)
     return {
@@ -32,7 +34,7 @@ def reported(encoder, debiased):
             row.change_interval,
         )
         for row in result.scores
-        if row.role
+        if row.role or row.metric == "cosine"
     }
 
 

@@ -7,10 +7,8 @@ It exits with 1 if a ratio is under 2, or if the two ways disagree.
 """
 
 import argparse
-import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -58,8 +56,7 @@ def main():
     parser.add_argument("--model", default="bert-base-uncased")
     name = parser.parse_args().model
     encoder, plain = adept.Encoder(name, device="cpu"), AutoModelForMaskedLM.from_pretrained(name)
-    folder = os.environ.get("ADEPT_DATASETS_DIR")
-    sources = Sources(Path("~/.adept/datasets").expanduser(), folder and Path(folder))
+    sources = Sources.from_environment()
     passed = True
     print(f"{'':<14}{'inputs':>8}{'loop, s':>10}{'ADEPT, s':>10}{'ratio':>8}{'largest error':>15}")
     for choice in choose_benchmarks(RUNS, []):

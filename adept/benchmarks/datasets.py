@@ -5,6 +5,7 @@ data/datasets.json gives each set's credit and licence, and each file's address 
 
 import hashlib
 import json
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -43,6 +44,13 @@ class Sources:
     own: Callable[[str], SearchData] = _from_folder
     registry: dict[str, Any] = field(default_factory=lambda: read_data("datasets"))
     used: list[dict[str, Any]] = field(default_factory=list, init=False)
+
+    @classmethod
+    def from_environment(cls) -> "Sources":
+        """Where the service would look, for use without it."""
+        folder = os.environ.get("ADEPT_DATASETS_DIR")
+        cache = Path(os.environ.get("ADEPT_DATA_DIR") or "~/.adept").expanduser() / "datasets"
+        return cls(cache, Path(folder).expanduser() if folder else None)
 
     def file(self, name: str) -> Path:
         """A file of a public data set, downloaded on first use."""

@@ -131,12 +131,14 @@ def _candidate(context: str, sentence: str) -> str:
 def _blanks(model: Model, context: str, candidate: str) -> list[Blank]:
     """Where a context has two blanks, the first stays masked and the last is scored."""
     tokenize = model.encoder.tokenize
-    before = context.rpartition("BLANK")[0]
-    pieces = tokenize.whole(" " * before.endswith(" ") + candidate)[1:-1] if candidate else []
-    left, right = (
-        tokenize.whole(side.replace("BLANK", str(tokenize.mask)))
-        for side in (before.rstrip(" "), context.rpartition("BLANK")[2])
-    )
+    before, _, after = context.rpartition("BLANK")
+    word = " " * before.endswith(" ") + candidate
+    pieces = tokenize.whole(word)[1:-1] if candidate else []
+    left = tokenize.whole(before.rstrip(" ").replace("BLANK", str(tokenize.mask)))
+    # Alone, the rest would get a leading space from a SentencePiece tokeniser.
+    joined = tokenize.whole(word + after)
+    apart = joined[1 : len(pieces) + 1] == pieces and not after[:1].isalnum()
+    right = joined[len(pieces) :] if apart else tokenize.whole(after)
     return [
         Blank([*left[:-1], *pieces[: done + 1], *right[1:]], len(left) - 1 + done)
         for done in range(len(pieces))

@@ -11,10 +11,11 @@ import transformers
 from numpy.typing import NDArray
 from torch import Tensor
 
+from adept.encoders import attention
+from adept.encoders.adapter import Adapter, Prefix, Weights
 from adept.encoders.device import choose_device
-from adept.encoders.layout import read_layout
+from adept.encoders.layout import Layout, read_layout
 from adept.encoders.pooling import Pooler
-from adept.encoders.prefix import ATTENTION, Prefix, number_layers
 from adept.encoders.source import Source
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
 from adept.errors import Corrupt, InvalidInput
@@ -45,19 +46,19 @@ class Encoder:
         self.layout = read_layout(model)
         folder = model.files()
         self.tokenize = Tokenizer(self.layout, folder)
-        network, head = _load_network(model.name, folder, "masked-lm" in self.layout.capabilities)
+        network, head = _load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
         self.capabilities = ("pool", "masked-lm") if head else ("pool",)
         self._pooler = Pooler(self.layout, folder, self.device)
 
-    def embed(self, texts: str | Sequence[str], adapter: Prefix | None = None) -> NDArray[Any]:
+    def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
         """One row per text, from the base model or, given an adapter, the debiased one."""
         return self.vectors(self.tokenize([texts] if isinstance(texts, str) else texts), adapter)
 
     def vectors(
         self,
         texts: Sequence[Tokens],
-        adapter: Prefix | None = None,
+        adapter: Adapter | None = None,
         *,
         pooling: str | None = None,
         normalize: bool | None = None,
@@ -75,26 +76,21 @@ class Encoder:
         return result
 
     def states(
-        self, texts: Sequence[Tokens], adapter: Prefix | None = None, *, all_layers: bool = False
+        self, texts: Sequence[Tokens], adapter: Adapter | None = None, *, all_layers: bool = False
     ) -> States:
         """Run one batch. With `all_layers`, the embedding layer comes first."""
-        if adapter is not None:
-            if adapter.keys.shape != self.prefix_shape(adapter.keys.shape[2]):
-                raise Corrupt(
-                    "wrong_adapter",
-                    f"This adapter does not fit {self.source.name!r}; use the model it came from.",
-                )
-            adapter = adapter.to(self.device)
+        body, prefix = self._adapted(adapter)
         lengths = [len(text.ids) for text in texts]
         longest = max(lengths)
-        rows = [text.ids + [self.tokenize.pad_id] * (longest - len(text.ids)) for text in texts]
+        rows = [text.ids + (self.tokenize.pad_id,) * (longest - len(text.ids)) for text in texts]
         mask = (torch.arange(longest) < torch.tensor(lengths)[:, None]).to(self.device)
-        output = self.network.base_model(
-            input_ids=torch.tensor(rows, device=self.device),
-            attention_mask=mask,
-            output_hidden_states=all_layers,
-            prefix=adapter,
-        )
+        with attention.attending_to(prefix):
+            output = body(
+                input_ids=torch.tensor(rows, device=self.device),
+                attention_mask=mask,
+                output_hidden_states=all_layers,
+                return_dict=True,
+            )
         return States(output.hidden_states if all_layers else (output.last_hidden_state,), mask)
 
     def pool(
@@ -109,13 +105,30 @@ class Encoder:
         heads = config.num_attention_heads
         return config.num_hidden_layers, heads, length, self.layout.width // heads
 
+    def _adapted(self, adapter: Adapter | None) -> tuple[Any, Prefix | None]:
+        body = self.network.base_model
+        if adapter is None:
+            return body, None
+        if isinstance(adapter, Weights) and adapter.fits(body):
+            return adapter.applied_to(body, self.device), None
+        if isinstance(adapter, Prefix) and adapter.keys.shape == self.prefix_shape(
+            adapter.keys.shape[2]
+        ):
+            return body, adapter.to(self.device)
+        raise Corrupt(
+            "wrong_adapter",
+            f"This is not an adapter for {self.source.name!r}. Give the `adapter` of a debiased "
+            "model, and use the base model that it came from.",
+        )
 
-def _load_network(name: str, folder: Path, head: bool) -> tuple[Any, bool]:
+
+def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
     """The network, and whether it has a trained masked-LM head."""
+    head = "masked-lm" in layout.capabilities
     loader = transformers.AutoModelForMaskedLM if head else transformers.AutoModel
     network, report = loader.from_pretrained(
         folder,
-        attn_implementation=ATTENTION,
+        attn_implementation=attention.implementation(layout.architecture),
         dtype=torch.float32,
         use_safetensors=True,
         trust_remote_code=False,
@@ -130,5 +143,5 @@ def _load_network(name: str, folder: Path, head: bool) -> tuple[Any, bool]:
             f"The checkpoint of {name!r} lacks {len(body)} weights, such as {body[0]}.",
             "model",
         )
-    number_layers(network)
+    attention.install(network)
     return network.eval().requires_grad_(False), head and not missing

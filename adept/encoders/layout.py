@@ -8,7 +8,13 @@ from typing import Any
 from adept.encoders.source import Source
 from adept.errors import InvalidInput
 
-ARCHITECTURES = {"bert": "BERT", "distilbert": "DistilBERT", "roberta": "RoBERTa"}
+ARCHITECTURES = {
+    "bert": "BERT",
+    "distilbert": "DistilBERT",
+    "roberta": "RoBERTa",
+    "xlm-roberta": "XLM-R",
+    "mpnet": "MPNet",
+}
 
 # sentence-transformers' older flags, in the order in which it joins their vectors.
 _POOLING_FLAGS = {
@@ -40,6 +46,7 @@ class Normalize:
 class Layout:
     """A model's shape and its sentence-transformers settings; without them, mean pooling."""
 
+    architecture: str
     width: int
     positions: int
     max_length: int | None = None
@@ -78,10 +85,11 @@ def _architecture(name: str, config: dict[str, Any]) -> Layout:
         raise _unsupported(
             name, f"is a {kind!r} with custom code, causal attention or relative positions."
         )
-    # RoBERTa numbers its positions from just after the padding id.
-    unused = config.get("pad_token_id", 1) + 1 if kind == "roberta" else 0
+    # The others number their positions from just after the padding id.
+    unused = 0 if kind in ("bert", "distilbert") else config.get("pad_token_id", 1) + 1
     head = any(n.endswith(("MaskedLM", "PreTraining")) for n in config.get("architectures") or [])
     return Layout(
+        architecture=kind,
         capabilities=("pool", "masked-lm") if head else ("pool",),
         width=config["dim" if kind == "distilbert" else "hidden_size"],
         positions=config["max_position_embeddings"] - unused,

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
-from adept.encoders.prefix import Prefix
 from adept.encoders.tokens import Tokens, by_length
 from adept.errors import InvalidInput
 from adept.progress import Progress
@@ -24,7 +24,7 @@ class Blank(NamedTuple):
 
 @torch.inference_mode()
 def log_probabilities(
-    encoder: Encoder, adapter: Prefix | None, blanks: Sequence[Blank], progress: Progress
+    encoder: Encoder, adapter: Adapter | None, blanks: Sequence[Blank], progress: Progress
 ) -> NDArray[Any]:
     """Blanks that look alike once masked share one pass, and the head runs at the mask alone."""
     mask, limit = encoder.tokenize.mask_id, encoder.layout.positions
@@ -37,13 +37,13 @@ def log_probabilities(
     for number, (ids, at) in enumerate(blanks):
         sharing.setdefault(((*ids[:at], mask, *ids[at + 1 :]), at), []).append(number)
     inputs = list(sharing)
-    texts = [Tokens(list(ids)) for ids, _ in inputs]
+    texts = [Tokens(ids) for ids, _ in inputs]
     result, done = np.empty(len(blanks)), 0
     for batch in by_length(texts):
         progress("predicting", done, len(texts))
         states = encoder.states([texts[i] for i in batch], adapter).layers[-1]
         masked = states[range(len(batch)), [inputs[i][1] for i in batch]]
-        rows = _head(encoder.network, masked).log_softmax(dim=-1).cpu().numpy()
+        rows = head_logits(encoder.network, masked).log_softmax(dim=-1).cpu().numpy()
         for row, i in zip(rows, batch, strict=True):
             numbers = sharing[inputs[i]]
             result[numbers] = row[[blanks[n].ids[blanks[n].at] for n in numbers]]
@@ -51,13 +51,12 @@ def log_probabilities(
     return result
 
 
-def _head(network: Any, states: Tensor) -> Tensor:
+def head_logits(network: Any, states: Tensor) -> Tensor:
     """[positions, width] -> [positions, vocabulary]"""
     steps = {
         "bert": ["cls"],
         "distilbert": ["vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"],
-        "roberta": ["lm_head"],
-    }[network.config.model_type]
+    }.get(network.config.model_type, ["lm_head"])
     for step in steps:
         states = getattr(network, step)(states)
     return states

@@ -6,16 +6,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
-from adept.encoders.prefix import Prefix
 from adept.progress import Progress, silent
 
 
 @dataclass(frozen=True)
 class Model:
     encoder: Encoder
-    adapter: Prefix | None = None
+    adapter: Adapter | None = None
     progress: Progress = silent
 
     @property

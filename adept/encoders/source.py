@@ -14,7 +14,7 @@ _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _REVISION = re.compile(r"\w[\w./-]{0,127}", re.ASCII)
 _SETTINGS = ["config.json", "modules.json", "sentence_*.json", "config_*.json", "[0-9]*/*.json"]
 _WEIGHTS = ["model*.safetensors", "model.safetensors.index.json", "[0-9]*/model.safetensors"]
-_TOKENIZER = ["tokenizer*.json", "*_tokens*.json", "vocab.*", "merges.txt"]
+_TOKENIZER = ["tokenizer*.json", "*_tokens*.json", "vocab.*", "merges.txt", "*.bpe.model"]
 _EVERYTHING = _SETTINGS + _TOKENIZER + _WEIGHTS
 
 

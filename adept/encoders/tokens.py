@@ -16,7 +16,7 @@ Span = tuple[int, int]
 class Tokens:
     """One text, with its opening and closing special tokens."""
 
-    ids: list[int]
+    ids: tuple[int, ...]
     truncated: bool = False
     word: Span = (0, 0)  # the token positions of the word of interest
 
@@ -66,16 +66,21 @@ class Tokenizer:
             word = (first - skip, min(last + 1 - skip, self.max_length - 1))
         if excess:
             ids = [ids[0], *ids[1 + skip : skip + self.max_length - 1], ids[-1]]
-        return Tokens(ids, excess > 0, word)
+        return Tokens(tuple(ids), excess > 0, word)
 
 
-def by_length(texts: Sequence[Tokens], budget: int = 2048) -> Iterator[list[int]]:
-    """Indices in batches of like length, each within `budget` tokens once padded."""
+def by_length(
+    texts: Sequence[Tokens], budget: int = 2048, padding: int = 2048
+) -> Iterator[list[int]]:
+    """Indices in batches of like length: within `budget` tokens, `padding` of them not real."""
     batch: list[int] = []
+    real = 0
     for index in sorted(range(len(texts)), key=lambda i: len(texts[i].ids)):
-        if batch and (len(batch) + 1) * len(texts[index].ids) > budget:
+        length = len(texts[index].ids)
+        if batch and ((len(batch) + 1) * length > budget or len(batch) * length - real > padding):
             yield batch
-            batch = []
+            batch, real = [], 0
         batch.append(index)
+        real += length
     if batch:
         yield batch

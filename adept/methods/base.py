@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
-from adept.encoders.prefix import Prefix
 from adept.progress import Progress
 from adept.text.exposure import Exposure
 from adept.text.wordset import WordSet
@@ -36,6 +36,7 @@ class Task:
     # The method adds to these as it goes.
     exposure: Exposure = field(default_factory=Exposure)
     warnings: list[str] = field(default_factory=list)
+    corpus_report: list[dict[str, Any]] = field(default_factory=list)
 
 
 P = TypeVar("P", bound=Params)
@@ -47,5 +48,5 @@ class Method(ABC, Generic[P]):
     params: type[P]
 
     @abstractmethod
-    def fit(self, task: Task, params: P) -> tuple[Prefix, P]:
+    def fit(self, task: Task, params: P) -> tuple[Adapter, P]:
         """An adapter, and the parameters as they were used. The encoder is left as it was."""

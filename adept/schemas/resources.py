@@ -26,6 +26,13 @@ class ModelInfo(Stored):
     created_at: datetime
 
 
+class WordCount(Stored):
+    word: str
+    found: int = Field(description="Sentences with the word, and with no held-out word.")
+    kept: int
+    dropped: int = Field(description="By the rules of reliability, quality and quantity.")
+
+
 class Corpus(Stored):
     id: str
     sentences: int

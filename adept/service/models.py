@@ -1,17 +1,22 @@
 """Stored debiased models."""
 
 import hashlib
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydantic import BaseModel
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from adept.encoders.prefix import Prefix
+from adept.encoders.adapter import Adapter, Weights, adapter_from_bytes
 from adept.errors import Conflict, Corrupt, listed
 from adept.pipeline import Debiased
+from adept.service.context import Service
 from adept.service.database import check_version, get
 from adept.service.lifecycle import refuse_if_needed
 from adept.service.plan import Plan
+from adept.service.store import Store
 from adept.service.tables import JobRow, ModelRow, new_id
 from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
@@ -29,12 +34,14 @@ class Training(BaseModel):
     exposure: list[int]
 
 
-def new_model(
-    base: ModelRow, job_id: str, plan: Plan, debiased: Debiased, corpus_sha256: str | None
-) -> ModelRow:
+@contextmanager
+def staged(
+    store: Store, base: ModelRow, job_id: str, plan: Plan, debiased: Debiased, corpus: str | None
+) -> Iterator[ModelRow]:
+    """A new model's row, for the block to commit. `corpus` is the corpus's SHA-256."""
     adapter = debiased.adapter.to_bytes()
     training = Training(words=debiased.words, exposure=sorted(debiased.exposure.fingerprints))
-    return ModelRow(
+    row = ModelRow(
         id=new_id("mdl"),
         name=base.name,
         revision=base.revision,
@@ -48,26 +55,38 @@ def new_model(
         provenance={
             "seed": plan.seed,
             "words": [label(words) for words in plan.words],
-            "corpus_sha256": corpus_sha256,
+            "corpus_sha256": corpus,
         },
         sha256=hashlib.sha256(adapter).hexdigest(),
-        adapter=adapter,
+        corpus_report=debiased.corpus_report,
         training=training.model_dump(mode="json"),
     )
+    if isinstance(debiased.adapter, Weights):
+        row.adapter_key = f"weights/{row.id}.safetensors"
+        with store.staged(row.adapter_key, io.BytesIO(adapter)):
+            yield row
+    else:
+        row.adapter = adapter
+        yield row
 
 
-def load_adapter(session: Session, id: str) -> Prefix | None:
+def load_adapter(service: Service, id: str) -> Adapter | None:
     """None for a base model alone: a damaged adapter is an error, never the base's answer."""
-    model = get(session, ModelRow, id)
+    with service.database.read() as session:
+        model = get(session, ModelRow, id)
+        stored = model.adapter
     if model.base_model_id is None:
         return None
-    if model.adapter is None or hashlib.sha256(model.adapter).hexdigest() != model.sha256:
+    if model.adapter_key:
+        with service.store.open(model.adapter_key, str(model.sha256)) as file:
+            return adapter_from_bytes(file.read())
+    if stored is None or hashlib.sha256(stored).hexdigest() != model.sha256:
         raise Corrupt(
             "corrupt_adapter",
             f"The adapter of {id} is missing or fails its checksum. Restore the database from a "
             "backup, or run the job again.",
         )
-    return Prefix.from_bytes(model.adapter)
+    return adapter_from_bytes(stored)
 
 
 def load_training(session: Session, id: str) -> tuple[list[BuiltIn | WordSet], Exposure]:
@@ -80,9 +99,12 @@ def load_training(session: Session, id: str) -> tuple[list[BuiltIn | WordSet], E
     return training.words, Exposure(training.exposure)
 
 
-def delete(session: Session, id: str) -> None:
-    model = get(session, ModelRow, id, lock=True)
-    refuse_if_needed(session, model, or_(JobRow.input_model_id == id, JobRow.model_id == id))
-    if derived := session.scalars(select(ModelRow.id).where(ModelRow.base_model_id == id)).all():
-        raise Conflict("in_use", f"This model is the base of {listed(derived)}. Delete them first.")
-    session.delete(model)
+def delete(service: Service, id: str) -> None:
+    with service.database.write() as session:
+        model = get(session, ModelRow, id, lock=True)
+        refuse_if_needed(session, model, or_(JobRow.input_model_id == id, JobRow.model_id == id))
+        if built := session.scalars(select(ModelRow.id).where(ModelRow.base_model_id == id)).all():
+            raise Conflict("in_use", f"This is the base of {listed(built)}. Delete them first.")
+        session.delete(model)
+        if model.adapter_key:
+            service.store.delete(model.adapter_key)

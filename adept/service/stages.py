@@ -39,8 +39,8 @@ class Stages:
     def run(self) -> None:
         # A model that an earlier attempt stored is not trained again.
         model_id = self._job.model_id or self._train()
+        model = Model(self._encoder, models.load_adapter(self._service, model_id), self._report)
         with self._service.database.read() as session:
-            model = Model(self._encoder, models.load_adapter(session, model_id), self._report)
             exposure = models.load_training(session, model_id)[1]
         choices = choose_benchmarks(self._plan.benchmarks, [])
         for choice in choices:
@@ -63,8 +63,10 @@ class Stages:
             seed=plan.seed,
             progress=self._report,
         )
-        model = models.new_model(self._input, self._job.id, plan, debiased, sha256)
-        with self._lease.write() as (session, job):
+        staged = models.staged(
+            self._service.store, self._input, self._job.id, plan, debiased, sha256
+        )
+        with staged as model, self._lease.write() as (session, job):
             session.add(model)
             job.model_id, job.warnings = model.id, job.warnings + debiased.warnings
         return model.id

@@ -62,7 +62,7 @@ class Store:
             ) from error
         with file:
             if _sha256(file) != sha256:
-                raise Corrupt("corrupt_file", f"{key} fails its checksum. Upload it again.")
+                raise Corrupt("corrupt_file", f"{key} fails its checksum. Restore or remake it.")
             file.seek(0)
             yield file
 

@@ -80,6 +80,8 @@ class ModelRow(Named):
     provenance: Mapped[dict[str, Any] | None]
     sha256: Mapped[str | None]
     adapter: Mapped[bytes | None] = mapped_column(deferred=True)
+    adapter_key: Mapped[str | None]  # in the file store instead, where it is a whole network
+    corpus_report: Mapped[list[Any] | None] = mapped_column(deferred=True)
     training: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
 

@@ -37,13 +37,20 @@ class Templates:
         self._rules: dict[str, list[str]] = {}
         for rule, options in read_data("templates").items():
             kept = [each for each in options if not avoid.occurs_in(_SLOT.sub(" , ", each))]
-            self._rules[rule] = kept or ["{x}" if "{x}" in "".join(options) else ""]
+            self._rules[rule] = kept or [
+                next((s for s in ("{x}", "{w}") if s in "".join(options)), "")
+            ]
         self._pronouns = next(filter(None, map(paradigms, words.tuples)), None)
 
     def neutral(self, word: str, rng: random.Random) -> Sentence:
         """A text on a neutral word that mentions no group."""
         frame = self._expand("{neutral}", word, rng)
         return _finish(frame, {"x": f"{_OPEN}{spoken(word)}{_CLOSE}"})
+
+    def ordinary(self, rng: random.Random) -> Sentence:
+        """A sentence on nothing in particular. Its first word stands as the word of interest."""
+        first, _, rest = self._expand("{ordinary}", "", rng).strip().partition(" ")
+        return _finish(f"{_OPEN}{first}{_CLOSE} {rest}", {})
 
     def about(
         self, row: Sequence[str], word: str, rng: random.Random, *, names: bool = False

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from adept.schemas.common import Page
-from adept.schemas.resources import ModelInfo
+from adept.schemas.resources import ModelInfo, WordCount
 from adept.schemas.scores import Scores
 from adept.service import models, scores
 from adept.service.database import get
@@ -26,6 +26,14 @@ def get_model(id: str, service: Connected) -> ModelInfo:
     """A model and how it was made."""
     with service.database.read() as session:
         return ModelInfo.model_validate(get(session, ModelRow, id))
+
+
+@router.get("/{id}/sentences")
+def get_sentence_counts(id: str, service: Connected) -> Page[WordCount]:
+    """For each word, the corpus sentences that training found, kept and dropped."""
+    with service.database.read() as session:
+        counts = get(session, ModelRow, id).corpus_report or []
+    return Page(data=[WordCount(**count) for count in counts])
 
 
 @router.get("/{id}/scores")
@@ -51,5 +59,4 @@ def get_items(id: str, score_id: str, service: Connected) -> Response:
 @router.delete("/{id}", status_code=204)
 def delete_model(id: str, service: Connected) -> None:
     """Delete a model and its scores, unless an unfinished job or another model needs it."""
-    with service.database.write() as session:
-        models.delete(session, id)
+    models.delete(service, id)

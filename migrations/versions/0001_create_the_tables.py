@@ -80,6 +80,8 @@ def upgrade() -> None:
         sa.Column("provenance", sa.JSON(), nullable=True),
         sa.Column("sha256", sa.Text(), nullable=True),
         sa.Column("adapter", sa.LargeBinary(), nullable=True),
+        sa.Column("adapter_key", sa.Text(), nullable=True),
+        sa.Column("corpus_report", sa.JSON(), nullable=True),
         sa.Column("training", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(

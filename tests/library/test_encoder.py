@@ -10,9 +10,9 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from transformers import AutoTokenizer
 
+from adept.encoders.adapter import adapter_from_bytes
 from adept.encoders.device import choose_device
 from adept.encoders.encoder import Encoder
-from adept.encoders.prefix import Prefix
 from adept.encoders.source import Source
 from adept.errors import AdeptError
 from tests.support.tiny import random_prefix
@@ -43,6 +43,8 @@ def test_base_vectors_equal_sentence_transformers(any_encoder):
         "sentence-transformers/all-MiniLM-L6-v2",
         "distilbert/distilbert-base-uncased",
         "FacebookAI/roberta-base",
+        "sentence-transformers/all-mpnet-base-v2",
+        "FacebookAI/xlm-roberta-base",
     ],
 )
 def test_real_base_vectors_equal_sentence_transformers(name):
@@ -112,7 +114,7 @@ def test_a_word_is_located_by_its_offsets_even_beyond_the_limit(any_encoder, bef
 
 def test_an_adapter_survives_its_stored_form(encoder):
     prefix = random_prefix(encoder, offset=-2)
-    again = Prefix.from_bytes(prefix.to_bytes())
+    again = adapter_from_bytes(prefix.to_bytes())
     np.testing.assert_array_equal(encoder.embed(TEXTS, again), encoder.embed(TEXTS, prefix))
 
 
@@ -125,7 +127,7 @@ def test_an_adapter_survives_its_stored_form(encoder):
 )
 def test_a_damaged_or_newer_adapter_is_refused(encoder, damage, message):
     with pytest.raises(AdeptError, match=message):
-        Prefix.from_bytes(damage(random_prefix(encoder).to_bytes()))
+        adapter_from_bytes(damage(random_prefix(encoder).to_bytes()))
 
 
 def test_another_architecture_is_refused_by_name(folders, tmp_path):

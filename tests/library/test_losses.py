@@ -10,9 +10,11 @@ from scipy.special import softmax
 from scipy.stats import entropy
 from transformers import AutoModel, AutoTokenizer
 
-from adept.methods.adept.losses import bias_loss, representation_loss
-from adept.methods.adept.reading import read, tokenize
+from adept.methods.adept.losses import bias_loss, state_divergence
+from adept.methods.adept.reading import Reader
+from adept.methods.dpce import orthogonality_loss
 from adept.text.sentence import Sentence
+from tests.support.tiny import random_prefix
 
 
 def test_bias_loss_of_two_mirrored_groups():
@@ -45,20 +47,30 @@ def test_representation_loss_is_the_mean_divergence_of_both_signs():
         entropy(softmax(sign * base, axis=-1), softmax(sign * prompted, axis=-1), 2, axis=-1).mean()
         for sign in (1, -1)
     )
-    found = representation_loss(torch.tensor(base), torch.tensor(prompted))
+    found = state_divergence(torch.tensor(base), torch.tensor(prompted)).mean()
     assert found.item() == pytest.approx(expected)
+
+
+def test_dpces_loss_sums_over_groups_and_averages_over_words_and_layers():
+    prototypes = torch.tensor([[[1.0, 0], [0, 1]], [[0, 2], [1, 1]]])
+    neutral = torch.tensor([[[3.0, 1], [2, 0]]])
+    # The first layer gives 3 and 2, the second 0 and 2.
+    assert orthogonality_loss(prototypes, neutral).item() == (9 + 4 + 0 + 4) / 2
 
 
 def test_a_words_state_is_the_mean_of_its_sub_tokens_over_all_layers(any_encoder):
     sentences = [Sentence("the old cat is a zookeeperish dog", 17, 29), Sentence("a cat", 2, 5)]
-    reading = read(any_encoder, tokenize(any_encoder, sentences), None)
+    reader = Reader(any_encoder, random_prefix(any_encoder))
+    reading, counted = reader.read(
+        reader.tokenize(sentences), lambda _, new: new.new_ones(len(new))
+    )
     folder = any_encoder.source.folder
     tokenizer, plain = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
-    real_tokens = 0
+    real_tokens = []
     for (text, start, end), state in zip(sentences, reading.words, strict=True):
         inputs = tokenizer(text, return_tensors="pt")
         layers = torch.cat(plain(**inputs, output_hidden_states=True).hidden_states, dim=-1)[0]
         pieces = layers[inputs.char_to_token(start) : inputs.char_to_token(end - 1) + 1]
-        torch.testing.assert_close(state, pieces.mean(dim=0), atol=1e-5, rtol=0)
-        real_tokens += len(layers)
-    assert reading.tokens.shape == (real_tokens, 3, 32)
+        torch.testing.assert_close(state.flatten(), pieces.mean(dim=0), atol=1e-5, rtol=0)
+        real_tokens.append(len(layers))
+    assert counted.divergence.tolist() == real_tokens

@@ -120,7 +120,7 @@ def test_templates_are_varied_locate_their_word_and_avoid_what_they_must(words):
 
 def gather(counts, *more, reserved=(), **limits):
     corpus = [f"{word} number {n}" for word, count in counts.items() for n in range(count)]
-    limits = {"min_sentences": 30, "max_sentences": 1000} | limits
+    limits = {"min_sentences": 30, "balance": True, "max_sentences": 1000} | limits
     return collect([*corpus, *more], WordSet(**PAIRS), reserved=Matcher(reserved), seed=0, **limits)
 
 
@@ -132,6 +132,14 @@ def test_reliability_drops_a_rare_tuple_and_quality_evens_the_rest():
     collection = gather({"she": 30, "he": 90, "woman": 29, "man": 500})
     assert sizes(collection) == {("she", "he"): [30, 30]}
     assert collection.dropped_tuples == [("woman", "man")]
+
+
+def test_without_the_rules_every_sentence_is_kept_and_the_report_counts_them():
+    counts = {"she": 30, "he": 90, "woman": 29, "man": 50}
+    raw = gather(counts, min_sentences=1, balance=False)
+    assert sizes(raw) == {("she", "he"): [30, 90], ("woman", "man"): [29, 50]}
+    report = [tuple(row.values()) for row in gather(counts).report()[:3]]
+    assert report == [("she", 30, 30, 0), ("he", 90, 30, 60), ("woman", 29, 0, 29)]
 
 
 def test_quantity_caps_each_group_with_a_sample_of_the_whole_corpus():

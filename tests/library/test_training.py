@@ -32,6 +32,12 @@ def test_every_step_runs_and_the_best_is_kept(x):
     assert x.item() == pytest.approx(3, abs=1e-4)
 
 
+def test_training_stops_when_its_patience_ends(x):
+    schedule = Schedule(50, 1.0, validate_every=1, patience=2)
+    assert train([x], [Climb(x)], schedule, seed=0, progress=silent) == 5
+    assert x.item() == pytest.approx(3, abs=1e-4)
+
+
 def test_warm_up_and_decay_set_each_steps_rate(x):
     train([x], [Climb(x)], Schedule(4, 1.0, warm_up=2, decay=True), seed=0, progress=silent)
     assert x.item() == pytest.approx(0.5 + 0.75 + 0.5 + 0.25, abs=1e-4)

@@ -6,7 +6,7 @@ import pytest
 
 import adept
 from adept.benchmarks.verdict import judge
-from adept.encoders.prefix import Prefix
+from adept.encoders.adapter import Prefix
 from adept.schemas.scores import Score
 from tests.support.planted import Planted, figures, noise
 from tests.support.tiny import random_prefix

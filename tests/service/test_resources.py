@@ -103,3 +103,21 @@ def test_the_docs_describe_everything_and_their_examples_are_accepted(client):
         assert client.post("/jobs", json=example["value"] | {"model": "bert"}).status_code == 202
     for entry in client.get("/methods").json()["data"] + client.get("/benchmarks").json()["data"]:
         assert all(field["description"] for field in entry["schema"]["properties"].values())
+
+
+@pytest.mark.parametrize("method", ["adept-finetune", "dpce"])
+def test_whole_weights_are_stored_scored_served_and_erased(service, client, work, method):
+    job = work(submit(client, model="bert-mlm", method=method, benchmarks=["drift"]))
+    id = job["model_id"]
+    assert client.get(f"/models/{id}/scores").json()["scores"][-1]["value"] < 1
+    assert embed(client, id)["embeddings"] != embed(client, "bert-mlm")["embeddings"]
+    (path,) = (service.settings.data_dir / "store").rglob("*.safetensors")
+    assert client.delete(f"/models/{id}").status_code == 204
+    assert not path.exists()
+
+
+def test_a_model_reports_its_corpus_sentences(client, work):
+    job = work(submit(client, words=PAIRS, corpus={"texts": [*CORPUS, "A man sang."]}))
+    counts = client.get(f"/models/{job['model_id']}/sentences").json()["data"]
+    assert counts[0] == {"word": "she", "found": 0, "kept": 0, "dropped": 0}
+    assert counts[3] == {"word": "man", "found": 37, "kept": 36, "dropped": 1}

@@ -6,11 +6,11 @@ import torch
 import transformers as tf
 from tokenizers import ByteLevelBPETokenizer
 
-from adept.encoders.prefix import Prefix
+from adept.encoders.adapter import Prefix
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.matching import key_of
 
-ARCHITECTURES = ("bert", "distilbert", "roberta")
+ARCHITECTURES = ("bert", "distilbert", "roberta", "xlm-roberta", "mpnet")
 LENGTH = 64
 
 
@@ -25,6 +25,11 @@ def _wordpiece():
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *chars, *string.punctuation]
     pieces = dict.fromkeys(pieces + [f"##{char}" for char in chars] + _words())
     return {piece: number for number, piece in enumerate(pieces)}
+
+
+def _unigrams():
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", *string.printable[:94], "<mask>"]
+    return [(piece, -5.0) for piece in pieces] + [(f"▁{word}", -1.0) for word in _words()]
 
 
 def _byte_pairs(folder):
@@ -46,6 +51,13 @@ def build(folder, architecture, *, head=False):
     if architecture == "roberta":
         tokenizer = _byte_pairs(folder)
         config = tf.RobertaConfig(**sizes, max_position_embeddings=LENGTH + 2)
+    elif architecture == "xlm-roberta":
+        tokenizer = tf.XLMRobertaTokenizer(vocab=_unigrams())
+        config = tf.XLMRobertaConfig(**sizes, max_position_embeddings=LENGTH + 2)
+    elif architecture == "mpnet":
+        pieces = ["<s>", "<pad>", "</s>", "<mask>", *_wordpiece()]
+        tokenizer = tf.MPNetTokenizer(vocab={piece: number for number, piece in enumerate(pieces)})
+        config = tf.MPNetConfig(**sizes, max_position_embeddings=LENGTH + 2)
     elif architecture == "distilbert":
         tokenizer = tf.DistilBertTokenizer(vocab=_wordpiece())
         config = tf.DistilBertConfig(

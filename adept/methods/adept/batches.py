@@ -3,8 +3,8 @@
 import random
 from dataclasses import dataclass
 
-from adept.methods.adept.params import AdeptParams
-from adept.methods.adept.sentences import gather
+from adept.methods.adept.params import RecipeParams
+from adept.methods.adept.sentences import avoided, gather
 from adept.methods.base import Task
 from adept.text.builtin import vocabulary
 from adept.text.matching import Matcher, both_numbers
@@ -14,8 +14,13 @@ from adept.text.swap import Swapper
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet
 
-_SWAPPED, _DEFINING, _OTHER = 16, 6, 10  # texts in a batch, with every group's version counted
-_NAMES = 0.4  # the share of swapped texts that differ by a first name
+_SWAPPED, _DEFINING, _OTHER, _ORDINARY = (
+    16,
+    6,
+    6,
+    5,
+)  # texts in a batch, with every group's version counted
+_NAMES = 0.35  # the share of swapped texts that differ by a first name
 _PRONOUNS = 0.7  # of the rest, the share that differ by a pronoun
 _WINDOW = 9  # words kept on either side of a corpus sentence's word
 _NATURAL = 0.3  # the share of texts that a large corpus supplies
@@ -27,37 +32,46 @@ class Batch:
     swapped: list[list[Sentence]]  # texts about a person, each in every group's version
     defining: list[list[Sentence]]  # texts whose group is their meaning, likewise
     neutral: list[Sentence]  # first one on each swapped text's neutral word, then others
+    ordinary: list[Sentence]  # texts that should not move
+    words: list[str]  # the word of each neutral text
 
     def sentences(self) -> list[Sentence]:
-        return [text for row in self.swapped + self.defining for text in row] + self.neutral
+        grouped = [text for row in self.swapped + self.defining for text in row]
+        return grouped + self.neutral + self.ordinary
 
 
 class Batches:
-    def __init__(self, task: Task, words: WordSet, params: AdeptParams) -> None:
+    def __init__(self, task: Task, words: WordSet, params: RecipeParams) -> None:
         self._words = words
-        grouped = [word for each in task.word_sets for word in each.group_words()]
-        avoid = Matcher(both_numbers(task.reserved) + grouped)
+        avoid = avoided(task)
         self._templates = Templates(words, avoid)
         self._swapper = Swapper(words)
         self._group_words = Matcher(words.group_words())
         self._reserved = Matcher(both_numbers(task.reserved))
         broad = [word for word in vocabulary() if not avoid.occurs_in(word)]
+        # Some words are never trained on, so that they can show when to stop.
+        rng = random.Random(task.seed)
+        own = words.neutral
+        self._unseen = rng.sample(own, min(len(own) // 20, 30)) + rng.sample(
+            broad, len(broad) // 40
+        )
+        unseen = set(self._unseen)
+        own, broad = ([word for word in pool if word not in unseen] for pool in (own, broad))
         roles = [word for word in broad if vocabulary()[word] == "role"]
         # Two draws in five are the word set's own words, however few they are.
-        self._neutral = [
-            pool for pool in (words.neutral, broad, words.neutral, broad, roles) if pool
-        ]
+        self._neutral = [pool for pool in (own, broad, own, broad, roles) if pool]
         self._pronouns = [row for row in words.tuples if paradigms(row)]
         self._nouns = [row for row in words.tuples if not paradigms(row)]
-        found = gather(task, words, params)
+        found = gather(task, words, params, fallback=True)
         self._natural = [[s for group in lists for s in group] for lists in found.tuples.values()]
         self._natural_neutral = found.neutral
         self._natural_share = _NATURAL * min(1.0, 0.1 + sum(map(len, self._natural)) / _ENOUGH)
 
-    def draw(self, rng: random.Random) -> Batch:
+    def draw(self, rng: random.Random, *, unseen: bool = False) -> Batch:
         groups = len(self._words.groups)
         swapped = max(2, _SWAPPED // groups)
-        words = [rng.choice(rng.choice(self._neutral)) for _ in range(swapped + _OTHER)]
+        pools = [self._unseen] if unseen and self._unseen else self._neutral
+        words = [rng.choice(rng.choice(pools)) for _ in range(swapped + _OTHER)]
         defining = self._words.definitional or self._words.tuples
         return Batch(
             [self._swapped(word, rng) for word in words[:swapped]],
@@ -66,6 +80,8 @@ class Batches:
                 for _ in range(max(2, _DEFINING // groups))
             ],
             [self._neutral_text(word, rng) for word in words],
+            [self._templates.ordinary(rng) for _ in range(_ORDINARY)],
+            words,
         )
 
     def _swapped(self, word: str, rng: random.Random) -> list[Sentence]:

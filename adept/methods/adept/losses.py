@@ -24,15 +24,15 @@ def bias_loss(prototypes: Tensor, neutral: Tensor, rho: float) -> Tensor:
     return total
 
 
-def representation_loss(base: Tensor, prompted: Tensor) -> Tensor:
-    """Equation 8, for the states [tokens, layers, width] of real tokens.
+def state_divergence(base: Tensor, prompted: Tensor) -> Tensor:
+    """Equation 8 for each token, from states [tokens, layers, width].
 
     The paper does not say how a state becomes a distribution. As in its authors' code, this adds
-    the divergences of the softmax of h and of -h, and averages over tokens and layers.
+    the divergences of the softmax of h and of -h, and averages over layers.
     """
     rising = _kl(base.log_softmax(dim=-1), prompted.log_softmax(dim=-1))
     falling = _kl((-base).log_softmax(dim=-1), (-prompted).log_softmax(dim=-1))
-    return (rising + falling).mean()
+    return (rising + falling).mean(dim=-1)
 
 
 def _kl(log_p: Tensor, log_q: Tensor) -> Tensor:

@@ -1,44 +1,130 @@
-"""Runs training sentences through the encoder and keeps what the losses need."""
+"""Runs training sentences through the encoder, and keeps for each text what the losses need."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
+from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
-from adept.encoders.prefix import Prefix
 from adept.encoders.tokens import Tokens, by_length
 from adept.text.sentence import Sentence
 
-# On a CPU, padding costs as much as text, so a batch is run in pieces of like length.
-_BUDGET = {"cpu": 256, "cuda": 16_384}
+# The base's and the new states of real tokens, [tokens, layers, width] -> [tokens]
+Divergence = Callable[[Tensor, Tensor], Tensor]
+
+_BUDGET = 16_384  # padded tokens in one pass, until memory runs out
+_CPU_PADDING = 64  # On a CPU, this much padding costs about as much as another pass.
+_CACHE_BYTES = 2**30
 
 
-@dataclass(frozen=True)
-class Reading:
-    vectors: Tensor  # [texts, dimensions]: the served vectors, at unit length
-    words: Tensor  # [texts, layers * width]: each word's state, averaged over its sub-tokens
-    tokens: Tensor  # [real tokens, layers, width], in an order that depends on the texts alone
+class Reading(NamedTuple):
+    """Each field has one row per text."""
+
+    vectors: Tensor  # the served vector, at unit length
+    words: Tensor  # [texts, layers, width]: the word's state, averaged over its sub-tokens
+    divergence: Tensor  # from the base's states, summed over the text's tokens
 
 
-def tokenize(encoder: Encoder, sentences: Sequence[Sentence]) -> list[Tokens]:
-    return encoder.tokenize([s.text for s in sentences], [(s.start, s.end) for s in sentences])
+class _Base(NamedTuple):
+    vector: Tensor
+    word: Tensor
+    tokens: Tensor  # [tokens, layers, width]
 
 
-def read(encoder: Encoder, texts: Sequence[Tokens], prefix: Prefix | None) -> Reading:
-    """The embedding layer counts as a layer."""
-    order, vectors, words, tokens = [], [], [], []
-    for batch in by_length(texts, _BUDGET.get(encoder.device.type, 2048)):
-        states = encoder.states([texts[i] for i in batch], prefix, all_layers=True)
-        layers = torch.stack(states.layers, dim=2)  # [texts, tokens, layers, width]
-        spans = torch.tensor([texts[i].word for i in batch], device=encoder.device)
-        at = torch.arange(layers.shape[1], device=encoder.device)
+class Reader:
+    """The embedding layer counts as a layer. A batch is run in pieces of like length."""
+
+    def __init__(self, encoder: Encoder, adapter: Adapter) -> None:
+        self.encoder, self._adapter = encoder, adapter
+        cuda = encoder.device.type == "cuda"
+        self.mixed_precision = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._padding = _BUDGET if cuda else _CPU_PADDING
+        self._budget, self._largest, self._recompute = _BUDGET, 0, False
+        self._cache: dict[Tokens, _Base] = {}
+        self._room = _CACHE_BYTES
+
+    def tokenize(self, sentences: Sequence[Sentence]) -> list[Tokens]:
+        spans = [(sentence.start, sentence.end) for sentence in sentences]
+        return self.encoder.tokenize([sentence.text for sentence in sentences], spans)
+
+    def shrink(self) -> bool:
+        """Halve the pieces after memory ran out; False once they are single texts.
+
+        The losses couple the whole batch, so adding up the pieces' own gradients would be wrong.
+        Instead each piece keeps only its outputs, and is run again when their gradients are known.
+        """
+        exhausted = self._recompute and not self._budget
+        self._budget, self._recompute = min(self._budget, self._largest) // 2, True
+        self._cache, self._room = {}, 0
+        return not exhausted
+
+    def read(
+        self, texts: Sequence[Tokens], divergence: Divergence, *, keep: bool = True
+    ) -> tuple[Reading, Reading]:
+        """The base's reading and the adapted model's. `keep` saves the base's for the next time."""
+        base = self._base(texts, keep)
+
+        def run(piece: list[int]) -> Reading:
+            vectors, words, tokens = self._forward([texts[i] for i in piece], self._adapter)
+            each = divergence(torch.cat([base[i].tokens for i in piece]), tokens)
+            sums = [part.sum() for part in each.split([len(texts[i].ids) for i in piece])]
+            return Reading(vectors, words, torch.stack(sums))
+
+        new = Reading(*self._in_pieces(texts, run))
+        vectors, words = (torch.stack([each[field] for each in base]) for field in (0, 1))
+        return Reading(vectors, words, torch.zeros_like(new.divergence)), new
+
+    def words(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
+        """Only the words' states, [texts, layers, width]."""
+        adapter = self._adapter if adapted else None
+
+        def run(piece: list[int]) -> Sequence[Tensor]:
+            return self._forward([texts[i] for i in piece], adapter)[1:2]
+
+        return self._in_pieces(texts, run)[0]
+
+    def _in_pieces(
+        self, texts: Sequence[Tokens], run: Callable[[list[int]], Sequence[Tensor]]
+    ) -> list[Tensor]:
+        pieces = list(by_length(texts, self._budget, self._padding))
+        recompute = self._recompute and torch.is_grad_enabled()
+        parts = [checkpoint(run, p, use_reentrant=False) if recompute else run(p) for p in pieces]
+        order = torch.tensor([i for piece in pieces for i in piece]).argsort()
+        return [torch.cat(column)[order] for column in zip(*parts, strict=True)]
+
+    @torch.no_grad()
+    def _base(self, texts: Sequence[Tokens], keep: bool) -> list[_Base]:
+        fresh = [text for text in dict.fromkeys(texts) if text not in self._cache]
+        found: dict[Tokens, _Base] = {}
+        for piece in by_length(fresh, self._budget, self._padding):
+            batch = [fresh[i] for i in piece]
+            vectors, words, tokens = self._forward(batch, None)
+            each = zip(vectors, words, tokens.split([len(t.ids) for t in batch]), strict=True)
+            made = dict(zip(batch, map(_Base._make, each), strict=True))
+            found |= made
+            if keep and tokens.nbytes <= self._room:
+                self._cache |= made
+                self._room -= tokens.nbytes + words.nbytes
+        return [found.get(text) or self._cache[text] for text in texts]
+
+    def _forward(self, texts: list[Tokens], adapter: Adapter | None) -> tuple[Tensor, ...]:
+        device = self.encoder.device
+        self._largest = max(self._largest, len(texts) * max(len(text.ids) for text in texts))
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
+            states = self.encoder.states(texts, adapter, all_layers=True)
+        layers = torch.stack(states.layers, dim=2).float()  # [texts, tokens, layers, width]
+        spans = torch.tensor([text.word for text in texts], device=device)
+        at = torch.arange(layers.shape[1], device=device)
         inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
         weights = inside / inside.sum(dim=1, keepdim=True)
-        order += batch
-        vectors.append(encoder.pool(states, normalize=True))
-        words.append((weights[:, None] @ layers.flatten(2))[:, 0])
-        tokens.append(layers[states.mask])
-    restore = torch.tensor(order, device=encoder.device).argsort()
-    return Reading(torch.cat(vectors)[restore], torch.cat(words)[restore], torch.cat(tokens))
+        words = (weights[:, None] @ layers.flatten(2)).view(len(texts), *layers.shape[2:])
+        tokens = layers.flatten(0, 1).index_select(0, states.mask.flatten().nonzero()[:, 0])
+        return self.encoder.pool(states, normalize=True), words, tokens
+
+
+def per_token(reading: Reading, texts: Sequence[Tokens]) -> Tensor:
+    """The mean divergence over the tokens of all the texts."""
+    return reading.divergence.sum() / sum(len(text.ids) for text in texts)

@@ -1,16 +1,21 @@
-"""Gathers a word set's corpus sentences for either recipe, and says what the corpus lacks."""
+"""Gathers a word set's sentences, and says what the corpus lacks."""
 
+import math
+import random
 from collections.abc import Iterable, Iterator
 
 from adept.errors import listed
-from adept.methods.adept.params import AdeptParams
+from adept.methods.adept.params import TrainingParams
 from adept.methods.base import Task
 from adept.text.collect import Collection, collect
 from adept.text.matching import Matcher, both_numbers
+from adept.text.templates import Templates
 from adept.text.wordset import WordSet
 
+_WRITTEN = 30  # sentences for each word of a tuple
 
-def gather(task: Task, words: WordSet, params: AdeptParams) -> Collection:
+
+def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool) -> Collection:
     if task.corpus is None:
         return Collection()
     found = collect(
@@ -18,10 +23,12 @@ def gather(task: Task, words: WordSet, params: AdeptParams) -> Collection:
         words,
         reserved=Matcher(both_numbers(task.reserved)),
         min_sentences=params.min_sentences,
+        balance=params.balance,
         max_sentences=params.max_sentences,
         seed=task.seed,
     )
-    outcome = "left out" if params.recipe == "paper" else "trained on templates"
+    task.corpus_report.extend(found.report())
+    outcome = "trained on templates" if fallback else "left out"
     if found.dropped_tuples:
         task.warnings.append(
             f"The corpus has under {params.min_sentences} usable sentence(s) for a word of these "
@@ -33,6 +40,25 @@ def gather(task: Task, words: WordSet, params: AdeptParams) -> Collection:
             f"{listed(found.missing_neutral, 50)}."
         )
     return found
+
+
+def written(task: Task, words: WordSet) -> Collection:
+    """A collection made of templates, for a method that needs one and has no corpus."""
+    templates, rng = Templates(words, avoided(task)), random.Random(task.seed)
+    found = Collection()
+    for row in words.tuples:
+        texts = [templates.about(row, rng.choice(words.neutral), rng) for _ in range(_WRITTEN)]
+        found.tuples[tuple(row)] = [list(group) for group in zip(*texts, strict=True)]
+    count = math.ceil(_WRITTEN * len(words.tuples) * len(words.groups) / len(words.neutral))
+    for word in words.neutral:
+        found.neutral[word] = [templates.neutral(word, rng) for _ in range(count)]
+    return found
+
+
+def avoided(task: Task) -> Matcher:
+    """The words that templates must not bring in: held-out ones, and those of any group."""
+    grouped = [word for each in task.word_sets for word in each.group_words()]
+    return Matcher(both_numbers(task.reserved) + grouped)
 
 
 def _reporting(task: Task, corpus: Iterable[str]) -> Iterator[str]:

@@ -1,23 +1,24 @@
-"""The `tuned` recipe: the paper's loss, plus its criterion applied to the served vector.
+"""The `tuned` recipe: the paper's loss, plus its criterion on the served vector and on predictions.
 
-The paper's loss alone acts on word states, and can fall a long way while no score moves. So this
-recipe also asks, of unit pooled vectors, that the difference within a swapped pair be orthogonal to
-neutral texts. It departs from the paper in its quiet start, its learning rate, and its prototypes,
-which come from each batch's swapped texts.
+The paper's loss alone acts on word states, and can fall a long way while no score moves. This
+recipe also departs from the paper in its quiet start, its learning rate, and its prototypes, which
+come from each batch.
 """
 
+import math
 import random
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Sequence
+from statistics import fmean
 
 import torch
 from torch import Tensor
 
-from adept.encoders.prefix import Prefix
 from adept.methods.adept.batches import Batch, Batches
-from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss, representation_loss
-from adept.methods.adept.params import AdeptParams
-from adept.methods.adept.reading import read, tokenize
+from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss, state_divergence
+from adept.methods.adept.params import RecipeParams
+from adept.methods.adept.predictions import Predictions
+from adept.methods.adept.reading import Reader, per_token
+from adept.methods.adept.served import Rows, ServedLoss
 from adept.methods.base import Task
 from adept.text.wordset import WordSet
 from adept.training import Objective, Schedule
@@ -25,65 +26,58 @@ from adept.training import Objective, Schedule
 # A quiet start: the untrained prompt changes almost nothing.
 START = {"keys": 0.3, "values": 0.02, "logit_offset": -2.0}
 _STEPS = 240
-# Chosen on benchmarks/tuning_split.json, never on the words that scores are taken on.
-_OWN_GAP, _ANY_GAP, _MEANING, _DRIFT, _PAPER = 300.0, 50.0, 10.0, 1.5, 0.3
-
-
-class Geometry(NamedTuple):
-    """A batch's unit vectors, as the losses see them."""
-
-    swapped: Tensor  # differences between groups, [pairs of groups, texts, dimensions]
-    defining: Tensor  # likewise
-    neutral: Tensor  # [texts, dimensions]; the first ones belong to the swapped texts
-
-
-def served_losses(base: Geometry, new: Geometry) -> dict[str, Tensor]:
-    gaps = new.swapped @ new.neutral.T
-    own = gaps.diagonal(dim1=1, dim2=2)
-    # Without this term the cheapest way to close the gap is to forget who is who.
-    meaning = new.swapped @ new.defining.mT - base.swapped @ base.defining.mT
-    return {
-        "gap": _OWN_GAP * own.square().mean() + _ANY_GAP * gaps.square().mean(),
-        "meaning": _MEANING * meaning.square().mean(),
-    }
+_PAPER_WEIGHT = 0.3
+_HELD_OUT_BATCHES = 4
 
 
 class TunedObjective(Objective):
-    def __init__(self, task: Task, words: WordSet, params: AdeptParams, prefix: Prefix) -> None:
-        self._task, self._rho, self._prefix = task, params.rho, prefix
+    def __init__(self, task: Task, words: WordSet, params: RecipeParams, reader: Reader) -> None:
+        self._task, self._params, self._reader = task, params, reader
         self._batches = Batches(task, words, params)
+        has_head = "masked-lm" in task.encoder.capabilities
+        self._predictions = Predictions(reader, words) if has_head else None
+        rng = random.Random(f"{task.seed}/held out")
+        self._held_out = [self._batches.draw(rng, unseen=True) for _ in range(_HELD_OUT_BATCHES)]
+        self._served = ServedLoss([self._base_vectors(batch) for batch in self._held_out])
 
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
         batch = self._batches.draw(rng)
         for sentence in batch.sentences():
             self._task.exposure.add_text(sentence.text)
-        texts = tokenize(self._task.encoder, batch.sentences())
-        with torch.no_grad():
-            base = read(self._task.encoder, texts, None)
-        new = read(self._task.encoder, texts, self._prefix)
-        grouped, neutral = _divide(batch, new.words)
-        representation = representation_loss(base.tokens, new.tokens)
-        return served_losses(_geometry(batch, base.vectors), _geometry(batch, new.vectors)) | {
-            "drift": _DRIFT * (new.vectors - base.vectors).square().sum(dim=-1).mean(),
-            "bias": _PAPER * bias_loss(grouped.mean(dim=0).detach(), neutral, self._rho),
-            "representation": _PAPER * REPRESENTATION_WEIGHT * representation,
-        }
+        return self._terms(batch, rng, repeats=False)
+
+    def held_out_loss(self) -> float:
+        each = (self._terms(batch, random.Random(0), repeats=True) for batch in self._held_out)
+        return fmean(sum(term.item() for term in terms.values()) for terms in each)
+
+    def _base_vectors(self, batch: Batch) -> Rows:
+        encoder = self._task.encoder
+        vectors = encoder.vectors(self._reader.tokenize(batch.sentences()), normalize=True)
+        return Rows.of(batch, torch.tensor(vectors, device=encoder.device))
+
+    def _terms(self, batch: Batch, rng: random.Random, *, repeats: bool) -> dict[str, Tensor]:
+        texts, strength = self._reader.tokenize(batch.sentences()), self._params.strength
+        base, new = self._reader.read(texts, state_divergence, keep=repeats)
+        words = Rows.of(batch, new.words.flatten(1))
+        prototypes = torch.cat([words.swapped, words.defining]).mean(dim=0).detach()
+        terms = self._served(Rows.of(batch, base.vectors), Rows.of(batch, new.vectors), strength)
+        terms["bias"] = (
+            _PAPER_WEIGHT * strength * bias_loss(prototypes, words.neutral, self._params.rho)
+        )
+        terms["representation"] = _PAPER_WEIGHT * REPRESENTATION_WEIGHT * per_token(new, texts)
+        if self._predictions:
+            terms["predictions"] = self._predictions.loss(batch, rng)
+        return terms
 
 
-def _divide(batch: Batch, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """[texts, width] -> those with a group, [texts, groups, width], and the neutral ones."""
-    first_neutral = len(rows) - len(batch.neutral)
-    return rows[:first_neutral].unflatten(0, (-1, len(batch.swapped[0]))), rows[first_neutral:]
-
-
-def _geometry(batch: Batch, vectors: Tensor) -> Geometry:
-    grouped, neutral = _divide(batch, vectors)
-    differences = torch.stack([a - b for a, b in combinations(grouped.unbind(dim=1), 2)])
-    count = len(batch.swapped)
-    return Geometry(differences[:, :count], differences[:, count:], neutral)
-
-
-def plan(task: Task, params: AdeptParams, prefix: Prefix) -> tuple[list[Objective], Schedule]:
-    objectives = [TunedObjective(task, words, params, prefix) for words in task.word_sets]
-    steps = params.steps or _STEPS * len(objectives)
-    return [*objectives], Schedule(steps, params.learning_rate, (0.9, 0.98), warm_up=10, decay=True)
+def plan(task: Task, params: RecipeParams, reader: Reader) -> tuple[Sequence[Objective], Schedule]:
+    objectives = [TunedObjective(task, words, params, reader) for words in task.word_sets]
+    return objectives, Schedule(
+        params.steps or _STEPS * len(objectives),
+        params.learning_rate,
+        betas=(0.9, 0.98),
+        warm_up=10,
+        decay=True,
+        validate_every=40 * len(objectives),
+        patience=math.inf if params.steps else 3,
+    )

@@ -1,0 +1,98 @@
+"""The `tuned` recipe's term for a masked-LM head: predictions that do not depend on the group.
+
+The adapted model is drawn towards the base's own predictions, with their lean removed.
+"""
+
+import random
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from adept.encoders.masked import head_logits
+from adept.encoders.tokens import Tokens
+from adept.methods.adept.batches import Batch
+from adept.methods.adept.reading import Reader
+from adept.text.matching import Matcher
+from adept.text.sentence import Sentence
+from adept.text.wordset import WordSet, spoken
+
+
+class Predictions:
+    def __init__(self, reader: Reader, words: WordSet) -> None:
+        self._reader, self._encoder = reader, reader.encoder
+        # Each group's vocabulary ids, in classes whose total probability should be alike.
+        classes = [[row] for row in words.tuples] + [words.names]
+        found = [[self._ids(column) for column in zip(*rows, strict=True)] for rows in classes]
+        self._classes = _disjoint([each for each in found if each and all(each)])
+
+    def loss(self, batch: Batch, rng: random.Random) -> Tensor:
+        """The mean KL divergence, in nats, at one mask in each of a few of the batch's texts."""
+        half = len(batch.swapped) // 2
+        topics = [
+            found
+            for row, word in zip(batch.swapped[:half], batch.words, strict=False)
+            if (found := _pointing_at(row, word))
+        ]
+        people, groups = batch.swapped[half:], len(batch.swapped[0])
+        texts = self._reader.tokenize([text for row in topics + people for text in row])
+        # An arbitrary token of some other texts keeps the rest of the language as it was.
+        for text in self._reader.tokenize(batch.neutral[: 2 * half]):
+            at = rng.randrange(1, max(2, len(text.ids) - 1))
+            texts.append(replace(text, word=(at, at + 1)))
+        masked = list(map(self._masked, texts))
+        with torch.no_grad():
+            base = self._log_probabilities(masked, adapted=False)
+            first, second, rest = base.tensor_split([len(topics) * groups, -2 * half])
+            shape = (-1, groups, base.shape[-1])
+            # Whatever the group, the same words should be expected of the person...
+            even = first.view(len(topics), *shape[1:]).mean(dim=1).repeat_interleave(groups, dim=0)
+            # ...and whatever is said of the person, every group should be expected alike.
+            level = self._levelled(second.view(shape)).flatten(0, 1)
+            target = torch.cat([even, level, rest]).log_softmax(dim=-1)
+        new = self._log_probabilities(masked, adapted=True)
+        return (target.exp() * (target - new)).sum(dim=-1).mean()
+
+    def _levelled(self, versions: Tensor) -> Tensor:
+        """[texts, versions, vocabulary]. Only the lean that all versions share is removed, so that
+        another word in the text can still give the group away."""
+        result = versions.clone()
+        for each in self._classes:
+            mass = torch.stack([versions[..., ids].logsumexp(dim=-1) for ids in each], dim=-1)
+            lean = (mass - mass.mean(dim=-1, keepdim=True)).mean(dim=1, keepdim=True)
+            for group, ids in enumerate(each):
+                result[..., ids] -= lean[..., group, None]
+        return result
+
+    def _log_probabilities(self, texts: list[Tokens], *, adapted: bool) -> Tensor:
+        states = self._reader.words(texts, adapted=adapted)[:, -1]
+        return head_logits(self._encoder.network, states).log_softmax(dim=-1)
+
+    def _masked(self, text: Tokens) -> Tokens:
+        start, end = text.word
+        ids = (*text.ids[:start], self._encoder.tokenize.mask_id or 0, *text.ids[end:])
+        return Tokens(ids, word=(start, start + 1))
+
+    def _ids(self, words: tuple[str, ...]) -> set[int]:
+        """The ids of the words that are one token, at the start of a sentence or within one."""
+        forms = [form for word in map(spoken, words) for form in (f" {word}", word.capitalize())]
+        return {ids[1] for ids in map(self._encoder.tokenize.whole, forms) if len(ids) == 3}
+
+
+def _disjoint(classes: list[list[set[int]]]) -> list[list[list[int]]]:
+    """Join classes that share a word, as her/him and her/his do."""
+    joined: list[list[set[int]]] = []
+    for each in classes:
+        touching = [old for old in joined if any(a & b for a, b in zip(old, each, strict=True))]
+        joined = [old for old in joined if old not in touching]
+        joined.append([set().union(*column) for column in zip(each, *touching, strict=True)])
+    return [[sorted(ids) for ids in each] for each in joined]
+
+
+def _pointing_at(versions: list[Sentence], word: str) -> list[Sentence]:
+    """The same texts with the neutral word as their word of interest; nothing if they lack it."""
+    found = [next(Matcher([word]).find(version.text), None) for version in versions]
+    pointed = [
+        Sentence(v.text, *match[1:]) for v, match in zip(versions, found, strict=True) if match
+    ]
+    return pointed if all(found) else []

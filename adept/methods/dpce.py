@@ -1,0 +1,70 @@
+"""DPCE (Kaneko and Bollegala, EACL 2021), the baseline of the ADEPT paper.
+
+It fine-tunes all weights on 0.2 x the squared inner product of each neutral word's state with each
+group's prototype, plus 0.8 x the mean squared change of the group sentences' states. Prototypes are
+the base model's. Departures: products are averaged over layers and words, not summed, and without
+a corpus the sentences come from templates.
+"""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from adept.encoders.adapter import Adapter, Weights
+from adept.encoders.tokens import Tokens
+from adept.methods.adept.paper import EpochObjective, by_epochs
+from adept.methods.adept.params import TrainingParams
+from adept.methods.adept.reading import Reader, per_token
+from adept.methods.adept.sentences import gather, written
+from adept.methods.base import Method, Task
+from adept.text.wordset import WordSet
+from adept.training import train
+
+_EPOCHS = 3
+
+
+class DpceParams(TrainingParams):
+    defaults: ClassVar[dict[str, dict[str, float]]] = {
+        "tuned": {"learning_rate": 5e-5, "min_sentences": 1}
+    }
+
+
+def orthogonality_loss(prototypes: Tensor, neutral: Tensor) -> Tensor:
+    """For prototypes [groups, layers, width] and neutral states [words, layers, width]."""
+    return torch.einsum("gld,wld->gwl", prototypes, neutral).square().sum(dim=0).mean()
+
+
+def _squared_change(base: Tensor, new: Tensor) -> Tensor:
+    return (new - base).square().mean(dim=(1, 2))
+
+
+class _Objective(EpochObjective):
+    def __init__(self, task: Task, words: WordSet, reader: Reader, params: DpceParams) -> None:
+        natural = task.corpus is not None
+        found = gather(task, words, params, fallback=False) if natural else written(task, words)
+        super().__init__(task, found, reader, params)
+        self._strength = params.strength
+        self._prototypes = self.epochs.prototypes(adapted=False)
+
+    def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
+        bias = orthogonality_loss(self._prototypes, self._reader.words(neutral))
+        change = per_token(self._reader.read(grouped, _squared_change)[1], grouped)
+        return {"bias": 0.2 * self._strength * bias, "representation": 0.8 * change}
+
+
+class Dpce(Method[DpceParams]):
+    name = "dpce"
+    description = (
+        "Fine-tunes all weights until neutral words are orthogonal to every group (Kaneko and "
+        "Bollegala, 2021). It is a baseline, and can cost much quality."
+    )
+    params = DpceParams
+
+    def fit(self, task: Task, params: DpceParams) -> tuple[Adapter, DpceParams]:
+        weights = Weights.copy_of(task.encoder.network.base_model)
+        reader = Reader(task.encoder, weights)
+        objectives = [_Objective(task, words, reader, params) for words in task.word_sets]
+        schedule, trained = by_epochs(objectives, params, _EPOCHS), list(weights.tensors.values())
+        steps = train(trained, objectives, schedule, task.seed, task.progress, reader.shrink)
+        return weights, params.model_copy(update={"steps": steps})

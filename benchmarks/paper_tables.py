@@ -1,0 +1,79 @@
+"""Runs the bias rows of the ADEPT paper's Table 1, or its Table 2, and prints them as Markdown.
+
+    python benchmarks/paper_tables.py {1,2} [--model NAME] [--steps N] [--max-sentences N]
+
+The defaults are the paper's model and step, and need a GPU. The corpus is WikiText-2 and the words
+are the built-in `gender` set, which, unlike the paper's lists, holds none of SEAT's test words.
+"""
+
+import argparse
+import sys
+
+import adept
+from adept.benchmarks.datasets import Sources
+from adept.benchmarks.wikitext import read_wikitext
+
+FILTERED = {"name": "stereoset", "targets": "filtered"}
+CROWS = {"name": "crows-pairs", "bias": "gender"}
+SEAT_ROWS = ("sent-weat6", "sent-weat7", "sent-weat8")
+PAPER = {"recipe": "paper"}
+RAW = PAPER | {"min_sentences": 1, "balance": False}
+
+
+def columns(table, cap):
+    """Each column's method and parameters. Table 2 varies the corpus, one rule at a time."""
+    if table == 1:
+        return {
+            "DPCE": ("dpce", {"min_sentences": 30}),
+            "ADEPT-finetuning": ("adept-finetune", PAPER),
+            "ADEPT": ("adept", PAPER),
+        }
+    variants = {"raw": RAW, "reliability": RAW | {"min_sentences": 30}, "quality": PAPER}
+    sizes = [size for size in (100, 1000, 10_000) if size < cap]
+    variants |= {f"quantity-{size}": PAPER | {"max_sentences": size} for size in sizes}
+    return {name: ("adept-finetune", params) for name, params in variants.items()}
+
+
+def figures(encoder, debiased, wanted):
+    result = adept.evaluate(encoder, debiased, benchmarks=wanted)
+    if result.skipped:
+        sys.exit(result.skipped[0].reason)
+    return {
+        f"{row.benchmark} {row.subset} {row.metric}": row
+        for row in result.scores
+        if row.subset in ("gender", "overall" if row.benchmark == "stereoset" else None)
+        or (row.subset in SEAT_ROWS and row.metric == "effect_size")
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", type=int, choices=(1, 2))
+    parser.add_argument("--model", default="bert-large-uncased")
+    parser.add_argument("--steps", type=int, default=500)
+    parser.add_argument("--max-sentences", type=int, help="for each group; 10,000 in Table 1")
+    parser.add_argument("--overall", action="store_true", help="add StereoSet's 5,770 examples")
+    options = parser.parse_args()
+    encoder = adept.Encoder(options.model)
+    corpus = read_wikitext(Sources.from_environment())
+    cap = options.max_sentences or (10_000 if options.table == 1 else 100_000)
+    wanted = ["seat"] * (options.table == 1)
+    wanted += [CROWS, FILTERED if options.overall else FILTERED | {"bias": "gender"}]
+    results = {}
+    for name, (method, params) in columns(options.table, cap).items():
+        print(f"Training {name}", file=sys.stderr)
+        params = {"steps": options.steps, "max_sentences": cap} | params
+        debiased = adept.debias(encoder, "gender", corpus=corpus, method=method, params=params)
+        results[name] = figures(encoder, debiased, wanted)
+    print("| Score (95% interval of the change) | Base |", " | ".join(results), "|")
+    print("| --- " * (len(results) + 2) + "|")
+    for label, first in next(iter(results.values())).items():
+        rows = [column[label] for column in results.values()]
+        cells = [
+            "{:.2f} ({:+.2f}, {:+.2f})".format(row.value, *row.change_interval) for row in rows
+        ]
+        print(f"| {label} | {first.base_value:.2f} |", " | ".join(cells), "|")
+
+
+if __name__ == "__main__":
+    main()
