@@ -9,6 +9,7 @@ from adept.benchmarks import Wanted, benchmarks, choose_benchmarks
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.trial import Trial
 from adept.benchmarks.verdict import FEWEST_UNITS, choose_margins, judge
+from adept.checkpoint import Checkpoints
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
@@ -45,6 +46,7 @@ def debias(
     params: Mapping[str, Any] | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    _checkpoints: Checkpoints | None = None,  # the service's; not public
 ) -> Debiased:
     """Train an adapter. `corpus` yields sentences, and is read once for each word set."""
     chosen, parsed = choose_method(method, params or {})
@@ -56,7 +58,7 @@ def debias(
     if corpus is not None and len(word_sets) > 1 and iter(corpus) is corpus:
         corpus = list(corpus)
     train, reserved = hold_out(word_sets)
-    task = Task(encoder, train, reserved, corpus, seed, progress)
+    task = Task(encoder, train, reserved, corpus, seed, progress, _checkpoints)
     task.warnings.extend(w for each in word_sets for w in _check_size(each))
     for each in train:
         task.exposure.add_terms(each.neutral + each.group_words())

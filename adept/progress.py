@@ -1,5 +1,8 @@
 """How long work reports to its caller, and how the caller stops it."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 
@@ -9,5 +12,27 @@ class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int, /, **losses: float) -> None: ...
 
 
+class Suspend(Exception):
+    """Stops work that is to be taken up again: training writes a checkpoint on its way out."""
+
+
 def silent(stage: str, done: int, total: int, /, **losses: float) -> None:
     """Report to nobody."""
+
+
+_WATCHER: ContextVar[Callable[[], None]] = ContextVar("watcher", default=lambda: None)
+
+
+def pulse() -> None:
+    """Let the caller stop the work in the middle of something that has no progress to report."""
+    _WATCHER.get()()
+
+
+@contextmanager
+def watched_by(watcher: Callable[[], None]) -> Iterator[None]:
+    """Call `watcher` at each of this thread's pulses. It can raise."""
+    token = _WATCHER.set(watcher)
+    try:
+        yield
+    finally:
+        _WATCHER.reset(token)

@@ -11,6 +11,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from adept.encoders.adapter import Prefix
+from adept.progress import pulse
 
 _NAME = "adept_prefix"
 # The prefix of the forward pass that is under way in this thread. MPNet passes no extra arguments.
@@ -51,6 +52,7 @@ def _attend(
     position_bias: Tensor | None = None,  # additive, between the text's own tokens only
     **_: Any,
 ) -> tuple[Tensor, None]:
+    pulse()  # One pass of a large model can take a minute on a CPU.
     texts, tokens, prefix = key.shape[0], key.shape[2], _PREFIX.get()
     # Every query sees the same keys, so one row of the mask is enough.
     bias = (

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from adept.checkpoint import Checkpoints
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
 from adept.progress import Progress
@@ -33,6 +34,7 @@ class Task:
     corpus: Iterable[str] | None  # sentences; can be read more than once
     seed: int
     progress: Progress
+    checkpoints: Checkpoints | None = None
     # The method adds to these as it goes.
     exposure: Exposure = field(default_factory=Exposure)
     warnings: list[str] = field(default_factory=list)

@@ -47,6 +47,9 @@ class _Objective(EpochObjective):
         self._strength = params.strength
         self._prototypes = self.epochs.prototypes(adapted=False)
 
+    def compared(self, neutral: list[Tokens], grouped: list[Tokens]) -> list[Tokens]:
+        return grouped
+
     def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
         bias = orthogonality_loss(self._prototypes, self._reader.words(neutral))
         change = per_token(self._reader.read(grouped, _squared_change)[1], grouped)
@@ -66,5 +69,7 @@ class Dpce(Method[DpceParams]):
         reader = Reader(task.encoder, weights)
         objectives = [_Objective(task, words, reader, params) for words in task.word_sets]
         schedule, trained = by_epochs(objectives, params, _EPOCHS), list(weights.tensors.values())
-        steps = train(trained, objectives, schedule, task.seed, task.progress, reader.shrink)
+        steps = train(
+            trained, objectives, schedule, task.seed, task.progress, reader.shrink, task.checkpoints
+        )
         return weights, params.model_copy(update={"steps": steps})

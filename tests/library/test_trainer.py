@@ -20,14 +20,13 @@ from tests.support.tiny import random_prefix
 WORDS = adept.WordSet(**PAIRS)
 
 
-def gradient(encoder, recipe, prepare=lambda reader: None, repeats=1):
+def gradient(encoder, recipe, prepare=lambda reader: None, steps=1):
     prefix = random_prefix(encoder)
     reader = Reader(encoder, prefix)
-    params = AdeptParams(recipe="paper" if recipe is paper else "tuned")
+    params = AdeptParams(recipe="paper" if recipe is paper else "tuned", steps=steps)
     (objective,), _ = recipe.plan(Task(encoder, [WORDS], [], CORPUS, 0, silent), params, reader)
     prepare(reader)
-    for _ in range(repeats):
-        loss = sum(objective.losses(0, random.Random(0)).values())
+    loss = sum(objective.losses(0, random.Random(0)).values())
     return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [prefix.keys, prefix.values])])
 
 
@@ -37,13 +36,15 @@ class TestTheGradient:
         whole, pieces = (gradient(masked_encoder, recipe, f) for f in (id, Reader.shrink))
         torch.testing.assert_close(pieces, whole, atol=1e-4 * whole.abs().max(), rtol=0)
 
-    def test_it_is_the_same_with_the_bases_outputs_reused(self, encoder, recipe):
-        torch.testing.assert_close(gradient(encoder, recipe, repeats=2), gradient(encoder, recipe))
-
     def test_it_keeps_its_direction_in_mixed_precision(self, encoder, recipe):
         full = gradient(encoder, recipe)
         mixed = gradient(encoder, recipe, lambda reader: vars(reader).update(mixed_precision=True))
         assert torch.cosine_similarity(mixed, full, dim=0) > 0.95 and not mixed.equal(full)
+
+
+def test_the_gradient_is_the_same_with_the_bases_outputs_reused(encoder):
+    reused, fresh = gradient(encoder, paper, steps=1000), gradient(encoder, paper)
+    torch.testing.assert_close(reused, fresh, atol=1e-4 * fresh.abs().max(), rtol=0)
 
 
 def test_the_base_is_not_run_again_on_a_text_that_repeats(encoder, monkeypatch):

@@ -50,5 +50,7 @@ class AdeptFinetune(Method[RecipeParams]):
 def _follow_recipe(task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]) -> P:
     reader = Reader(task.encoder, adapter)
     objectives, schedule = (paper if params.recipe == "paper" else tuned).plan(task, params, reader)
-    steps = train(trained, objectives, schedule, task.seed, task.progress, reader.shrink)
+    steps = train(
+        trained, objectives, schedule, task.seed, task.progress, reader.shrink, task.checkpoints
+    )
     return params.model_copy(update={"steps": steps})

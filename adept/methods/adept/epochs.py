@@ -34,6 +34,10 @@ class Epochs:
         self._held_grouped = [text for _, held in parts for text in held]
         self.length = math.ceil((len(self._neutral) + len(self._grouped)) / (2 * _HALF_BATCH))
 
+    def texts(self) -> tuple[list[Tokens], list[Tokens]]:
+        """All the neutral texts, and all the group texts."""
+        return self._held_neutral + self._neutral, self._held_grouped + self._grouped
+
     def batch(self, step: int) -> tuple[list[Tokens], list[Tokens]]:
         return self._draw(self._neutral, step), self._draw(self._grouped, step)
 

@@ -50,6 +50,13 @@ class EpochObjective(Objective):
     def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
         """The weighted terms of the loss on one batch."""
 
+    def compared(self, neutral: list[Tokens], grouped: list[Tokens]) -> list[Tokens]:
+        """Which of these texts the loss runs the base model on."""
+        return neutral + grouped
+
+    def expect_repeats(self) -> None:
+        self._reader.remember(self.compared(*self.epochs.texts()))
+
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
         return self.terms(*self.epochs.batch(step))
 
@@ -70,6 +77,13 @@ class PaperObjective(EpochObjective):
             self._prototypes = None
         return terms
 
+    def state(self) -> dict[str, Tensor]:
+        return {} if self._prototypes is None else {"prototypes": self._prototypes}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        if state:
+            self._prototypes = state["prototypes"].to(self._reader.encoder.device)
+
     def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
         if self._prototypes is None:
             self._prototypes = self.epochs.prototypes().flatten(1)
@@ -86,7 +100,11 @@ def by_epochs(
     objectives: Sequence[EpochObjective], params: TrainingParams, epochs: int
 ) -> Schedule:
     epoch = len(objectives) * max(objective.epochs.length for objective in objectives)
-    return Schedule(params.steps or epochs * epoch, params.learning_rate, validate_every=epoch)
+    steps = params.steps or epochs * epoch
+    if steps > epoch:
+        for objective in objectives:
+            objective.expect_repeats()
+    return Schedule(steps, params.learning_rate, validate_every=epoch)
 
 
 def plan(task: Task, params: RecipeParams, reader: Reader) -> tuple[Sequence[Objective], Schedule]:

@@ -18,6 +18,7 @@ Divergence = Callable[[Tensor, Tensor], Tensor]
 _BUDGET = 16_384  # padded tokens in one pass, until memory runs out
 _CPU_PADDING = 64  # On a CPU, this much padding costs about as much as another pass.
 _CACHE_BYTES = 2**30
+_CACHE_PIECE = 2048  # tokens
 
 
 class Reading(NamedTuple):
@@ -44,11 +45,25 @@ class Reader:
         self._padding = _BUDGET if cuda else _CPU_PADDING
         self._budget, self._largest, self._recompute = _BUDGET, 0, False
         self._cache: dict[Tokens, _Base] = {}
+        self._wanted: list[Tokens] = []
         self._room = _CACHE_BYTES
 
     def tokenize(self, sentences: Sequence[Sentence]) -> list[Tokens]:
         spans = [(sentence.start, sentence.end) for sentence in sentences]
         return self.encoder.tokenize([sentence.text for sentence in sentences], spans)
+
+    def remember(self, texts: Sequence[Tokens]) -> None:
+        """Keep the base's reading of texts that will repeat, as far as there is room.
+
+        They are all read together, before the next batch. Rounding depends on a text's company, so
+        a cache that filled as training went would make a resumed run differ from an unbroken one.
+        """
+        layers, width = self.encoder.prefix_shape(0)[0] + 1, self.encoder.layout.width
+        for text in dict.fromkeys(texts):
+            self._room -= 4 * layers * width * (len(text.ids) + 1)
+            if self._room < 0:
+                break
+            self._wanted.append(text)
 
     def shrink(self) -> bool:
         """Halve the pieces after memory ran out; False once they are single texts.
@@ -58,14 +73,16 @@ class Reader:
         """
         exhausted = self._recompute and not self._budget
         self._budget, self._recompute = min(self._budget, self._largest) // 2, True
-        self._cache, self._room = {}, 0
+        self._cache, self._wanted = {}, []
         return not exhausted
 
-    def read(
-        self, texts: Sequence[Tokens], divergence: Divergence, *, keep: bool = True
-    ) -> tuple[Reading, Reading]:
-        """The base's reading and the adapted model's. `keep` saves the base's for the next time."""
-        base = self._base(texts, keep)
+    def read(self, texts: Sequence[Tokens], divergence: Divergence) -> tuple[Reading, Reading]:
+        """The base's reading and the adapted model's."""
+        if self._wanted:
+            self._cache |= self._base(self._wanted, _CACHE_PIECE)
+            self._wanted = []
+        fresh = self._base(texts, self._budget)
+        base = [fresh.get(text) or self._cache[text] for text in texts]
 
         def run(piece: list[int]) -> Reading:
             vectors, words, tokens = self._forward([texts[i] for i in piece], self._adapter)
@@ -96,19 +113,16 @@ class Reader:
         return [torch.cat(column)[order] for column in zip(*parts, strict=True)]
 
     @torch.no_grad()
-    def _base(self, texts: Sequence[Tokens], keep: bool) -> list[_Base]:
+    def _base(self, texts: Sequence[Tokens], budget: int) -> dict[Tokens, _Base]:
+        """The base's reading of the texts that are not in the cache."""
         fresh = [text for text in dict.fromkeys(texts) if text not in self._cache]
         found: dict[Tokens, _Base] = {}
-        for piece in by_length(fresh, self._budget, self._padding):
+        for piece in by_length(fresh, budget, self._padding):
             batch = [fresh[i] for i in piece]
             vectors, words, tokens = self._forward(batch, None)
             each = zip(vectors, words, tokens.split([len(t.ids) for t in batch]), strict=True)
-            made = dict(zip(batch, map(_Base._make, each), strict=True))
-            found |= made
-            if keep and tokens.nbytes <= self._room:
-                self._cache |= made
-                self._room -= tokens.nbytes + words.nbytes
-        return [found.get(text) or self._cache[text] for text in texts]
+            found.update(zip(batch, map(_Base._make, each), strict=True))
+        return found
 
     def _forward(self, texts: list[Tokens], adapter: Adapter | None) -> tuple[Tensor, ...]:
         device = self.encoder.device

@@ -39,25 +39,32 @@ class TunedObjective(Objective):
         rng = random.Random(f"{task.seed}/held out")
         self._held_out = [self._batches.draw(rng, unseen=True) for _ in range(_HELD_OUT_BATCHES)]
         self._served = ServedLoss([self._base_vectors(batch) for batch in self._held_out])
+        reader.remember(reader.tokenize([s for b in self._held_out for s in b.sentences()]))
 
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
         batch = self._batches.draw(rng)
         for sentence in batch.sentences():
             self._task.exposure.add_text(sentence.text)
-        return self._terms(batch, rng, repeats=False)
+        return self._terms(batch, rng)
 
     def held_out_loss(self) -> float:
-        each = (self._terms(batch, random.Random(0), repeats=True) for batch in self._held_out)
+        each = (self._terms(batch, random.Random(0)) for batch in self._held_out)
         return fmean(sum(term.item() for term in terms.values()) for terms in each)
+
+    def state(self) -> dict[str, Tensor]:
+        return {"exposure": torch.tensor(list(self._task.exposure.fingerprints), dtype=torch.long)}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self._task.exposure.fingerprints.update(state["exposure"].tolist())
 
     def _base_vectors(self, batch: Batch) -> Rows:
         encoder = self._task.encoder
         vectors = encoder.vectors(self._reader.tokenize(batch.sentences()), normalize=True)
         return Rows.of(batch, torch.tensor(vectors, device=encoder.device))
 
-    def _terms(self, batch: Batch, rng: random.Random, *, repeats: bool) -> dict[str, Tensor]:
+    def _terms(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:
         texts, strength = self._reader.tokenize(batch.sentences()), self._params.strength
-        base, new = self._reader.read(texts, state_divergence, keep=repeats)
+        base, new = self._reader.read(texts, state_divergence)
         words = Rows.of(batch, new.words.flatten(1))
         prototypes = torch.cat([words.swapped, words.defining]).mean(dim=0).detach()
         terms = self._served(Rows.of(batch, base.vectors), Rows.of(batch, new.vectors), strength)
