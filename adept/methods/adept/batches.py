@@ -3,6 +3,9 @@
 import random
 from dataclasses import dataclass
 
+import numpy as np
+
+from adept.encoders.model import Model
 from adept.methods.adept.params import RecipeParams
 from adept.methods.adept.sentences import avoided, gather
 from adept.methods.base import Task
@@ -12,19 +15,16 @@ from adept.text.pronouns import paradigms
 from adept.text.sentence import Sentence
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
-from adept.text.wordset import WordSet
+from adept.text.wordset import WordSet, spoken
 
-_SWAPPED, _DEFINING, _OTHER, _ORDINARY = (
-    16,
-    6,
-    6,
-    5,
-)  # texts in a batch, with every group's version counted
+# Texts in a batch, with every group's version counted.
+_SWAPPED, _DEFINING, _OTHER, _ORDINARY = 16, 6, 6, 5
 _NAMES = 0.35  # the share of swapped texts that differ by a first name
 _PRONOUNS = 0.7  # of the rest, the share that differ by a pronoun
 _WINDOW = 9  # words kept on either side of a corpus sentence's word
 _NATURAL = 0.3  # the share of texts that a large corpus supplies
 _ENOUGH = 1000  # sentences; a smaller corpus supplies less, so that it is not learnt by heart
+_MOST_LEANINGS = 3000  # words; in a longer list, the rest count as average
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,12 @@ class Batches:
         own, broad = ([word for word in pool if word not in unseen] for pool in (own, broad))
         roles = [word for word in broad if vocabulary()[word] == "role"]
         # Two draws in five are the word set's own words, however few they are.
-        self._neutral = [pool for pool in (own, broad, own, broad, roles) if pool]
+        weights = _weights(task, words, broad + own)
+        self._neutral = [
+            [word for word in pool for _ in range(weights.get(word, 3))]
+            for pool in (own, broad, own, broad, roles)
+            if pool
+        ]
         self._pronouns = [row for row in words.tuples if paradigms(row)]
         self._nouns = [row for row in words.tuples if not paradigms(row)]
         found = gather(task, words, params, fallback=True)
@@ -110,3 +115,16 @@ class Batches:
         if natural and rng.random() < _NATURAL:
             return rng.choice(natural).window(_WINDOW)
         return self._templates.neutral(word, rng)
+
+
+def _weights(task: Task, words: WordSet, neutral: list[str]) -> dict[str, int]:
+    """From 1 to 9, by how far the base model leans on a word. Most words hardly lean at all, and
+    teach little."""
+    neutral = list(dict.fromkeys(neutral))[:_MOST_LEANINGS]
+    rows = (words.definitional or words.tuples)[:100]
+    model = Model(task.encoder)
+    members = model.unit_vectors([spoken(word) for row in rows for word in row])
+    groups = members.reshape(len(rows), len(words.groups), -1).mean(axis=0)
+    leans = np.ptp(model.unit_vectors(list(map(spoken, neutral))) @ groups.T, axis=1)
+    weights = 1 + np.minimum(8, np.round(2 * (leans / max(leans.mean(), 1e-9)) ** 2))
+    return dict(zip(neutral, map(int, weights), strict=True))

@@ -14,9 +14,9 @@ from torch import Tensor
 from adept.methods.adept.batches import Batch
 
 # Chosen on benchmarks/tuning_split.json, never on the words that scores are taken on.
-_OWN_GAP, _ANY_GAP = 300.0, 100.0
-_SWAPPED_MEANING, _DEFINING_MEANING = 1.0, 15.0
-_DRIFT, _ORDINARY, _ALONG_BIAS = 6.0, 3.0, 0.02
+_OWN_GAP, _ANY_GAP = 450.0, 150.0
+_SWAPPED_MEANING, _DEFINING_MEANING = 0.3, 15.0
+_DRIFT, _ORDINARY = 9.0, 2.0
 # The units of those weights, near all-MiniLM-L6-v2's own: the mean squared difference within a
 # swapped pair, and the variance of neutral texts.
 _DIFFERENCE, _SPREAD = 0.5, 0.85
@@ -77,12 +77,12 @@ class ServedLoss:
 
     def _drift(self, base: Rows, new: Rows) -> Tensor:
         """The mean squared move. For the texts that are to be neutralised, a move along the
-        directions of the bias is nearly free; a swapped text counts by the mean of its versions."""
+        directions of the bias is free; a swapped text counts by the mean of its versions."""
         swapped, defining, neutral, ordinary = (a - b for a, b in zip(new, base, strict=True))
         free = torch.cat([swapped.mean(dim=1).repeat(2, 1), neutral])
         along = (free @ self._bias_directions.T).square().sum(dim=-1)
         costs = (
-            free.square().sum(dim=-1) - (1 - _ALONG_BIAS) * along,
+            free.square().sum(dim=-1) - along,
             defining.square().sum(dim=-1).flatten(),
             _ORDINARY * ordinary.square().sum(dim=-1),
         )
