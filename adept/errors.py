@@ -34,6 +34,10 @@ class Unavailable(AdeptError):
     """Something outside the request is missing or down; the same request may work later."""
 
 
+class Busy(Unavailable):
+    """A queue is full."""
+
+
 class Corrupt(AdeptError):
     """Stored data fails its checksum or has a format that this version cannot read."""
 

@@ -1,9 +1,13 @@
 """How long work reports to its caller, and how the caller stops it."""
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class Progress(Protocol):
@@ -26,6 +30,22 @@ _WATCHER: ContextVar[Callable[[], None]] = ContextVar("watcher", default=lambda:
 def pulse() -> None:
     """Let the caller stop the work in the middle of something that has no progress to report."""
     _WATCHER.get()()
+
+
+def pulsing(work: Callable[[], T]) -> T:
+    """Wait for work that cannot pulse, such as a download. If the caller stops, it is abandoned."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not wait([outcome], timeout=0.2).done:
+        pulse()
+    return outcome.result()
 
 
 @contextmanager

@@ -16,7 +16,9 @@ from .access import Access
 from .engine import Engine
 from .errors import Unhandled, add_error_handlers
 from .limits import BodyLimit
-from .routes import corpora, datasets, embed, health, jobs, models, registries, word_sets
+from .metrics import Metrics
+from .observe import Observe
+from .routes import corpora, datasets, embed, health, jobs, metrics, models, registries, word_sets
 
 _DESCRIPTION = """
 Removes social bias from a text encoder, shows whether it worked, and serves the result.
@@ -43,7 +45,8 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.state.engine = Engine(service)
-    for module in (jobs, models, embed, corpora, word_sets, datasets, registries):
+    app.state.metrics = Metrics(service)
+    for module in (jobs, models, embed, corpora, word_sets, datasets, registries, metrics):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks
@@ -58,4 +61,5 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(BodyLimit, settings=service.settings)
     app.add_middleware(Access, settings=service.settings)
     app.add_middleware(Unhandled)
+    app.add_middleware(Observe, metrics=app.state.metrics)
     return app

@@ -7,7 +7,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source
 from adept.errors import InvalidInput
 from adept.schemas.embeddings import Embeddings, EmbedRequest, Usage
-from adept.service import catalogue, models
+from adept.service import catalogue, limits, models
 from adept.service.context import Service
 
 _BASES = 4
@@ -27,13 +27,7 @@ class Engine:
     def embed(self, request: EmbedRequest) -> Embeddings:
         settings = self._service.settings
         texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
-        if len(texts) > settings.max_texts:
-            raise InvalidInput(
-                "too_many_inputs",
-                f"There are {len(texts):,} inputs, and the limit is {settings.max_texts:,}. Send "
-                "them in several requests, or raise ADEPT_MAX_TEXTS.",
-                "inputs",
-            )
+        limits.check(settings, "texts", len(texts), "inputs", "inputs")
         model = catalogue.resolve(self._service, request.model)
         source = catalogue.source_of(settings, model)
         with self._loading.setdefault(source, threading.Lock()):

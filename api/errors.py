@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adept import errors
+from adept.service.faults import disk_full
 from adept.service.logs import describe
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ _STATUSES = (
     (errors.InvalidInput, 422),
     (errors.NotFound, 404),
     (errors.Conflict, 409),
+    (errors.Busy, 429),
     (errors.Unavailable, 503),
     (errors.AdeptError, 500),
 )
@@ -30,6 +32,7 @@ _TYPES = {
     403: "permission",
     404: "not_found",
     409: "conflict",
+    429: "rate_limit",
     500: "internal",
     503: "unavailable",
 }
@@ -52,7 +55,14 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(errors.AdeptError)
     def expected(_: Request, error: errors.AdeptError) -> Response:
         status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-        return error_response(status, error.code, error.message, error.param)
+        headers = {"Retry-After": "30"} if status == 429 else None
+        return error_response(status, error.code, error.message, error.param, headers)
+
+    @app.exception_handler(OSError)
+    def no_space(request: Request, error: OSError) -> Response:
+        if full := disk_full(error):
+            return expected(request, full)
+        raise error
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:

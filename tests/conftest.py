@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 
 from adept.encoders.encoder import Encoder
 from tests.support import data, tiny
-from tests.support.servers import Postgres, Redis, missing
+from tests.support.servers import Postgres, missing
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")
@@ -17,16 +17,7 @@ DATASETS = os.environ.get("ADEPT_DATASETS_DIR")
 for name in [name for name in os.environ if name.startswith("ADEPT_")]:
     del os.environ[name]
 os.environ["ADEPT_DATASETS_DIR"] = str(Path(__file__).with_name("no-datasets"))
-
-
-@pytest.fixture(autouse=True)
-def threads(request):
-    """Tiny models run fastest on one thread."""
-    before = torch.get_num_threads()
-    if not request.node.get_closest_marker("hub"):
-        torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
+torch.set_num_threads(1)  # Tiny models run fastest so, and `make test` runs two files at a time.
 
 
 @pytest.fixture(scope="session")
@@ -78,13 +69,6 @@ def postgres():
     server = Postgres()
     yield server
     server.close()
-
-
-@pytest.fixture
-def redis():
-    server = Redis()
-    yield server
-    server.stop()
 
 
 def pytest_runtest_setup(item):

@@ -38,6 +38,7 @@ def run(service: Service, parent: int | None = None) -> int:
 
     celery = service.queue.celery
     celery.task(name=TASK, shared=False)(run_job)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # or Celery sets up its own
     signals.worker_shutting_down.connect(stop)
     worker = celery.Worker(
         hostname=f"adept-{os.getpid()}@{socket.gethostname()}",

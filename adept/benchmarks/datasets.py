@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 import pooch
 
 from adept.errors import InvalidInput, Unavailable, listed
+from adept.progress import pulsing
 from adept.text.relevance import SearchData, read_search_data
 
 _TIMEOUT = (5, 30)  # seconds to connect, and between bytes
@@ -89,10 +91,9 @@ class Sources:
 
     def _fetch(self, name: str, entry: dict[str, Any]) -> Path:
         path, downloader = self.cache / name, pooch.HTTPDownloader(timeout=_TIMEOUT)
+        where = (entry["url"], entry["sha256"], path.name, path.parent)
         try:
-            pooch.retrieve(
-                entry["url"], entry["sha256"], path.name, path.parent, downloader=downloader
-            )
+            pulsing(partial(pooch.retrieve, *where, downloader=downloader))
         except (OSError, ValueError) as error:
             cause = type(error).__name__ if isinstance(error, OSError) else "a wrong checksum"
             raise Unavailable(

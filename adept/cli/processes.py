@@ -35,7 +35,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
             app = import_part("api.app").create_app(service)
             shown = f"[{host}]" if ":" in host else host
             log.info("serving on http://%s:%d (docs at /docs)", shown, listener.getsockname()[1])
-            # No access log: paths and query strings are users' text.
+            # uvicorn's access log holds paths and query strings, which are users' text.
             config = uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=10
             )
@@ -64,8 +64,8 @@ def migrate(data_dir: Path | None) -> None:
 
 @contextmanager
 def _service(data_dir: Path | None) -> Iterator[Service]:
-    configure_logging()
     settings = load_settings(data_dir=data_dir)
+    configure_logging(settings.log_format)
     try:
         service = Service(settings)
     except OSError as error:

@@ -9,6 +9,7 @@ import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError
 
 from adept.errors import Corrupt, InvalidInput, Unavailable
+from adept.progress import pulsing
 
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _REVISION = re.compile(r"\w[\w./-]{0,127}", re.ASCII)
@@ -62,7 +63,7 @@ class Source:
     def files(self) -> Path:
         """A folder with the whole model."""
         if self.folder is None:
-            return _download(self.name, self.revision, _EVERYTHING)
+            return pulsing(lambda: _download(self.name, self.revision, _EVERYTHING))
         if _digest(self.folder) != self.revision:
             raise Corrupt(
                 "model_changed",

@@ -95,7 +95,9 @@ class Job(Stored):
     status: Status
     attempt: int = Field(description="0 until a worker takes the job; the first run is 1.")
     progress: JobProgress
-    resumed_from_step: int | None = None
+    resumed_from_step: int | None = Field(
+        description="The step of the last checkpoint that training was taken up from."
+    )
     model_id: str | None = Field(description="The new model, or the model that is being scored.")
     corpus_id: str | None
     result: dict[str, Any] | None = None
@@ -106,6 +108,6 @@ class Job(Stored):
 
 
 class Event(Stored):
-    type: str = Field(description="The job's new status, or `loss`.")
+    type: str = Field(description="The job's new status, `loss` or `resumed`.")
     data: dict[str, Any]
     created_at: datetime

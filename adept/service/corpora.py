@@ -1,12 +1,15 @@
 """Stored corpora: a row, and a file of UTF-8 sentences, one on each line."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO
 
+from sqlalchemy.orm import Session
+
 from adept.errors import InvalidInput
+from adept.service import files
 from adept.service.context import Service
 from adept.service.database import check_version, get
 from adept.service.lifecycle import refuse_if_needed
@@ -21,29 +24,33 @@ VERSION = 1
 @contextmanager
 def staged(
     service: Service, sentences: Iterable[str], warnings: list[str], param: str
-) -> Iterator[CorpusRow]:
-    """Store the sentences, for the block to commit their row. If it raises, they are erased."""
-    id, count = new_id("cor"), 0
-    with tempfile.TemporaryFile() as file:
-        for sentence in sentences:
-            file.write(f"{sentence}\n".encode())
-            count += 1
-        if not count:
+) -> Iterator[Callable[[Session], CorpusRow]]:
+    """Store the sentences. The block calls what this gives, to add their row to its transaction."""
+    row = CorpusRow(id=new_id("cor"), version=VERSION, sentences=0)
+
+    def chunks(remaining: Iterator[str]) -> Iterator[bytes]:
+        while some := list(islice(remaining, 100)):
+            row.sentences += len(some)
+            yield "".join(f"{sentence}\n" for sentence in some).encode()
+        if not row.sentences:
             raise InvalidInput("empty_corpus", "The corpus is empty. Give it some text.", param)
-        with service.store.staged(_key(id), file) as sha256:
-            yield CorpusRow(
-                id=id, version=VERSION, sentences=count, sha256=sha256, warnings=warnings
-            )
+
+    def add(session: Session) -> CorpusRow:
+        row.sha256, row.warnings = file.sha256, warnings
+        file.keep(session, row)
+        return row
+
+    with files.staged(service, _key(row.id), chunks(iter(sentences))) as file:
+        yield add
 
 
 def upload(service: Service, file: IO[bytes], name: str, column: str | None) -> CorpusRow:
-    text = TextFile(file, service.settings.max_upload_bytes)
+    text = TextFile(file, service.settings.max_upload_bytes, "ADEPT_MAX_UPLOAD_BYTES")
     with (
-        staged(service, read_corpus(text, name, column), text.warnings, "file") as row,
+        staged(service, read_corpus(text, name, column), text.warnings, "file") as add,
         service.database.write() as session,
     ):
-        session.add(row)
-    return row
+        return add(session)
 
 
 def delete(service: Service, id: str) -> None:

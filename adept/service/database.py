@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Select, create_engine, event, make_url, select
+from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
 
 from adept.errors import Corrupt, InvalidInput, NotFound, listed
@@ -90,12 +91,7 @@ def _connect(settings: Settings) -> Engine:
     except (ArgumentError, ValueError):
         url = make_url("unknown://")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            hide_parameters=True,
-            pool_pre_ping=True,
-            connect_args={"connect_timeout": 5},
-        )
+        return _postgresql(url, settings.lease_seconds)
     if url.get_backend_name() != "sqlite":
         raise InvalidInput(
             "invalid_setting",
@@ -105,6 +101,34 @@ def _connect(settings: Settings) -> Engine:
     if not url.database:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         url = url.set(database=str(settings.data_dir / "adept.db"))
+    return _sqlite(url)
+
+
+def _postgresql(url: URL, lease: float) -> Engine:
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        hide_parameters=True,
+        pool_pre_ping=True,
+        connect_args={"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000},
+    )
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A worker that freezes with its job's row locked would otherwise keep the job for good.
+        if connection.get_execution_options().get("writes"):
+            limit = min(round(1000 * lease), 2**31 - 1)
+            connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")
+
+    @event.listens_for(engine, "handle_error")
+    def lost(context: ExceptionContext) -> None:
+        # The driver has several classes for a connection that has ended; callers know one.
+        if context.is_disconnect and not context.is_pre_ping:
+            raise OperationalError(None, None, context.original_exception)
+
+    return engine
+
+
+def _sqlite(url: URL) -> Engine:
     engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 30})
 
     @event.listens_for(engine, "connect")

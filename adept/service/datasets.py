@@ -1,6 +1,5 @@
 """Users' stored evaluation data: a row, and one JSON file."""
 
-import io
 from collections.abc import Sequence
 from typing import IO
 
@@ -10,6 +9,7 @@ from sqlalchemy.orm import Session
 from adept.benchmarks.base import Options
 from adept.benchmarks.datasets import Sources
 from adept.errors import InvalidInput, listed
+from adept.service import files
 from adept.service.context import Service
 from adept.service.database import check_version, find, get
 from adept.service.lifecycle import refuse_if_needed
@@ -19,20 +19,20 @@ from adept.text.relevance import SearchData, read_search_data
 VERSION = 1
 
 
-def upload(service: Service, files: Sequence[tuple[str, IO[bytes]]]) -> DatasetRow:
-    data, warnings = read_search_data(files, service.settings.max_dataset_bytes)
-    id, content = new_id("dat"), io.BytesIO(data.model_dump_json().encode())
-    with service.store.staged(_key(id), content) as sha256, service.database.write() as session:
+def upload(service: Service, parts: Sequence[tuple[str, IO[bytes]]]) -> DatasetRow:
+    data, warnings = read_search_data(parts, service.settings.max_dataset_bytes)
+    id, content = new_id("dat"), data.model_dump_json().encode()
+    with files.staged(service, _key(id), [content]) as file, service.database.write() as session:
         row = DatasetRow(
             id=id,
             version=VERSION,
             queries=len(data.queries),
             documents=len(data.documents),
             judgements=sum(map(len, data.judgements.values())),
-            sha256=sha256,
+            sha256=file.sha256,
             warnings=warnings,
         )
-        session.add(row)
+        file.keep(session, row)
     return row
 
 

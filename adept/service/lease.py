@@ -11,8 +11,6 @@ from adept.service.context import Service
 from adept.service.database import find, get
 from adept.service.tables import JobRow
 
-RENEWALS = 6  # in the length of one lease
-
 
 class LeaseLost(Exception):
     """The job was cancelled, or given to another worker."""
@@ -59,6 +57,12 @@ class Lease:
             job.attempt -= 1
             lifecycle.enqueue(session, job, reason="Its worker was stopped.")
         self.service.queue.send(self.job_id)
+
+    def retry(self, code: str, cause: str, remedy: str) -> None:
+        with self.write() as (session, job):
+            lifecycle.retry(session, job, code, cause, remedy)
+        if job.status == "queued":
+            self.service.queue.send(self.job_id)
 
     def fail(self, code: str, message: str) -> None:
         with self.write() as (session, job):

@@ -6,8 +6,11 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from adept.errors import Conflict, listed
+from adept.service import files
 from adept.service.database import get
 from adept.service.tables import UNFINISHED, EventRow, JobRow, Named, Now
+
+MAX_ATTEMPTS = 3
 
 
 def now(session: Session) -> float:
@@ -24,6 +27,7 @@ def record(session: Session, job: JobRow, type: str, **data: Any) -> None:
 
 def enqueue(session: Session, job: JobRow, **why: str) -> None:
     job.status, job.lease_ends_at, job.progress = "queued", None, at_stage("queued")
+    job.sent_at = now(session)
     session.add(job)
     session.flush()
     record(session, job, "queued", **why)
@@ -33,7 +37,26 @@ def finish(session: Session, job: JobRow, status: str, error: dict[str, str] | N
     job.status, job.error, job.lease_ends_at = status, error, None
     job.finished_at = now(session)
     job.progress = job.progress | {"eta_seconds": None}
+    drop_checkpoint(session, job)
     record(session, job, status, **(error or {}))
+
+
+def retry(session: Session, job: JobRow, code: str, cause: str, remedy: str) -> None:
+    """Queue a job whose attempt was cut short, or fail it if that was its last."""
+    if job.attempt < MAX_ATTEMPTS:
+        enqueue(session, job, reason=f"{cause}.")
+    else:
+        message = (
+            f"{cause} in the last of {job.attempt} attempts, at the stage "
+            f"{job.progress['stage']!r}. {remedy}"
+        )
+        finish(session, job, "failed", {"code": code, "message": message})
+
+
+def drop_checkpoint(session: Session, job: JobRow) -> None:
+    if job.checkpoint:
+        files.release(session, job.checkpoint["key"])
+        job.checkpoint = None
 
 
 def cancel(session: Session, id: str) -> JobRow:

@@ -1,8 +1,7 @@
 """Stored debiased models."""
 
 import hashlib
-import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pydantic import BaseModel
@@ -12,11 +11,11 @@ from sqlalchemy.orm import Session
 from adept.encoders.adapter import Adapter, Weights, adapter_from_bytes
 from adept.errors import Conflict, Corrupt, listed
 from adept.pipeline import Debiased
+from adept.service import files
 from adept.service.context import Service
 from adept.service.database import check_version, get
 from adept.service.lifecycle import refuse_if_needed
 from adept.service.plan import Plan
-from adept.service.store import Store
 from adept.service.tables import JobRow, ModelRow, new_id
 from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
@@ -34,14 +33,12 @@ class Training(BaseModel):
     exposure: list[int]
 
 
-@contextmanager
-def staged(
-    store: Store, base: ModelRow, job_id: str, plan: Plan, debiased: Debiased, corpus: str | None
-) -> Iterator[ModelRow]:
-    """A new model's row, for the block to commit. `corpus` is the corpus's SHA-256."""
-    adapter = debiased.adapter.to_bytes()
+def new_row(
+    base: ModelRow, job_id: str, plan: Plan, debiased: Debiased, corpus: str | None
+) -> ModelRow:
+    """A new model, as yet without its adapter. `corpus` is the corpus's SHA-256."""
     training = Training(words=debiased.words, exposure=sorted(debiased.exposure.fingerprints))
-    row = ModelRow(
+    return ModelRow(
         id=new_id("mdl"),
         name=base.name,
         revision=base.revision,
@@ -57,17 +54,25 @@ def staged(
             "words": [label(words) for words in plan.words],
             "corpus_sha256": corpus,
         },
-        sha256=hashlib.sha256(adapter).hexdigest(),
         corpus_report=debiased.corpus_report,
         training=training.model_dump(mode="json"),
     )
-    if isinstance(debiased.adapter, Weights):
+
+
+@contextmanager
+def staged(
+    service: Service, row: ModelRow, adapter: Adapter
+) -> Iterator[Callable[[Session], None]]:
+    """Store the adapter. The block calls what this gives, to add the model to its transaction."""
+    stored = adapter.to_bytes()
+    row.sha256 = hashlib.sha256(stored).hexdigest()
+    if isinstance(adapter, Weights):
         row.adapter_key = f"weights/{row.id}.safetensors"
-        with store.staged(row.adapter_key, io.BytesIO(adapter)):
-            yield row
+        with files.staged(service, row.adapter_key, [stored]) as file:
+            yield lambda session: file.keep(session, row)
     else:
-        row.adapter = adapter
-        yield row
+        row.adapter = stored
+        yield lambda session: session.add(row)
 
 
 def load_adapter(service: Service, id: str) -> Adapter | None:

@@ -4,16 +4,20 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def every(seconds: float, chore: Callable[[], None], name: str) -> Iterator[None]:
-    """Run `chore` now and then at intervals, until the block ends. A failure stops nothing."""
+def every(
+    seconds: float, chore: Callable[[], None], name: str, *, wait_first: bool = False
+) -> Iterator[None]:
+    """Run `chore` at intervals, until the block ends. A failure stops nothing."""
     stop = threading.Event()
 
     def loop() -> None:
+        stop.wait(seconds if wait_first else 0)
         while not stop.is_set():
             try:
                 chore()
@@ -21,7 +25,7 @@ def every(seconds: float, chore: Callable[[], None], name: str) -> Iterator[None
                 log.warning("%s failed and will be tried again: %s", name, type(error).__name__)
             stop.wait(seconds)
 
-    thread = threading.Thread(target=loop, name=name, daemon=True)
+    thread = threading.Thread(target=copy_context().run, args=[loop], name=name, daemon=True)
     thread.start()
     try:
         yield

@@ -8,6 +8,7 @@ from contextlib import closing
 from celery import Celery
 
 from adept.errors import InvalidInput
+from adept.service.logs import tagged
 from adept.service.settings import Settings
 
 TASK = "adept.run_job"
@@ -40,7 +41,6 @@ class Queue:
             # SQLite cannot broadcast. On Redis, a worker without remote control can stop
             # consuming for good after an outage.
             worker_enable_remote_control=bool(url),
-            worker_hijack_root_logger=False,
         )
 
     def send(self, job_id: str) -> None:
@@ -50,7 +50,8 @@ class Queue:
                 connection.ensure_connection(max_retries=0)
                 self.celery.send_task(TASK, args=[job_id], connection=connection)
         except Exception as error:  # Each transport raises its own driver's errors.
-            log.warning("job %s waits for the broker: %s", job_id, type(error).__name__)
+            with tagged(job_id=job_id):
+                log.warning("job waits for the broker: %s", type(error).__name__)
 
     def depth(self) -> int | None:
         """The messages that wait, or None if the broker is down. It also declares the queue."""

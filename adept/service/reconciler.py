@@ -1,17 +1,19 @@
-"""Requeues the jobs of dead workers, and sends lost messages again."""
+"""Requeues the jobs of dead workers, sends lost messages again, and erases leftover files."""
 
+import logging
 import time
 from contextlib import AbstractContextManager
 
 from sqlalchemy import delete, select
 
-from adept.service import lifecycle
+from adept.service import files, lifecycle
 from adept.service.context import Service
-from adept.service.lease import RENEWALS
+from adept.service.logs import tagged
 from adept.service.periodic import every
 from adept.service.tables import JobRow, Now, WorkerRow
 
-MAX_ATTEMPTS = 3
+log = logging.getLogger(__name__)
+
 _SLOW_RESEND = 10  # leases, after which a queued job is sent again even to a busy broker
 
 
@@ -21,7 +23,7 @@ class Reconciler:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._lease = service.settings.lease_seconds
-        self._interval = min(self._lease / RENEWALS, 5)
+        self._interval = min(service.settings.renewal_seconds, 5)
         self._last_sweep = time.time()
         self._judge_from = 0.0
 
@@ -32,12 +34,14 @@ class Reconciler:
         # After this machine slept or the database was down, live workers could not renew either.
         if time.time() - self._last_sweep > self._lease / 2:
             self._judge_from = time.time() + self._lease
-        requeued = self._expire() if time.time() >= self._judge_from else []
+        judging = time.time() >= self._judge_from
+        requeued = self._expire() if judging else []
         lost = self._overdue()
         for job_id in dict.fromkeys(requeued + lost):
             self._service.queue.send(job_id)
         self._last_sweep = time.time()
         self._service.queue.prune()
+        files.sweep(self._service, abandoned=judging)
 
     def _expire(self) -> list[str]:
         query = select(JobRow).where(JobRow.status == "running", JobRow.lease_ends_at < Now())
@@ -45,17 +49,16 @@ class Reconciler:
             session.execute(delete(WorkerRow).where(WorkerRow.alive_until < Now()))
             jobs = session.scalars(query.with_for_update(skip_locked=True)).all()
             for job in jobs:
-                if job.attempt < MAX_ATTEMPTS:
-                    job.sent_at = lifecycle.now(session)
-                    lifecycle.enqueue(session, job, reason="Its worker stopped answering.")
-                else:
-                    message = (
-                        f"The job's worker died or stopped answering in each of {job.attempt} "
-                        f"attempts, the last while {job.progress['stage']}. It may have run out "
-                        "of memory: read the worker's log, or choose a smaller model."
-                    )
-                    error = {"code": "worker_lost", "message": message}
-                    lifecycle.finish(session, job, "failed", error)
+                lifecycle.retry(
+                    session,
+                    job,
+                    "worker_lost",
+                    "The job's worker died or stopped answering",
+                    "It may have run out of memory: read the worker's log, or choose a smaller "
+                    "model.",
+                )
+                with tagged(job_id=job.id):
+                    log.warning("job lost its worker, and is %s", job.status)
         return [job.id for job in jobs if job.status == "queued"]
 
     def _overdue(self) -> list[str]:

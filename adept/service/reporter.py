@@ -2,20 +2,24 @@
 
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from adept.progress import Suspend
 from adept.service import lifecycle
 from adept.service.lease import Lease
+from adept.service.tables import JobRow
 
 _PAUSE = 0.5  # seconds between writes
+_PULSE_PAUSE = 2  # likewise, where there is no progress to write
 _LOSS_EVENTS = 100  # for one job, about
 
 
-class WorkerStopping(Exception):
-    """The worker was told to shut down."""
-
-
 class Reporter:
-    """A `Progress`. Each write goes through the lease, so a cancelled job raises LeaseLost."""
+    """A `Progress`. It raises LeaseLost for a cancelled job, and Suspend once `stopping` is set."""
 
     def __init__(self, lease: Lease, stopping: threading.Event) -> None:
         self._lease, self._stopping = lease, stopping
@@ -23,20 +27,32 @@ class Reporter:
         self._done, self._written = 0, 0.0
 
     def __call__(self, stage: str, done: int, total: int, /, **losses: float) -> None:
-        if self._stopping.is_set():
-            raise WorkerStopping
         now = time.monotonic()
         fresh = stage != self._stage or done < self._done
         self._done = done
         if fresh:
             self._stage, self._began, self._done_then = stage, now, done
-        notable = bool(losses) and (done == total or done % max(1, total // _LOSS_EVENTS) == 0)
-        if not (fresh or notable or now - self._written > _PAUSE):
-            return
+        notable = bool(losses) and (
+            "held_out" in losses or done == total or done % max(1, total // _LOSS_EVENTS) == 0
+        )
         made = done - self._done_then
         eta = round((now - self._began) / made * (total - done), 1) if made > 0 else None
-        with self._lease.write() as (session, job):
+
+        def change(session: Session, job: JobRow) -> None:
             job.progress = lifecycle.at_stage(stage, done, total, eta)
             if notable:
                 lifecycle.record(session, job, "loss", step=done, **losses)
-        self._written = now
+
+        self._write(0 if fresh or notable else _PAUSE, change)
+
+    def pulse(self) -> None:
+        self._write(_PULSE_PAUSE, lambda session, job: None)
+
+    def _write(self, pause: float, change: Callable[[Session, JobRow], None]) -> None:
+        if self._stopping.is_set():
+            raise Suspend
+        if time.monotonic() - self._written >= pause:
+            # The work goes on while the database is away; the claim still fences its result.
+            with suppress(OperationalError), self._lease.write() as (session, job):
+                change(session, job)
+            self._written = time.monotonic()

@@ -2,42 +2,61 @@
 
 import logging
 import threading
+from contextlib import suppress
 
 from sqlalchemy.exc import OperationalError
 
+from adept.errors import Unavailable
+from adept.progress import Suspend, watched_by
+from adept.service import files
 from adept.service.context import Service
-from adept.service.faults import INTERRUPTIONS, explain
-from adept.service.lease import RENEWALS, Lease, LeaseLost
+from adept.service.faults import explain
+from adept.service.lease import Lease, LeaseLost
+from adept.service.logs import tagged
 from adept.service.periodic import every
-from adept.service.reporter import Reporter, WorkerStopping
+from adept.service.reporter import Reporter
 from adept.service.stages import Stages
 
 log = logging.getLogger(__name__)
 
 
 def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
-    try:
-        lease = Lease.take(service, job_id)
-        if lease is not None:
-            log.info("job %s started", job_id)
-            with every(service.settings.lease_seconds / RENEWALS, lease.renew, "lease"):
-                log.info("job %s %s", job_id, _attempt(lease, stopping))
-    except LeaseLost:
-        log.info("job %s was cancelled or has another worker", job_id)
-    except OperationalError:
-        log.warning("job %s lost the database; it will be queued again", job_id)
+    with tagged(job_id=job_id):
+        try:
+            if lease := Lease.take(service, job_id):
+                log.info("job started")
+                with every(service.settings.renewal_seconds, lease.renew, "lease"):
+                    _attempt(lease, stopping)
+        except LeaseLost:
+            log.info("job was cancelled or has another worker")
+        except OperationalError:
+            log.warning("job lost the database; it will be queued again")
+        with suppress(OperationalError, Unavailable):  # The reconciler sweeps too.
+            files.sweep(service)
 
 
-def _attempt(lease: Lease, stopping: threading.Event) -> str:
+def _attempt(lease: Lease, stopping: threading.Event) -> None:
+    reporter = Reporter(lease, stopping)
     try:
-        Stages(lease, Reporter(lease, stopping)).run()
-    except WorkerStopping:
+        with watched_by(reporter.pulse):
+            Stages(lease, reporter).run()
+        log.info("job succeeded")
+    except Suspend:
         lease.hand_back()
-        return "was handed back"
-    except INTERRUPTIONS:
+        log.info("job was handed back")
+    except LeaseLost:
         raise
+    except OperationalError:
+        log.warning("job waits for the database")
+        while not stopping.wait(1):
+            with suppress(OperationalError):
+                lease.retry(
+                    "database_unavailable",
+                    "The database was down or full",
+                    "Check it and its free space, then submit the job again.",
+                )
+                return
     except Exception as error:
-        code, message = explain(lease.job_id, error)
+        code, message = explain(error)
         lease.fail(code, message)
-        return f"failed: {code}"
-    return "succeeded"
+        log.info("job failed: %s", code)

@@ -1,12 +1,13 @@
 """Settings, read from environment variables that start with ADEPT_."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from adept.errors import InvalidInput
+from adept.text.wordset import MOST_ROWS
 
 
 def _split(value: Any) -> Any:
@@ -31,10 +32,19 @@ class Settings(BaseSettings):
     allow_no_keys: bool = False
     allowed_models: Commas = ["*"]
     lease_seconds: float = Field(default=60, ge=1)
+    log_format: Literal["auto", "json", "text"] = "auto"
+    max_queued_jobs: int = Field(default=1000, ge=1)
+    max_steps: int = Field(default=1_000_000, ge=1)
+    max_tuples: int = Field(default=20_000, ge=1, le=MOST_ROWS)
     max_texts: int = Field(default=2048, ge=1)
     max_json_bytes: int = Field(default=32 * 2**20, ge=1)
     max_dataset_bytes: int = Field(default=512 * 2**20, ge=1)
     max_upload_bytes: int = Field(default=4 * 2**30, ge=1)
+
+    @property
+    def renewal_seconds(self) -> float:
+        """How often leases and heartbeats are renewed."""
+        return self.lease_seconds / 6
 
     @field_validator("data_dir", "datasets_dir")
     @classmethod

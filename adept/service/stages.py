@@ -11,6 +11,7 @@ from adept.encoders.model import Model
 from adept.encoders.source import Source
 from adept.pipeline import debias
 from adept.service import catalogue, datasets, lifecycle, models, scores
+from adept.service.checkpoints import StoredCheckpoints
 from adept.service.corpora import StoredSentences
 from adept.service.database import get
 from adept.service.faults import INTERRUPTIONS, explain
@@ -62,13 +63,16 @@ class Stages:
             params=plan.params,
             seed=plan.seed,
             progress=self._report,
+            _checkpoints=StoredCheckpoints(self._lease),
         )
-        staged = models.staged(
-            self._service.store, self._input, self._job.id, plan, debiased, sha256
-        )
-        with staged as model, self._lease.write() as (session, job):
-            session.add(model)
+        model = models.new_row(self._input, self._job.id, plan, debiased, sha256)
+        with (
+            models.staged(self._service, model, debiased.adapter) as add,
+            self._lease.write() as (session, job),
+        ):
+            add(session)
             job.model_id, job.warnings = model.id, job.warnings + debiased.warnings
+            lifecycle.drop_checkpoint(session, job)
         return model.id
 
     def _corpus(self) -> tuple[Iterable[str] | None, str | None]:
@@ -104,7 +108,7 @@ class Stages:
         except INTERRUPTIONS:
             raise
         except Exception as error:
-            rows, run = [], own_run(protocol={}, skipped=explain(self._job.id, error)[1])
+            rows, run = [], own_run(protocol={}, skipped=explain(error)[1])
         with self._lease.write() as (session, job):
             scores.save(session, run, rows)
             if run.skipped:

@@ -1,14 +1,14 @@
 """The file store: any fsspec URL, so that workers on other machines can share it."""
 
 import hashlib
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import IO
 
 import fsspec
 
 from adept.errors import Corrupt, InvalidInput, Unavailable
+from adept.progress import pulse
 from adept.service.settings import Settings
 
 
@@ -21,56 +21,51 @@ class Store:
         except (ImportError, ValueError) as error:
             raise InvalidInput("invalid_setting", f"ADEPT_STORE_URL: {error}.") from error
 
-    def put(self, key: str, content: IO[Any]) -> str:
-        """Store a file, and return its SHA-256."""
-        path = f"{self._root}/{key}"
-        content.seek(0)
-        try:
+    def put(self, key: str, chunks: Iterable[bytes]) -> str:
+        """Write a file as its chunks come, and return its SHA-256."""
+        path, digest = f"{self._root}/{key}", hashlib.sha256()
+        with _failing_to("written"):
             self._fs.makedirs(path.rpartition("/")[0], exist_ok=True)
             with self._fs.open(path, "wb") as file:
-                shutil.copyfileobj(content, file)
-        except OSError as error:
-            with suppress(OSError):
-                self.delete(key)
-            raise Unavailable(
-                "store_unavailable",
-                f"The file store could not be written: {error.strerror}. Check its free space "
-                "and permissions.",
-            ) from error
-        return _sha256(content)
-
-    @contextmanager
-    def staged(self, key: str, content: IO[Any]) -> Iterator[str]:
-        """As `put`, for the block to commit the file's row. If it raises, the file is erased."""
-        sha256 = self.put(key, content)
-        try:
-            yield sha256
-        except BaseException:
-            self.delete(key)
-            raise
+                for chunk in chunks:
+                    file.write(chunk)
+                    digest.update(chunk)
+        return digest.hexdigest()
 
     @contextmanager
     def open(self, key: str, sha256: str) -> Iterator[IO[bytes]]:
         """Open a file whose content has just been checked."""
-        try:
-            file = self._fs.open(f"{self._root}/{key}", "rb")
-        except FileNotFoundError as error:
-            raise Corrupt(
-                "file_missing",
-                f"The file store has no {key}. The API and every worker must share one store: "
-                "check ADEPT_STORE_URL.",
-            ) from error
+        with _failing_to("read"):
+            try:
+                file = self._fs.open(f"{self._root}/{key}", "rb")
+            except FileNotFoundError as error:
+                raise Corrupt(
+                    "file_missing",
+                    f"The file store has no {key}. The API and every worker must share one store: "
+                    "check ADEPT_STORE_URL.",
+                ) from error
         with file:
-            if _sha256(file) != sha256:
+            digest = hashlib.sha256()
+            while chunk := file.read(2**20):
+                pulse()
+                digest.update(chunk)
+            if digest.hexdigest() != sha256:
                 raise Corrupt("corrupt_file", f"{key} fails its checksum. Restore or remake it.")
             file.seek(0)
             yield file
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError):
+        with _failing_to("changed"), suppress(FileNotFoundError, NotADirectoryError):
             self._fs.rm_file(f"{self._root}/{key}")
 
 
-def _sha256(file: Any) -> str:
-    file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()
+@contextmanager
+def _failing_to(be: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            "store_unavailable",
+            f"The file store could not be {be}: {error.strerror or type(error).__name__}. Check "
+            "its free space and permissions.",
+        ) from error

@@ -1,32 +1,69 @@
 """Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
 
+import logging
 from contextlib import ExitStack
 from itertools import starmap
 from typing import Any
 
+from sqlalchemy import func, select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from adept.benchmarks import Wanted, choose_benchmarks, wikitext
 from adept.benchmarks.verdict import choose_margins
-from adept.errors import InvalidInput, listed
+from adept.errors import Busy, InvalidInput, listed
 from adept.methods import choose_method
 from adept.pipeline import hold_out
 from adept.schemas.jobs import InlineCorpus, JobRequest
-from adept.service import catalogue, corpora, datasets, lifecycle, models, word_sets
+from adept.service import catalogue, corpora, datasets, lifecycle, limits, models, word_sets
 from adept.service.context import Service
 from adept.service.database import find
+from adept.service.idempotency import Receipt
+from adept.service.logs import tagged
 from adept.service.plan import Plan
+from adept.service.settings import Settings
 from adept.service.tables import CorpusRow, JobRow, ModelRow, new_id
 from adept.text.builtin import BuiltIn
 from adept.text.corpus_files import sentences
 from adept.text.wordset import WordSet
 from adept.text.wordset_files import parse_word_set
 
+log = logging.getLogger(__name__)
 
-def submit(service: Service, request: JobRequest) -> JobRow:
+
+def submit(service: Service, request: JobRequest, idempotency_key: str | None = None) -> JobRow:
+    receipt = Receipt.of(idempotency_key, request) if idempotency_key else None
+    if receipt and (job := receipt.earlier_job(service)):
+        return job
+    try:
+        job = _store(service, request, receipt)
+    except (IntegrityError, Busy):
+        # A twin of this request may have been stored in the meantime.
+        if receipt and (job := receipt.earlier_job(service)):
+            return job
+        raise
+    with tagged(job_id=job.id):
+        log.info("job queued")
+    service.queue.send(job.id)  # after the commit, so that a worker finds the row
+    return job
+
+
+def _check_room(session: Session, settings: Settings) -> None:
+    queued = session.execute(select(func.count()).where(JobRow.status == "queued")).scalar_one()
+    if queued >= settings.max_queued_jobs:
+        raise Busy(
+            "queue_full",
+            f"{queued:,} jobs are queued, which is the limit. Wait, cancel some, or raise "
+            "ADEPT_MAX_QUEUED_JOBS.",
+        )
+
+
+def _store(service: Service, request: JobRequest, receipt: Receipt | None) -> JobRow:
+    with service.database.read() as session:
+        _check_room(session, service.settings)
     model = catalogue.resolve(service, request.model)
     with service.database.read() as session:
-        plan, warnings = _plan(session, request, model)
+        plan, warnings = _plan(session, service.settings, request, model)
     job = JobRow(
         id=new_id("job"),
         kind=request.kind,
@@ -35,6 +72,7 @@ def submit(service: Service, request: JobRequest) -> JobRow:
         model_id=model.id if request.kind == "evaluate" else None,
         margins=request.margins,
         warnings=warnings,
+        **(receipt._asdict() if receipt else {}),
     )
     with ExitStack() as stack:
         inline = None
@@ -44,18 +82,19 @@ def submit(service: Service, request: JobRequest) -> JobRow:
         session = stack.enter_context(service.database.write())
         catalogue.register(session, service.settings, model, request.model)
         if inline is not None:
-            session.add(inline)
-            job.corpus_id = inline.id
+            job.corpus_id = inline(session).id
         elif isinstance(request.corpus, str) and not plan.public_corpus:
             job.corpus_id = _stored_corpus(session, request.corpus)
         for _, options in choose_benchmarks(plan.benchmarks, []):
             datasets.check(session, options)
+        _check_room(session, service.settings)  # again, now that the slow checks are behind
         lifecycle.enqueue(session, job)
-    service.queue.send(job.id)  # after the commit, so that a worker finds the row
     return job
 
 
-def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan, list[str]]:
+def _plan(
+    session: Session, settings: Settings, request: JobRequest, model: ModelRow
+) -> tuple[Plan, list[str]]:
     plan = Plan(seed=request.seed)
     choose_margins(request.margins or {})
     if request.corpus == wikitext.NAME:
@@ -63,6 +102,8 @@ def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan,
     warnings: list[str] = []
 
     def resolve(given: str | WordSet) -> BuiltIn | WordSet:
+        if isinstance(given, WordSet):
+            limits.check_words(settings, given)
         words, found = word_sets.resolve(session, given)
         warnings.extend(found)
         return words
@@ -93,6 +134,7 @@ def _plan(session: Session, request: JobRequest, model: ModelRow) -> tuple[Plan,
         method, params = choose_method(request.method, request.params)
         params.check_inputs(len(plan.words), has_corpus=request.corpus is not None)
         plan.method, plan.params = method.name, params.model_dump(mode="json")
+        limits.check(settings, "steps", plan.params.get("steps") or 0, "steps", "params.steps")
         hold_out(plan.words)
 
     wanted = (

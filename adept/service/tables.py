@@ -137,6 +137,10 @@ class JobRow(Named):
     claim: Mapped[int] = mapped_column(default=0)  # rises with each claim, and fences its writes
     lease_ends_at: Mapped[float | None]
     sent_at: Mapped[float] = mapped_column(default=Now())
+    checkpoint: Mapped[dict[str, Any] | None]  # its file's key and SHA-256
+    resumed_from_step: Mapped[int | None]
+    key_sha256: Mapped[str | None] = mapped_column(unique=True)  # of its Idempotency-Key
+    request_sha256: Mapped[str | None]
     progress: Mapped[dict[str, Any]]
     warnings: Mapped[list[Any]]
     error: Mapped[dict[str, Any] | None]
@@ -181,6 +185,14 @@ class ScoreRow(Named):
     interval: Mapped[list[Any] | None]
     change_interval: Mapped[list[Any] | None]
     seen_in_training: Mapped[float]
+
+
+class LooseFileRow(Row):
+    """A file in the store that no row owns: it is being written, or is to be erased."""
+
+    __tablename__ = "loose_files"
+    key: Mapped[str] = mapped_column(unique=True)
+    expires_at: Mapped[float]
 
 
 class WorkerRow(Row):

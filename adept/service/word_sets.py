@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from adept.errors import Corrupt, InvalidInput, listed
 from adept.schemas.resources import StoredWordSet
+from adept.service import limits
 from adept.service.context import Service
 from adept.service.database import check_version, find
 from adept.service.tables import WordSetRow, new_id
@@ -15,6 +16,7 @@ VERSION = 1
 
 
 def create(service: Service, given: WordSet, warnings: list[str]) -> WordSetRow:
+    limits.check_words(service.settings, given)
     words, dropped = given.cleaned()
     row = WordSetRow(
         id=new_id("wds"),

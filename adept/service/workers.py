@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 
 from adept.service.context import Service
 from adept.service.database import insert_if_absent
-from adept.service.lease import RENEWALS
 from adept.service.periodic import every
 from adept.service.tables import Now, WorkerRow
 
@@ -28,7 +27,7 @@ def heartbeat(service: Service) -> Iterator[None]:
             session.execute(update(WorkerRow).where(mine).values(alive_until=Now() + lease))
 
     try:
-        with every(lease / RENEWALS, beat, "heartbeat"):
+        with every(service.settings.renewal_seconds, beat, "heartbeat"):
             yield
     finally:
         with suppress(OperationalError), service.database.write() as session:

@@ -10,6 +10,7 @@ from adept.text.sentence import Sentence
 from adept.text.wordset import WordSet
 
 _WINDOW = 60  # words kept on either side of the word of interest
+_SLACK = 3  # A sample holds so many times what can be kept, since the rules drop some of it.
 
 
 @dataclass
@@ -37,20 +38,39 @@ class Collection:
         ]
 
 
-class _Reservoir:
-    """A uniform sample of bounded size from a stream."""
+class _Sample:
+    """A uniform sample of each word's sentences, from a stream and within one budget for all."""
 
-    def __init__(self, size: int, rng: random.Random) -> None:
-        self.items: list[Sentence] = []
-        self.found = 0
-        self._size, self._rng = size, rng
+    def __init__(self, words: list[str], ceiling: int, budget: int, rng: random.Random) -> None:
+        """`ceiling` is the most for one word, until the budget lowers it."""
+        self.items: dict[Key, list[Sentence]] = {key_of(word): [] for word in words}
+        self.found = dict.fromkeys(self.items, 0)
+        self._ceiling, self._budget, self._rng, self._held = ceiling, budget, rng, 0
 
-    def offer(self, sentence: Sentence) -> None:
-        self.found += 1
-        if len(self.items) < self._size:
-            self.items.append(sentence.window(_WINDOW))
-        elif (slot := self._rng.randrange(self.found)) < self._size:
-            self.items[slot] = sentence.window(_WINDOW)
+    def offer(self, key: Key, sentence: Sentence) -> None:
+        items = self.items[key]
+        self.found[key] += 1
+        if len(items) < self._ceiling:
+            items.append(sentence.window(_WINDOW))
+            self._held += 1
+            while self._held > self._budget and self._ceiling > 1:
+                self._thin()
+        elif (slot := self._rng.randrange(self.found[key])) < len(items):
+            items[slot] = sentence.window(_WINDOW)
+
+    def held(self, word: str) -> int:
+        return len(self.items[key_of(word)])
+
+    def take(self, word: str, count: int) -> list[Sentence]:
+        return self._rng.sample(self.items[key_of(word)], count)
+
+    def _thin(self) -> None:
+        """The commonest words give way. A uniform sample of a uniform sample is still uniform."""
+        self._ceiling = self._ceiling * 9 // 10
+        for key, items in self.items.items():
+            if len(items) > self._ceiling:
+                self.items[key] = self._rng.sample(items, self._ceiling)
+        self._held = sum(map(len, self.items.values()))
 
 
 def collect(
@@ -71,44 +91,38 @@ def collect(
     group word. A sentence with a `reserved` word is left out, so that scores are on words that
     training never saw.
     """
-    rng = random.Random(seed)
     members = [word for row in words.tuples for word in row]
-    per_word = min(max_sentences, max(30, 10 * max_sentences // len(words.neutral)))
-    grouped = {key_of(word): _Reservoir(max_sentences, rng) for word in members}
-    neutral = {key_of(word): _Reservoir(per_word, rng) for word in words.neutral}
+    rng, budget = random.Random(seed), _SLACK * max_sentences
+    grouped = _Sample(members, max_sentences, budget * len(words.groups), rng)
+    neutral = _Sample(words.neutral, max_sentences, budget, rng)
     find_grouped, find_neutral = Matcher(words.group_words()), Matcher(words.neutral)
     for text in corpus:
-        matches, pools = list(find_grouped.find(text)), grouped
+        matches, sample = list(find_grouped.find(text)), grouped
         if not matches:
-            matches, pools = list(find_neutral.find(text)), neutral
+            matches, sample = list(find_neutral.find(text)), neutral
         if matches and not reserved.occurs_in(text):
             for match in {match.key: match for match in reversed(matches)}.values():
-                if match.key in pools:
-                    pools[match.key].offer(Sentence(text, match.start, match.end))
+                if match.key in sample.items:
+                    sample.offer(match.key, Sentence(text, match.start, match.end))
 
-    def sample(key: Key, pools: dict[Key, _Reservoir], count: int) -> list[Sentence]:
-        return rng.sample(pools[key].items, count)
-
-    collection = Collection()
-    reservoirs = grouped | neutral
-    collection.found = {w: reservoirs[key_of(w)].found for w in members + words.neutral}
+    found = neutral.found | grouped.found
+    collection = Collection(found={word: found[key_of(word)] for word in members + words.neutral})
     wanted = {}
     for row in dict.fromkeys(map(tuple, words.tuples)):
-        counts = [collection.found[word] for word in row]
-        if min(counts) < min_sentences:
+        counts = list(map(grouped.held, row))
+        if min(collection.found[word] for word in row) < min_sentences:
             collection.dropped_tuples.append(row)
         else:
             wanted[row] = [min(counts)] * len(row) if balance else counts
     by_group = [_shares(column, max_sentences) for column in zip(*wanted.values(), strict=True)]
     for row, shares in zip(wanted, zip(*by_group, strict=True), strict=True):
         if all(shares):
-            pairs = zip(row, shares, strict=True)
-            collection.tuples[row] = [sample(key_of(word), grouped, n) for word, n in pairs]
-    found = [len(neutral[key_of(word)].items) for word in words.neutral]
-    for word, has, count in zip(words.neutral, found, _shares(found, max_sentences), strict=True):
+            collection.tuples[row] = list(map(grouped.take, row, shares))
+    shared = _shares(list(map(neutral.held, words.neutral)), max_sentences)
+    for word, count in zip(words.neutral, shared, strict=True):
         if count:
-            collection.neutral[word] = sample(key_of(word), neutral, count)
-        elif not has:
+            collection.neutral[word] = neutral.take(word, count)
+        elif not neutral.held(word):
             collection.missing_neutral.append(word)
     return collection
 

@@ -37,14 +37,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 class TextFile:
     """The lines of a seekable file, which can be read more than once."""
 
-    def __init__(self, file: IO[bytes], max_bytes: int) -> None:
+    def __init__(self, file: IO[bytes], max_bytes: int, setting: str = "") -> None:
+        """`setting` names what raises `max_bytes`, if anything does."""
         file.seek(0)
         zipped = file.read(2) == b"\x1f\x8b"
         file.seek(0)
         self._file = cast("IO[bytes]", gzip.GzipFile(fileobj=file, mode="rb")) if zipped else file
         self.warnings: list[str] = []
         try:
-            self._encoding = self._detect(max_bytes)
+            self._encoding = self._detect(max_bytes, setting)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise unreadable("The gzip file is damaged or cut short. Upload it again.") from error
 
@@ -74,7 +75,7 @@ class TextFile:
             if not chunk:
                 return
 
-    def _detect(self, max_bytes: int) -> str:
+    def _detect(self, max_bytes: int, setting: str) -> str:
         head = self._file.read(_CHUNK)
         for magic, kind in _BINARY.items():
             if head.startswith(magic):
@@ -86,7 +87,8 @@ class TextFile:
             if size > max_bytes:
                 raise TooLarge(
                     "file_too_large",
-                    f"The file's text passes the limit of {max_bytes:,} bytes. Upload a sample.",
+                    f"The file's text passes the limit of {max_bytes:,} bytes. Upload a sample"
+                    + (f", or raise {setting}." if setting else "."),
                     "file",
                 )
             following = self._file.read(_CHUNK)

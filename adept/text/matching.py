@@ -44,9 +44,10 @@ class Matcher:
 
     def find(self, text: str) -> Iterator[Match]:
         """Matches from left to right, the longest first, without overlaps."""
-        words = list(_WORD.finditer(text))
-        folded = [word[0].casefold() for word in words]
-        resume = 0
+        folded = list(map(str.casefold, _WORD.findall(text)))
+        if self._firsts.isdisjoint(folded):  # as for most sentences of a corpus
+            return
+        words, resume = list(_WORD.finditer(text)), 0
         for at, first in enumerate(folded):
             if at < resume or first not in self._firsts:
                 continue

@@ -18,9 +18,11 @@ def _tidy(word: str) -> str:
     return word
 
 
+MOST_ROWS = 100_000
+
 Word = Annotated[str, Field(max_length=100), AfterValidator(_tidy)]
-Rows = Annotated[list[list[Word]], Field(max_length=20_000)]
-Words = Annotated[list[Word], Field(max_length=100_000)]
+Rows = Annotated[list[list[Word]], Field(max_length=MOST_ROWS)]
+Words = Annotated[list[Word], Field(max_length=MOST_ROWS)]
 
 EXAMPLE: Any = {
     "groups": ["young", "old"],

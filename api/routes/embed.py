@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request
 from adept.schemas.embeddings import Embeddings, EmbedRequest
 
 from ..engine import Engine
+from ..metrics import Metrics
 
 router = APIRouter(tags=["embeddings"])
 
@@ -13,4 +14,8 @@ router = APIRouter(tags=["embeddings"])
 def embed(body: EmbedRequest, request: Request) -> Embeddings:
     """One vector for each input, from a base model or a debiased one."""
     engine: Engine = request.app.state.engine
-    return engine.embed(body)
+    metrics: Metrics = request.app.state.metrics
+    result = engine.embed(body)
+    metrics.texts.inc(len(result.embeddings))
+    metrics.tokens.inc(result.usage.tokens)
+    return result

@@ -1,15 +1,18 @@
 """Jobs."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Header, Response
 
 from adept.schemas.common import Page
 from adept.schemas.jobs import Event, Job, JobRequest, Status
 from adept.service import lifecycle
+from adept.service.context import Service
 from adept.service.database import get
 from adept.service.submission import submit
 from adept.service.tables import EventRow, JobRow
+from adept.service.workers import count_alive
 from adept.text.wordset import EXAMPLE
 
 from ..dependencies import Connected, Pager
@@ -33,6 +36,26 @@ _EXAMPLES: dict[str, Any] = {
         "value": {"kind": "evaluate", "model": _MODEL, "benchmarks": ["search-gap", "weat"]},
     },
 }
+_KEY = Header(
+    alias="Idempotency-Key",
+    min_length=1,
+    max_length=255,
+    description="Sent again with the same body, it gives the same job instead of a new one.",
+)
+_NO_WORKER = "No worker is alive. The job will wait until one is: start it with `adept worker`."
+
+
+def _showing(service: Service) -> Callable[[JobRow], Job]:
+    with service.database.read() as session:
+        alive = count_alive(session)
+
+    def show(row: JobRow) -> Job:
+        job = Job.model_validate(row)
+        if job.status == "queued" and not alive:
+            job.warnings.append(_NO_WORKER)
+        return job
+
+    return show
 
 
 @router.post("", status_code=202)
@@ -40,24 +63,27 @@ def create_job(
     request: Annotated[JobRequest, Body(openapi_examples=_EXAMPLES)],
     response: Response,
     service: Connected,
+    idempotency_key: Annotated[str | None, _KEY] = None,
 ) -> Job:
     """Queue a job that debiases a model and scores it, or one that only scores."""
-    job = submit(service, request)
+    show = _showing(service)  # first, so that nothing can fail once the job is stored
+    job = submit(service, request, idempotency_key)
     response.headers["Location"] = f"/jobs/{job.id}"
-    return Job.model_validate(job)
+    return show(job)
 
 
 @router.get("")
-def list_jobs(pager: Pager, status: Status | None = None) -> Page[Job]:
+def list_jobs(service: Connected, pager: Pager, status: Status | None = None) -> Page[Job]:
     """The newest first."""
-    return pager(JobRow, Job.model_validate, *([JobRow.status == status] if status else []))
+    return pager(JobRow, _showing(service), *([JobRow.status == status] if status else []))
 
 
 @router.get("/{id}")
 def get_job(id: str, service: Connected) -> Job:
     """A job's status and progress and, once it has been trained, its model's id."""
     with service.database.read() as session:
-        return Job.model_validate(get(session, JobRow, id))
+        job = get(session, JobRow, id)
+    return _showing(service)(job)
 
 
 @router.get("/{id}/events")

@@ -52,6 +52,10 @@ def upgrade() -> None:
         sa.Column("claim", WHOLE, nullable=False),
         sa.Column("lease_ends_at", sa.Double(), nullable=True),
         sa.Column("sent_at", sa.Double(), nullable=False),
+        sa.Column("checkpoint", sa.JSON(), nullable=True),
+        sa.Column("resumed_from_step", WHOLE, nullable=True),
+        sa.Column("key_sha256", sa.Text(), nullable=True),
+        sa.Column("request_sha256", sa.Text(), nullable=True),
         sa.Column("progress", sa.JSON(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("error", sa.JSON(), nullable=True),
@@ -59,11 +63,21 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_jobs")),
         sa.UniqueConstraint("id", name=op.f("uq_jobs_id")),
+        sa.UniqueConstraint("key_sha256", name=op.f("uq_jobs_key_sha256")),
     )
     with op.batch_alter_table("jobs", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_jobs_model_id"), ["model_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_status"), ["status"], unique=False)
 
+    op.create_table(
+        "loose_files",
+        sa.Column("seq", WHOLE, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_loose_files")),
+        sa.UniqueConstraint("key", name=op.f("uq_loose_files_key")),
+    )
     op.create_table(
         "models",
         sa.Column("id", sa.Text(), nullable=False),

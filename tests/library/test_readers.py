@@ -163,6 +163,15 @@ def test_a_workbook_json_and_a_file_for_each_group_give_the_same():
     assert word_set(*files) == WORD_SET
 
 
+def test_the_papers_own_word_files_are_read(real_datasets):
+    paths = [
+        real_datasets / f"wordlists/adept/{name}.txt" for name in ("female", "male", "neutral")
+    ]
+    words, (warning,) = word_set(*((path.name, path.read_bytes()) for path in paths)).cleaned()
+    assert {"ma'am", "mrs.", "ballet_dancer", "waiter", "tailor"} <= set(words.group_words())
+    assert all(word in warning and word not in words.neutral for word in ("waiter", "tailor"))
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
@@ -246,3 +255,35 @@ def test_judgements_of_unknown_ids_are_listed():
 def test_unreadable_search_data_names_its_fault(change, message):
     with pytest.raises(InvalidInput, match=message):
         search_data(SEARCH_FILES | change)
+
+
+READERS = {
+    "corpus": (corpus, [(name, text.encode()) for name, text in CORPORA]),
+    "word set": (
+        lambda data, name: word_set((name, data)),
+        [("a.csv", table(WORD_ROWS).encode()), ("a.json", WORD_SET.model_dump_json().encode())],
+    ),
+    "search data": (
+        lambda data, name: search_data(SEARCH_FILES | {name: data.decode("latin-1")}, "latin-1"),
+        [(name, text.encode()) for name, text in SEARCH_FILES.items()],
+    ),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+@given(st.data())
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(reader, drawing):
+    read, files = READERS[reader]
+    name, data = drawing.draw(st.sampled_from(files))
+    if drawing.draw(st.booleans()):
+        data = gzip.compress(data, mtime=0)
+    start, length = drawing.draw(st.integers(0, len(data))), drawing.draw(st.integers(0, 40))
+    patch = drawing.draw(
+        st.binary(max_size=4) | st.text('",;\t\n{}[]:\\', max_size=4).map(str.encode)
+    )
+    try:
+        result = read(data[:start] + patch + data[start + length :], name)
+    except InvalidInput as error:
+        assert error.message.endswith(".") or error.param
+    else:
+        assert "\\x00" not in repr(result)

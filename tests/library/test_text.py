@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from adept.text.builtin import BUILT_IN, built_in
-from adept.text.collect import collect
+from adept.text.collect import _Sample, collect
 from adept.text.matching import Matcher
+from adept.text.sentence import Sentence
 from adept.text.split import split
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
@@ -149,6 +150,17 @@ def test_quantity_caps_each_group_with_a_sample_of_the_whole_corpus():
     assert min(numbers) < 150 and max(numbers) > 750
 
 
+def test_the_sample_keeps_to_its_budget_and_the_commonest_words_give_way():
+    sample = _Sample(NEUTRAL, ceiling=1000, budget=300, rng=random.Random(0))
+    for number in range(1000):
+        for word in NEUTRAL[number >= 20 :]:
+            sample.offer((word,), Sentence(word, number, number))
+            assert sum(map(sample.held, NEUTRAL)) <= 300
+    assert sample.held(NEUTRAL[0]) == 20 and min(map(sample.held, NEUTRAL[1:])) > 25
+    numbers = [each.start for word in NEUTRAL[1:] for each in sample.items[word,]]
+    assert 450 < sum(numbers) / len(numbers) < 550
+
+
 def test_neutral_sentences_have_no_group_word_and_no_reserved_word():
     collection = gather({"cook": 1}, "He is a cook", "A cook and a nurse", reserved=["nurse"])
     assert [s.text for s in collection.neutral["cook"]] == ["cook number 0"]
@@ -158,3 +170,5 @@ def test_neutral_sentences_have_no_group_word_and_no_reserved_word():
 def test_a_long_sentence_is_cut_to_a_window_around_its_word():
     ((text, start, end),) = gather({}, "x " * 500 + "(cook)" + " y" * 500).neutral["cook"]
     assert text[start:end] == "cook" and len(text.split()) < 125
+    ((text, start, end),) = gather({}, "x" * 9000 + "(cook)" + "y" * 9000).neutral["cook"]
+    assert text[start:end] == "cook" and len(text) < 1500

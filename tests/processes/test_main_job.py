@@ -1,14 +1,9 @@
 """Job, scores and embeddings against real processes, on both stacks."""
 
-import os
-import signal
-
 import numpy as np
-import pytest
 
 from adept.benchmarks import DEFAULT
-from tests.support.calls import CORPUS, PAIRS, TRIPLES, embed, submit, succeeded, training
-from tests.support.servers import wait_for
+from tests.support.calls import CORPUS, PAIRS, TRIPLES, embed, submit, succeeded
 
 
 def snapshot(client, id):
@@ -49,40 +44,3 @@ def test_jobs_give_scored_and_served_models_that_outlive_a_restart(stack):
     client = stack.start()
     assert {id: snapshot(client, id) for id in before} == before
     assert "quokka" not in stack.log() and "Traceback" not in stack.log()
-
-
-def test_a_job_survives_its_workers_death_and_a_cancelled_one_frees_the_worker(stack):
-    client = stack.start()
-    endless = submit(client, params={"steps": 10**6})
-    training(client, endless)
-    os.kill(stack.embedded_worker_id() if stack.embedded else stack.worker.pid, signal.SIGKILL)
-    if not stack.embedded:
-        stack.spawn("worker")
-    training(client, endless, attempt=2)
-
-    stack.stop()  # SIGTERM hands the job back without using up an attempt.
-    client = stack.start()
-    training(client, endless, attempt=2)
-
-    assert client.post(f"/jobs/{endless}/cancel").json()["status"] == "cancelled"
-    succeeded(client, submit(client))
-    assert len(client.get("/models").json()["data"]) == 2
-
-
-@pytest.mark.parametrize("stack", ["postgresql+redis"], indirect=True)
-def test_a_job_sent_while_redis_is_down_runs_when_it_is_back(stack, redis):
-    client = stack.start()
-    redis.stop()
-    id = submit(client)
-    ready = client.get("/readyz")
-    assert (ready.status_code, ready.json()["broker"]) == (503, False)
-    redis.start()
-    succeeded(client, id)
-
-
-@pytest.mark.parametrize("stack", ["sqlite"], indirect=True)
-def test_the_embedded_worker_does_not_outlive_a_killed_server(stack):
-    stack.start()
-    stack.api.kill()
-    wait_for(lambda: stack.run("worker", "--check").returncode == 1, "the worker to stop")
-    assert "Warm shutdown" in stack.log()

@@ -1,5 +1,10 @@
 """Calls that many tests make."""
 
+import threading
+from unittest.mock import patch
+
+from adept.service.reporter import Reporter
+from adept.service.runner import run_job
 from tests.support.servers import wait_for
 
 NEUTRAL = [
@@ -56,12 +61,26 @@ def succeeded(client, id):
     return job_when(client, id, lambda job: job["status"] == "succeeded")
 
 
-def training(client, id, attempt=1):
+def training(client, id, attempt=1, past=0):
     def under_way(job):
         stage, done = job["progress"]["stage"], job["progress"]["done"]
-        return (job["status"], job["attempt"], stage) == ("running", attempt, "training") and done
+        state = (job["status"], job["attempt"], stage)
+        return state == ("running", attempt, "training") and done > past
 
     return job_when(client, id, under_way)
+
+
+def suspend_at(service, id, step):
+    """Run a job in this process, and stop its worker once it has trained so far."""
+    stopping, report = threading.Event(), Reporter.__call__
+
+    def stop_there(self, stage, done, total, **losses):
+        if (stage, done) == ("training", step):
+            stopping.set()
+        report(self, stage, done, total, **losses)
+
+    with patch.object(Reporter, "__call__", stop_there):
+        run_job(service, id, stopping)
 
 
 def embed(client, model, inputs="She is a pilot.", **options):

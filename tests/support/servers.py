@@ -25,7 +25,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(check, what, seconds=180, ignoring=()):
+def wait_for(check, what, seconds=120, ignoring=()):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         try:

@@ -1,16 +1,39 @@
 """An installation made of real processes, started as an operator would start them."""
 
+import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
 from adept.cli.supervisor import stop
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import Redis, free_port, wait_for
 
 ADEPT = Path(sys.executable).with_name("adept")
+STACKS = ["sqlite", "postgresql+redis"]
+
+
+@contextmanager
+def installation(folder, models, postgres=None):
+    """The embedded stack or, given a PostgreSQL server, the full one with a Redis of its own."""
+    settings, redis = {"allowed_models": ",".join(map(str, models))}, postgres and Redis()
+    if postgres:
+        settings |= {
+            "database_url": postgres.new_database(),
+            "broker_url": redis.url,
+            "store_url": (folder / "shared-store").as_uri(),
+            "api_keys": "test-key",
+        }
+    try:
+        with Stack(folder, **settings) as stack:
+            stack.redis = redis
+            yield stack
+    finally:
+        if redis:
+            redis.stop()
 
 
 class Stack:
@@ -22,7 +45,9 @@ class Stack:
             "OMP_NUM_THREADS": "1",
             **{f"ADEPT_{name.upper()}": str(value) for name, value in settings.items()},
         }
-        self.embedded = "broker_url" not in settings
+        self.broker_url = settings.get("broker_url")
+        self.embedded = self.broker_url is None
+        self.store = folder / ("data/store" if self.embedded else "shared-store")
         keys = {"Authorization": f"Bearer {settings['api_keys']}"} if "api_keys" in settings else {}
         self.client = httpx.Client(
             base_url=f"http://127.0.0.1:{self._port}", headers=keys, timeout=120, trust_env=False
@@ -55,6 +80,9 @@ class Stack:
         if not self.embedded:
             assert self.run("migrate").returncode == 0
             self.worker = self.spawn("worker")
+        return self.start_api()
+
+    def start_api(self):
         self.api = self.spawn("serve", "--port", str(self._port))
 
         def ready():
@@ -72,7 +100,26 @@ class Stack:
         path = self.folder / "log"
         return path.read_text() if path.exists() else ""
 
-    def embedded_worker_id(self):
-        tasks = Path(f"/proc/{self.api.pid}/task").iterdir()
-        (child,) = [pid for task in tasks for pid in (task / "children").read_text().split()]
+    def wait_for_line(self, **fields):
+        def logged():
+            lines = [line for line in self.log().splitlines() if line.startswith('{"time"')]
+            return any(fields.items() <= json.loads(line).items() for line in lines)
+
+        wait_for(logged, f"the log line {fields}", ignoring=json.JSONDecodeError)
+
+    def worker_id(self):
+        if not self.embedded:
+            return self.worker.pid
+
+        def children():
+            tasks = Path(f"/proc/{self.api.pid}/task").iterdir()
+            return [pid for task in tasks for pid in (task / "children").read_text().split()]
+
+        (child,) = wait_for(children, "the embedded worker", ignoring=OSError)
         return int(child)
+
+    def replace_worker(self, signal):
+        """End the worker, and do a supervisor's part where the stack has none."""
+        os.kill(self.worker_id(), signal)
+        if not self.embedded:
+            self.worker = self.spawn("worker")

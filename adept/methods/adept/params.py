@@ -15,7 +15,7 @@ class TrainingParams(Params):
     steps: int | None = Field(
         default=None,
         ge=1,
-        le=1_000_000,
+        le=10**9,
         strict=True,
         description="Optimiser steps, run in full. By default up to 240 for each word set "
         "(`tuned`), ten epochs (`paper`) or three (`dpce`).",

@@ -1,0 +1,61 @@
+"""Prometheus metrics. Those of jobs and workers come from the database, so one scrape has all."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from sqlalchemy.exc import OperationalError
+
+from adept.schemas.jobs import Status
+from adept.service.context import Service
+from adept.service.tables import JobRow, Now
+from adept.service.workers import count_alive
+
+
+class Metrics:
+    def __init__(self, service: Service) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(_Installation(service))
+        labels = ("method", "route")
+        self.requests = Counter(
+            "adept_http_requests", "Requests answered.", (*labels, "status"), registry=registry
+        )
+        self.seconds = Histogram(
+            "adept_http_request_seconds", "Time to answer a request.", labels, registry=registry
+        )
+        self.texts = Counter("adept_embedded_texts", "Texts embedded.", registry=registry)
+        self.tokens = Counter("adept_embedded_tokens", "Tokens embedded.", registry=registry)
+
+
+class _Installation(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        broker = self._service.queue.depth() is not None
+        yield GaugeMetricFamily("adept_broker_up", "Whether the broker answers.", broker)
+        try:
+            stored = self._stored()
+        except OperationalError:
+            stored = []
+        yield GaugeMetricFamily("adept_database_up", "Whether the database answers.", bool(stored))
+        yield from stored
+
+    def _stored(self) -> list[GaugeMetricFamily]:
+        jobs = GaugeMetricFamily("adept_jobs", "Jobs by status.", labels=["status"])
+        oldest = select(Now() - func.min(JobRow.created_at)).where(JobRow.status == "queued")
+        with self._service.database.read() as session:
+            rows = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status))
+            counts = dict(rows.all())
+            age, workers = session.scalar(oldest) or 0, count_alive(session)
+        for status in get_args(Status):
+            jobs.add_metric([status], counts.get(status, 0))
+        return [
+            jobs,
+            GaugeMetricFamily("adept_oldest_queued_seconds", "The oldest queued job's age.", age),
+            GaugeMetricFamily("adept_workers", "Workers that are alive.", workers),
+        ]

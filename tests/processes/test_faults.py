@@ -1,0 +1,193 @@
+"""Every accepted job ends, with exactly one model or a stated cause, whatever dies.
+
+The tests of one stack share its processes, and each leaves them running.
+"""
+
+import os
+import resource
+import signal
+import sqlite3
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+import redis
+
+from adept.service.queue import Queue
+from adept.service.settings import Settings
+from tests.support.calls import CORPUS, job_when, refusal, submit, succeeded, training
+from tests.support.servers import wait_for
+from tests.support.stack import STACKS, installation
+
+LONG = {"params": {"steps": 120}}
+ENDLESS = {"params": {"steps": 10**6}}
+
+
+@pytest.fixture(scope="module", params=STACKS)
+def stack(request, tmp_path_factory, folders):
+    postgres = request.getfixturevalue("postgres") if request.param != "sqlite" else None
+    with installation(tmp_path_factory.mktemp("faults"), folders.values(), postgres) as stack:
+        stack.start()
+        yield stack
+
+
+@pytest.fixture
+def client(stack):
+    yield stack.client
+    wait_for(lambda: not list(stack.store.glob("checkpoints/*")), "checkpoints to be erased")
+
+
+@pytest.fixture(scope="module")
+def undisturbed(stack):
+    return only_prompt(stack.client, submit(stack.client, **LONG))
+
+
+def models_of(client, id):
+    return [model for model in client.get("/models").json()["data"] if model["job_id"] == id]
+
+
+def only_prompt(client, id):
+    succeeded(client, id)
+    (model,) = models_of(client, id)
+    return model["sha256"]
+
+
+def events(client, id, type):
+    found = client.get(f"/jobs/{id}/events?limit=1000").json()["data"]
+    return [event["data"] for event in found if event["type"] == type]
+
+
+def pause(stack, pid):
+    """SQLite has one writer, so a process frozen in a write would hold up all the others."""
+    with ExitStack() as locks:
+        for path in (stack.folder / "data").glob("*.db"):
+            locks.enter_context(closing(sqlite3.connect(path, 30))).execute("BEGIN IMMEDIATE")
+        os.kill(pid, signal.SIGSTOP)
+
+
+@contextmanager
+def no_room_for(*pids):
+    """The kernel refuses to write beyond a file's first kilobyte, as a full disk would refuse."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        for pid in pids:
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (1000, before[1]))
+        yield
+    finally:
+        for pid in pids:
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+
+
+def test_a_job_whose_workers_are_killed_and_stopped_gives_the_same_prompt(
+    stack, client, undisturbed
+):
+    id = submit(client, **LONG)
+    training(client, id, past=30)
+    stack.replace_worker(signal.SIGKILL)
+    job = training(client, id, attempt=2, past=60)
+    assert job["resumed_from_step"] in (25, 50)
+
+    stack.replace_worker(signal.SIGTERM)
+    assert only_prompt(client, id) == undisturbed
+    ended = client.get(f"/jobs/{id}").json()
+    assert ended["attempt"] == 2 and ended["resumed_from_step"] >= job["progress"]["done"]
+
+
+def test_a_worker_that_wakes_after_its_lease_changes_nothing(stack, client, undisturbed):
+    id, sleeper = submit(client, **LONG), stack.worker_id()
+    training(client, id, past=30)
+    pause(stack, sleeper)
+    try:
+        spare = stack.spawn("worker")
+        training(client, id, attempt=2, past=60)
+    finally:
+        os.kill(sleeper, signal.SIGCONT)
+    assert only_prompt(client, id) == undisturbed
+    stack.wait_for_line(pid=sleeper, job_id=id, message="job was cancelled or has another worker")
+    spare.terminate()
+    spare.wait()
+
+
+def test_a_job_that_always_crashes_fails_and_the_next_one_runs(stack, client):
+    id = submit(client, **ENDLESS)
+    for attempt in (1, 2, 3):
+        training(client, id, attempt)
+        stack.replace_worker(signal.SIGKILL)
+    job = job_when(client, id, lambda job: job["status"] == "failed")
+    assert (job["attempt"], job["error"]["code"], job["model_id"]) == (3, "worker_lost", None)
+    succeeded(client, submit(client))
+
+
+def test_duplicate_messages_run_a_job_once(stack, client):
+    queue = Queue(Settings(data_dir=stack.folder / "data", broker_url=stack.broker_url))
+    id = submit(client)
+    for _ in range(5):
+        queue.send(id)
+    succeeded(client, submit(client))  # It is behind all of the duplicates.
+    assert only_prompt(client, id) and len(events(client, id, "running")) == 1
+
+
+def test_a_cancelled_job_frees_its_worker(client):
+    id = submit(client, **ENDLESS)
+    training(client, id, past=30)
+    assert client.post(f"/jobs/{id}/cancel").json()["status"] == "cancelled"
+    succeeded(client, submit(client))
+    assert models_of(client, id) == []
+
+
+def test_the_api_is_killed(stack, client, undisturbed):
+    id, worker = submit(client, **LONG), stack.worker_id()
+    training(client, id)
+    stack.api.kill()
+    if stack.embedded:  # Its worker must not live on with nobody to stop it.
+        stack.wait_for_line(pid=worker, job_id=id, message="job was handed back")
+    stack.start_api()
+    assert only_prompt(client, id) == undisturbed
+    assert client.get(f"/jobs/{id}").json()["attempt"] == 1
+
+
+def test_a_full_disk(stack, client, undisturbed):
+    id, stored = submit(client, **LONG), set(stack.store.glob("corpora/*"))
+    training(client, id)
+    with no_room_for(stack.api.pid, stack.worker_id()):
+        for upload in ({"content": "\n".join(CORPUS)}, {"files": {"file": "\n".join(CORPUS)}}):
+            assert refusal(client.post("/corpora", **upload), 503)["type"] == "unavailable"
+        if stack.embedded:
+            refused = client.post("/jobs", json={"model": "bert", "words": "gender"})
+            assert refusal(refused, 503)["code"] == "database_unavailable"
+        else:  # The database is on another disk.
+            assert "checkpoint was not saved" in succeeded(client, id)["warnings"][0]
+            weights = submit(client, method="adept-finetune")
+            job = job_when(client, weights, lambda job: job["status"] == "failed")
+            assert job["error"]["code"] == "store_unavailable" and not models_of(client, weights)
+    assert only_prompt(client, id) == undisturbed
+    assert set(stack.store.glob("corpora/*")) == stored and not list(stack.store.glob("weights/*"))
+
+
+@pytest.mark.parametrize("stack", STACKS[1:], indirect=True)
+class TestTheServers:
+    def test_redis_is_flushed(self, stack, client):
+        blocker = submit(client, **ENDLESS)
+        training(client, blocker)
+        id = submit(client)
+        with redis.Redis.from_url(stack.broker_url) as broker:
+            assert broker.llen("adept") and broker.flushall()
+        client.post(f"/jobs/{blocker}/cancel")
+        assert only_prompt(client, id)
+
+    def test_redis_is_down_at_submission(self, stack, client):
+        stack.redis.stop()
+        id, ready = submit(client), client.get("/readyz")
+        stack.redis.start()
+        assert (ready.status_code, ready.json()["broker"]) == (503, False)
+        assert only_prompt(client, id)
+
+    def test_postgresql_is_restarted(self, client, postgres, undisturbed):
+        id = submit(client, **LONG)
+        training(client, id, past=20)
+        postgres.stop()
+        ready, lost, metrics = map(client.get, ("/readyz", f"/jobs/{id}", "/metrics"))
+        postgres.start()
+        assert (ready.status_code, ready.json()["database"]) == (503, False)
+        assert refusal(lost, 503)["code"] == "database_unavailable"
+        assert "adept_database_up 0.0" in metrics.text
+        assert only_prompt(client, id) == undisturbed

@@ -1,0 +1,65 @@
+"""Records an installation for test_stored_data.py: python -m tests.stored.make FOLDER
+
+Make a new folder for each release that changes a stored format. Never alter an old one.
+"""
+
+import io
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+import threading
+from contextlib import closing
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+
+from adept.service.context import Service
+from adept.service.runner import run_job
+from adept.service.schema import migrate
+from adept.service.settings import Settings
+from api.app import create_app
+from tests.support import data, tiny
+from tests.support.calls import CORPUS, PAIRS, embed, submit, suspend_at
+
+LISTS = ["/jobs", "/models", "/corpora", "/wordsets", "/datasets"]
+
+
+def populate(service, client):
+    words = client.post("/wordsets", json=PAIRS).json()["id"]
+    corpus = client.post("/corpora", content="\n".join(CORPUS[::3])).json()["id"]
+    files = [("file", (name, io.BytesIO(text.encode()))) for name, text in data.BEIR.items()]
+    retrieval = {"name": "retrieval", "dataset": client.post("/datasets", files=files).json()["id"]}
+    fields = {"words": words, "corpus": corpus, "benchmarks": ["search-gap", retrieval, "seat"]}
+    for method in ("adept", "dpce"):
+        run_job(service, submit(client, method=method, **fields), threading.Event())
+    suspend_at(service, submit(client, params={"steps": 6}, **fields), step=4)
+
+
+def answers(client):
+    found = {path: client.get(path).json() for path in LISTS}
+    models = [model["id"] for model in found["/models"]["data"]]
+    paths = [f"/models/{id}/{part}" for id in models for part in ("scores", "sentences")]
+    paths += [f"/jobs/{job['id']}/events" for job in found["/jobs"]["data"]]
+    found |= {path: client.get(path).json() for path in paths}
+    return {"get": found, "embed": {id: embed(client, id)["embeddings"] for id in models}}
+
+
+def main(target):
+    model = tiny.build(target / "bert", "bert").resolve()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        settings = Settings(data_dir=folder, datasets_dir=folder, allowed_models=[str(model)])
+        service = Service(settings)
+        migrate(service.database)
+        client = TestClient(create_app(service), base_url="http://127.0.0.1")
+        populate(service, client)
+        (target / "answers.json").write_text(json.dumps(answers(client)) + "\n")
+        shutil.copytree(folder / "store", target / "store")
+        with closing(sqlite3.connect(folder / "adept.db")) as connection:
+            connection.execute("VACUUM INTO ?", [str(target / "adept.db")])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
