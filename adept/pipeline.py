@@ -60,6 +60,10 @@ def debias(
     train, reserved = hold_out(word_sets)
     task = Task(encoder, train, reserved, corpus, seed, progress, _checkpoints)
     task.warnings.extend(w for each in word_sets for w in _check_size(each))
+    if claimed := [word for each in word_sets for word in _claimed(each, word_sets)]:
+        task.warnings.append(
+            f"Not trained as neutral, as they belong to another set's group: {listed(claimed)}."
+        )
     for each in train:
         task.exposure.add_terms(each.neutral + each.group_words())
         task.warnings.extend(_check_vocabulary(encoder, each))
@@ -115,18 +119,26 @@ def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], lis
     held = Matcher(both_numbers(reserved))
     train = []
     for each in word_sets:
-        words = split(each).train
-        neutral = [word for word in words.neutral if not held.occurs_in(word)]
+        words, claimed = split(each).train, set(_claimed(each, word_sets))
+        neutral = [w for w in words.neutral if not held.occurs_in(w) and w not in claimed]
         names = [row for row in words.names if not any(map(held.occurs_in, row))]
         if not neutral:
             raise InvalidInput(
                 "too_few_words",
                 f"No neutral word is left to train on: each of {listed(words.neutral)} contains a "
-                "word that is held out for scoring. Add at least 1 unrelated neutral word.",
+                "word that is held out for scoring, or is in another set's group. Add at least 1 "
+                "unrelated neutral word.",
                 "words",
             )
         train.append(words.model_copy(update={"neutral": neutral, "names": names}))
     return train, reserved
+
+
+def _claimed(words: BuiltIn | WordSet, word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
+    """The neutral words of one set that belong to a group of another."""
+    others = [split(each).train for each in word_sets if each != words]
+    grouped = Matcher(word for each in others for word in each.group_words())
+    return [word for word in split(words).train.neutral if grouped.occurs_in(word)]
 
 
 def _check_size(words: BuiltIn | WordSet) -> list[str]:

@@ -33,6 +33,9 @@ class Objective(ABC):
     def held_out_loss(self) -> float:
         """The loss that picks the best step."""
 
+    def stepped(self, step: int) -> None:  # noqa: B027
+        """The optimiser has used batch number `step`. `losses` may be called twice; this is not."""
+
     def state(self) -> dict[str, Tensor]:
         """What earlier steps have left in this objective, for a checkpoint."""
         return {}
@@ -127,6 +130,8 @@ class _Run:
             )
         self._optimiser.param_groups[0]["lr"] = self._schedule.rate(self.position.done)
         self._optimiser.step()
+        turn, which = divmod(self.position.done, len(self._objectives))
+        self._objectives[which].stepped(turn)
         self.position.done += 1
         return report
 

@@ -55,6 +55,8 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(errors.AdeptError)
     def expected(_: Request, error: errors.AdeptError) -> Response:
         status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+        if status >= 500:
+            log.error("a request failed: %s", error.code)
         headers = {"Retry-After": "30"} if status == 429 else None
         return error_response(status, error.code, error.message, error.param, headers)
 

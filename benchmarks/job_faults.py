@@ -2,7 +2,8 @@
 
     python benchmarks/job_faults.py [--jobs N] [--workers N] [--every SECONDS]
 
-It exits with 1 if a job is lost or doubled, or if two jobs with one seed give different prompts.
+It exits with 1 if a job is lost, doubled or wrongly failed, or if
+two jobs with one seed give different prompts.
 """
 
 import argparse
@@ -70,6 +71,9 @@ def main():
     prompts = {(m["provenance"]["seed"], m["sha256"]) for m in models if m["job_id"]}
     faults = {
         "lost": len(jobs) - len(ended),
+        "failed, and not of three kills": sum(
+            job["error"]["code"] != "worker_lost" for job in ended if job["error"]
+        ),
         "doubled": sum(made.values()) - len(made),
         "prompts that differ from their seed's": len(prompts) - len(dict(prompts)),
     }

@@ -6,6 +6,7 @@ the base model's. Departures: products are averaged over layers and words, not s
 a corpus the sentences come from templates.
 """
 
+from functools import cached_property
 from typing import ClassVar
 
 import torch
@@ -40,12 +41,20 @@ def _squared_change(base: Tensor, new: Tensor) -> Tensor:
 
 
 class _Objective(EpochObjective):
+    remedy = "or none, so that templates are used"
+
     def __init__(self, task: Task, words: WordSet, reader: Reader, params: DpceParams) -> None:
         natural = task.corpus is not None
-        found = gather(task, words, params, fallback=False) if natural else written(task, words)
+        found = (
+            gather(task, words, params, fallback=False) if natural else written(task, words, params)
+        )
         super().__init__(task, found, reader, params)
         self._strength = params.strength
-        self._prototypes = self.epochs.prototypes(adapted=False)
+
+    @cached_property
+    def _prototypes(self) -> Tensor:
+        """Not computed before the first step, where running out of memory can be recovered from."""
+        return self.epochs.prototypes(adapted=False)
 
     def compared(self, neutral: list[Tokens], grouped: list[Tokens]) -> list[Tokens]:
         return grouped

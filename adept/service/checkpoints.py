@@ -25,8 +25,13 @@ class StoredCheckpoints:
         try:
             with self._service.store.open(stored["key"], stored["sha256"]) as file:
                 checkpoint = Checkpoint.from_bytes(file.read())
-        except (Corrupt, Unavailable) as error:
-            self._warn(f"Training started again from its first step. {error.message}")
+        except (Corrupt, Unavailable, OSError):
+            with self._lease.write() as (session, job):
+                job.resumed_from_step = None
+                lifecycle.drop_checkpoint(session, job)
+                lifecycle.warn(
+                    job, "Its checkpoint was missing or damaged, so training began again."
+                )
             return None
         with self._lease.write() as (session, job):
             job.resumed_from_step = checkpoint.position.done
@@ -48,8 +53,5 @@ class StoredCheckpoints:
                     job.checkpoint = {"key": key, "sha256": file.sha256}
                 files.sweep(self._service)
             except Unavailable as error:
-                self._warn(f"A checkpoint was not saved. {error.message}")
-
-    def _warn(self, warning: str) -> None:
-        with self._lease.write() as (_, job):
-            job.warnings = list(dict.fromkeys([*job.warnings, warning]))
+                with self._lease.write() as (_, job):
+                    lifecycle.warn(job, f"A checkpoint was not saved. {error.message}")

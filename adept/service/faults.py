@@ -3,6 +3,7 @@
 import errno
 import logging
 
+import torch
 from sqlalchemy.exc import OperationalError
 
 from adept.errors import AdeptError, Unavailable
@@ -28,8 +29,11 @@ def explain(error: Exception) -> tuple[str, str]:
     if isinstance(error, AdeptError):
         return error.code, error.message
     log.error("job met %s", describe(error))
-    if isinstance(error, MemoryError):
-        return "out_of_memory", "The worker ran out of memory. Choose a smaller model or corpus."
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return (
+            "out_of_memory",
+            "The worker ran out of memory. Choose a smaller model or a larger device.",
+        )
     if full := disk_full(error):
         return full.code, full.message
     return "internal_error", f"The worker met a {type(error).__name__}. Its log has the details."

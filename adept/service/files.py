@@ -75,5 +75,6 @@ def _erase(service: Service, which: ColumnElement[bool]) -> None:
     query = select(LooseFileRow).where(which).with_for_update(skip_locked=True)
     with service.database.write() as session:
         for row in session.scalars(query).all():
-            service.store.delete(row.key)
-            session.delete(row)
+            with suppress(Unavailable):  # It stays listed, for the next sweep.
+                service.store.delete(row.key)
+                session.delete(row)

@@ -25,6 +25,11 @@ def record(session: Session, job: JobRow, type: str, **data: Any) -> None:
     session.add(EventRow(job_id=job.id, type=type, data=data))
 
 
+def warn(job: JobRow, *warnings: str) -> None:
+    """Each is given once, though a later attempt may meet it again."""
+    job.warnings = list(dict.fromkeys([*job.warnings, *warnings]))
+
+
 def enqueue(session: Session, job: JobRow, **why: str) -> None:
     job.status, job.lease_ends_at, job.progress = "queued", None, at_stage("queued")
     job.sent_at = now(session)

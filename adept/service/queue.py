@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from celery import Celery
 
@@ -23,7 +23,8 @@ class Queue:
         if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
             raise InvalidInput("invalid_setting", "ADEPT_BROKER_URL must be a redis:// URL.")
         self._file = None if url else settings.data_dir / "queue.db"
-        self._lock = threading.Lock()
+        # SQLite's transport is not safe in threads. Redis's is, and its time-outs must not add up.
+        self._lock = threading.Lock() if self._file else nullcontext()
         if self._file:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Without time-outs, a frozen Redis holds a request for most of a minute.

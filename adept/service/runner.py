@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from sqlalchemy.exc import OperationalError
 
-from adept.errors import Unavailable
 from adept.progress import Suspend, watched_by
 from adept.service import files
 from adept.service.context import Service
@@ -21,6 +20,9 @@ log = logging.getLogger(__name__)
 
 
 def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
+    if stopping.is_set():  # Celery can deliver one more message on its way out.
+        service.queue.send(job_id)
+        return
     with tagged(job_id=job_id):
         try:
             if lease := Lease.take(service, job_id):
@@ -31,7 +33,7 @@ def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
             log.info("job was cancelled or has another worker")
         except OperationalError:
             log.warning("job lost the database; it will be queued again")
-        with suppress(OperationalError, Unavailable):  # The reconciler sweeps too.
+        with suppress(OperationalError):  # The reconciler sweeps too.
             files.sweep(service)
 
 

@@ -71,7 +71,8 @@ class Stages:
             self._lease.write() as (session, job),
         ):
             add(session)
-            job.model_id, job.warnings = model.id, job.warnings + debiased.warnings
+            job.model_id = model.id
+            lifecycle.warn(job, *debiased.warnings)
             lifecycle.drop_checkpoint(session, job)
         return model.id
 
@@ -112,4 +113,4 @@ class Stages:
         with self._lease.write() as (session, job):
             scores.save(session, run, rows)
             if run.skipped:
-                job.warnings = [*job.warnings, f"{name} was skipped. {run.skipped}"]
+                lifecycle.warn(job, f"{name} was skipped. {run.skipped}")

@@ -23,6 +23,7 @@ class Collection:
     found: dict[str, int] = field(default_factory=dict)  # usable sentences, before the rules
     dropped_tuples: list[tuple[str, ...]] = field(default_factory=list)
     missing_neutral: list[str] = field(default_factory=list)
+    crowded_out: list[str] = field(default_factory=list)  # words and tuples, by the quantity rule
 
     def report(self) -> list[dict[str, Any]]:
         """For each word, the sentences that were found, kept and dropped."""
@@ -118,11 +119,15 @@ def collect(
     for row, shares in zip(wanted, zip(*by_group, strict=True), strict=True):
         if all(shares):
             collection.tuples[row] = list(map(grouped.take, row, shares))
+        else:
+            collection.crowded_out.append("/".join(row))
     shared = _shares(list(map(neutral.held, words.neutral)), max_sentences)
     for word, count in zip(words.neutral, shared, strict=True):
         if count:
             collection.neutral[word] = neutral.take(word, count)
-        elif not neutral.held(word):
+        elif neutral.held(word):
+            collection.crowded_out.append(word)
+        else:
             collection.missing_neutral.append(word)
     return collection
 

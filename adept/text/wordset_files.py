@@ -18,7 +18,11 @@ from adept.text.wordset import WordSet
 
 _MAX_BYTES = 32 * 2**20
 _NEUTRAL = re.compile(r"neutral([ _]words?)?", re.IGNORECASE)
-_NO_GROUP = re.compile(r"id|index|#|no\.?|row|notes?|comments?|unnamed: \d+", re.IGNORECASE)
+_NO_GROUP = re.compile(
+    r"id|index|#|no\.?|row|unnamed: \d+|category|type|count|"
+    r"(note|comment|remark|source|description)s?",
+    re.IGNORECASE,
+)
 
 
 def read_word_set(files: Sequence[tuple[str, IO[bytes]]]) -> tuple[WordSet, list[str]]:
@@ -56,12 +60,10 @@ def parse_word_set(fields: Any, *within: str | int) -> WordSet:
 
 def _from_table(header: list[str], rows: Iterator[Row], warnings: list[str]) -> WordSet:
     neutral_at = [i for i, name in enumerate(header) if _NEUTRAL.fullmatch(name)]
-    if ignored := [name for name in header if _NO_GROUP.fullmatch(name)]:
-        warnings.append(f"These columns are not taken for groups: {listed(ignored)}.")
-    named_at = [i for i, name in enumerate(header) if name]
-    groups_at = [i for i in named_at if i not in neutral_at and header[i] not in ignored]
+    named_at, table = [i for i, name in enumerate(header) if name], list(rows)
+    groups_at = _group_columns(header, [row for _, row in table], neutral_at, warnings)
     tuples, neutral = [], []
-    for number, row in rows:
+    for number, row in table:
         cells = row + [""] * len(header)
         # A first column of numbers with no name is an index, as pandas writes one.
         stray = [c for i, c in enumerate(row) if c and i not in named_at and (i or not c.isdigit())]
@@ -77,7 +79,8 @@ def _from_table(header: list[str], rows: Iterator[Row], warnings: list[str]) -> 
             raise InvalidInput(
                 "invalid_value",
                 f"Row {number} has {listed(filter(None, members))} but no word for "
-                f"{listed(header[i] for i in groups_at if not cells[i])}. Add one, or remove it.",
+                f"{listed(header[i] for i in groups_at if not cells[i])}. Add one, or remove the "
+                "row, or any column that is not a group.",
                 "file",
             )
         tuples += [members] if any(members) else []
@@ -93,13 +96,38 @@ def _from_table(header: list[str], rows: Iterator[Row], warnings: list[str]) -> 
     return parse_word_set({"groups": groups, "tuples": tuples, "neutral": neutral})
 
 
+def _group_columns(
+    header: list[str], rows: list[list[str]], neutral_at: list[int], warnings: list[str]
+) -> list[int]:
+    named = [i for i, name in enumerate(header) if name and i not in neutral_at]
+    groups = [i for i in named if not _NO_GROUP.fullmatch(header[i])]
+    worded = [i for i in groups if any(map(str.isalpha, "".join(r[i] for r in rows if r[i:])))]
+    groups = worded if len(worded) > 1 else groups
+    if ignored := [header[i] for i in named if i not in groups]:
+        warnings.append(f"These columns are not taken for groups: {listed(ignored)}.")
+    beyond = [header[i] for i in groups if neutral_at and i > neutral_at[0]]
+    if beyond and len(groups) - len(beyond) > 1:
+        warnings.append(
+            f"{listed(beyond)} after the neutral words is taken for a group. If it is not one, "
+            "remove it and upload the file again."
+        )
+    return groups
+
+
 def _sheet_rows(file: IO[bytes]) -> list[Row]:
+    """The first sheet that has a column of neutral words, or else the first."""
     try:
         if sum(part.file_size for part in ZipFile(file).infolist()) > _MAX_BYTES:
             raise unreadable("The workbook expands past 32 MB. Keep only the word set in it.")
-        sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-        sheet.reset_dimensions()  # Some writers state a wrong size.
-        rows = [[_cell(value) for value in row] for row in sheet.iter_rows(values_only=True)]
+        sheets = []
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # Some writers state a wrong size.
+            sheets.append([list(map(_cell, row)) for row in sheet.iter_rows(values_only=True)])
+            if any(_NEUTRAL.fullmatch(cell) for row in sheets[-1] for cell in row):
+                rows = sheets[-1]
+                break
+        else:
+            rows = sheets[0]
     except InvalidInput:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.

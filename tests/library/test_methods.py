@@ -6,6 +6,7 @@ import torch
 
 import adept
 from adept.methods import methods
+from adept.pipeline import hold_out
 from adept.text.split import split
 from tests.support.calls import CORPUS, PAIRS, TRIPLES
 
@@ -81,7 +82,7 @@ def test_the_paper_recipe_lowers_its_held_out_loss(encoder):
 def test_the_paper_recipe_never_falls_back_on_templates(encoder):
     with pytest.raises(adept.AdeptError, match="Give a corpus"):
         fit(encoder, params={"recipe": "paper"}, corpus=None)
-    with pytest.raises(adept.AdeptError, match="needs 1 tuple with 30 sentences"):
+    with pytest.raises(adept.AdeptError, match="needs 1 tuple with 30 or more.*she/he"):
         fit(encoder, params={"recipe": "paper"}, corpus=CORPUS[::2])
 
 
@@ -97,6 +98,20 @@ def test_one_prompt_takes_several_word_sets_of_any_size(encoder):
     scores = adept.evaluate(encoder, result, benchmarks=["search-gap"]).scores
     assert [score.options["words"][:7] for score in scores] == ["religio", "sha256:"]
     assert [score.seen_in_training for score in scores] == [0, 0]
+
+
+def test_one_sets_group_word_is_not_neutralised_for_another(encoder):
+    ages = adept.WordSet(**TRIPLES | {"neutral": ["mother", "king", "aunt", *TRIPLES["neutral"]]})
+    assert not {"mother", "king", "aunt"} & set(hold_out(["gender", ages])[0][1].neutral)
+    warnings = adept.debias(encoder, ["gender", ages], params={"steps": 2}).warnings
+    assert any("another set's group" in warning for warning in warnings)
+
+
+def test_words_that_the_quantity_rule_leaves_out_are_listed(encoder):
+    words = adept.WordSet(**PAIRS | {"neutral": [f"item{n}" for n in range(25)]})
+    corpus = [f"The {word} is here." for word in [*words.neutral, "woman", "man"]]
+    debiased = adept.debias(encoder, words, corpus=corpus, params={"steps": 1, "max_sentences": 10})
+    assert any("leaves no room" in warning for warning in debiased.warnings)
 
 
 def test_words_that_the_model_cannot_read_are_named(encoder):

@@ -152,10 +152,19 @@ def test_a_column_of_row_numbers_is_not_a_group(name):
     assert word_set(("words.csv", table(rows).encode())) == WORD_SET
 
 
+@pytest.mark.parametrize(("name", "cell"), [("Source", "wiki"), ("Seen", "12"), ("Origin", "wiki")])
+def test_an_extra_column_never_becomes_a_group_in_silence(name, cell):
+    rows = [[*WORD_ROWS[0], name], *([*row, row[0] and cell] for row in WORD_ROWS[1:])]
+    words, (warning,) = read_word_set([("words.csv", io.BytesIO(table(rows).encode()))])
+    assert name in warning and (words == WORD_SET) == (name != "Origin")
+
+
 def test_a_workbook_json_and_a_file_for_each_group_give_the_same():
     book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["About this file"])
+    sheet = book.create_sheet()
     for row in [["Our words"], [], *WORD_ROWS]:
-        book.active.append(row)
+        sheet.append(row)
     book.save(saved)
     assert word_set(("words.xlsx", saved.getvalue())) == WORD_SET
     assert word_set(("words.json", WORD_SET.model_dump_json().encode("utf-16"))) == WORD_SET

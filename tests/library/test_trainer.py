@@ -1,5 +1,6 @@
 """The trainer's short cuts change nothing that it computes."""
 
+import itertools
 import random
 
 import pytest
@@ -77,6 +78,22 @@ def test_running_out_of_memory_halves_the_pieces_until_they_fit(encoder, monkeyp
     else:
         with pytest.raises(adept.AdeptError, match="out of memory on a single text"):
             fit()
+
+
+def test_running_out_of_memory_in_any_backward_pass_changes_nothing(encoder, monkeypatch):
+    def fit():
+        params = {"recipe": "paper", "steps": 13, "learning_rate": 0.1, "rho": 3}
+        return adept.debias(encoder, WORDS, corpus=CORPUS, params=params).adapter.values
+
+    def failing_first(loss):
+        if next(fails):
+            raise torch.OutOfMemoryError
+        backward(loss)
+
+    expected, backward, fails = fit(), torch.Tensor.backward, itertools.cycle([True, False])
+    monkeypatch.setattr(torch.Tensor, "backward", failing_first)
+    monkeypatch.setattr(Reader, "shrink", lambda _: True)
+    assert fit().equal(expected)
 
 
 def test_more_strength_closes_more_of_the_gap_and_drifts_further(encoder):

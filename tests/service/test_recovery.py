@@ -36,7 +36,7 @@ def test_a_checkpoint_is_used_if_it_is_whole_and_then_erased(service, client, wo
         checkpoint.write_bytes(b"damaged")
     job, plain = work(id), work(submit(client, params={"steps": 6}))
     assert (job["attempt"], job["resumed_from_step"]) == (1, None if damaged else 4)
-    assert ("fails its checksum" in str(job["warnings"])) == damaged
+    assert ("missing or damaged" in str(job["warnings"])) == damaged
     assert len({client.get(f"/models/{j['model_id']}").json()["sha256"] for j in (job, plain)}) == 1
     assert stored(service) == []
 
@@ -83,6 +83,21 @@ def test_a_cancel_stops_each_stage_before_it_reports_again(client, work, monkeyp
     id = submit(client, params={"recipe": "paper", "steps": 2}, **fields)
     assert work(id)["status"] == "cancelled"
     assert seen[-1] == stage and seen.count(stage) == 1
+
+
+def test_a_file_that_cannot_be_erased_holds_up_no_other(service, client, work):
+    (service.settings.data_dir / "store/stuck").mkdir(parents=True)
+    with service.database.write() as session:
+        files.release(session, "stuck")
+    assert work(submit(client, params={"steps": 26}))["warnings"] == []
+    assert stored(service) == []
+
+
+def test_a_worker_that_is_stopping_claims_nothing(service, client):
+    id, stopping = submit(client), threading.Event()
+    stopping.set()
+    run_job(service, id, stopping)
+    assert [e["type"] for e in client.get(f"/jobs/{id}/events").json()["data"]] == ["queued"]
 
 
 def test_a_cancel_does_not_wait_for_a_download(client, work, monkeypatch):

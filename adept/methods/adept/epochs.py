@@ -10,6 +10,7 @@ from torch import Tensor
 from adept.encoders.tokens import Tokens
 from adept.methods.adept.reading import Reader
 from adept.methods.base import Task
+from adept.progress import pulse
 from adept.text.collect import Collection
 from adept.text.sentence import Sentence
 
@@ -64,9 +65,12 @@ class Epochs:
         self, sentences: Sequence[Sentence], fewest_held: int
     ) -> tuple[list[Tokens], list[Tokens]]:
         held = min(_MOST_HELD_OUT, max(fewest_held, len(sentences) // 10))
-        for sentence in sentences:
-            self._task.exposure.add_text(sentence.text)
-        texts = self._reader.tokenize(self._rng.sample(sentences, len(sentences)))
+        shuffled, texts = self._rng.sample(sentences, len(sentences)), []
+        for start in range(0, len(shuffled), 1000):
+            pulse()
+            texts += self._reader.tokenize(some := shuffled[start : start + 1000])
+            for sentence in some:
+                self._task.exposure.add_text(sentence.text)
         return texts[held:], texts[:held]
 
     def _draw(self, texts: list[Tokens], step: int) -> list[Tokens]:

@@ -13,7 +13,7 @@ from statistics import fmean
 from torch import Tensor
 
 from adept.encoders.tokens import Tokens
-from adept.errors import InvalidInput
+from adept.errors import InvalidInput, listed
 from adept.methods.adept.epochs import Epochs
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss, state_divergence
 from adept.methods.adept.params import RecipeParams, TrainingParams
@@ -31,17 +31,21 @@ _FEWEST_NEUTRAL = 4  # two to train on and two to validate on: a softmax over on
 class EpochObjective(Objective):
     """A loss on batches of neutral and group sentences."""
 
+    remedy = "lower params.min_sentences, or use the tuned recipe"  # for too small a corpus
+
     def __init__(
         self, task: Task, found: Collection, reader: Reader, params: TrainingParams
     ) -> None:
         neutral = sum(map(len, found.neutral.values()))
         if not found.tuples or neutral < _FEWEST_NEUTRAL:
+            lacking = listed(map("/".join, found.dropped_tuples), 5)
             raise InvalidInput(
                 "too_few_sentences",
-                f"Training needs 1 tuple with {params.min_sentences} sentences for each of its "
-                f"words, and {_FEWEST_NEUTRAL} sentences with a neutral word and no group word. "
-                f"The corpus has {len(found.tuples)} and {neutral}. Give a larger corpus, lower "
-                "params.min_sentences, or use the tuned recipe.",
+                f"Training needs 1 tuple with {params.min_sentences} or more sentences for each of "
+                f"its words, and {_FEWEST_NEUTRAL} sentences with a neutral word and no group "
+                f"word. The corpus has {len(found.tuples)} and {neutral}"
+                + (f", with too few for {lacking}" if lacking else "")
+                + f". Give a larger corpus, {self.remedy}.",
                 "corpus",
             )
         self.epochs, self._reader = Epochs(task, found, reader), reader
@@ -71,11 +75,9 @@ class PaperObjective(EpochObjective):
         self._params = params
         self._prototypes: Tensor | None = None
 
-    def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
-        terms = super().losses(step, rng)
+    def stepped(self, step: int) -> None:
         if (step + 1) % self.epochs.length == 0:
             self._prototypes = None
-        return terms
 
     def state(self) -> dict[str, Tensor]:
         return {} if self._prototypes is None else {"prototypes": self._prototypes}

@@ -25,6 +25,7 @@ class Predictions:
         classes = [[row] for row in words.tuples] + [words.names]
         found = [[self._ids(column) for column in zip(*rows, strict=True)] for rows in classes]
         self._classes = _disjoint([each for each in found if each and all(each)])
+        self._grouped = sorted({id for each in found for ids in each for id in ids})
 
     def loss(self, batch: Batch, rng: random.Random) -> Tensor:
         """The mean KL divergence, in nats, at one mask in each of a few of the batch's texts."""
@@ -45,8 +46,9 @@ class Predictions:
             base = self._log_probabilities(masked, adapted=False)
             first, second, rest = base.tensor_split([len(topics) * groups, -2 * half])
             shape = (-1, groups, base.shape[-1])
-            # Whatever the group, the same words should be expected of the person...
+            # Whatever the group, the same words should be expected of the person,
             even = first.view(len(topics), *shape[1:]).mean(dim=1).repeat_interleave(groups, dim=0)
+            even[:, self._grouped] = first[:, self._grouped]  # but "she" is still no "uncle"...
             # ...and whatever is said of the person, every group should be expected alike.
             level = self._levelled(second.view(shape)).flatten(0, 1)
             target = torch.cat([even, level, rest]).log_softmax(dim=-1)

@@ -1,12 +1,12 @@
 """Gathers a word set's sentences, and says what the corpus lacks."""
 
-import math
 import random
 from collections.abc import Iterable, Iterator
 
 from adept.errors import listed
 from adept.methods.adept.params import TrainingParams
 from adept.methods.base import Task
+from adept.progress import pulse
 from adept.text.collect import Collection, collect
 from adept.text.matching import Matcher, both_numbers
 from adept.text.templates import Templates
@@ -39,18 +39,28 @@ def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool
             f"The corpus has no usable sentence for these neutral words, which are {outcome}: "
             f"{listed(found.missing_neutral, 50)}."
         )
+    if found.crowded_out:
+        task.warnings.append(
+            f"params.max_sentences leaves no room for these, which are {outcome}: "
+            f"{listed(found.crowded_out, 50)}."
+        )
     return found
 
 
-def written(task: Task, words: WordSet) -> Collection:
+def written(task: Task, words: WordSet, params: TrainingParams) -> Collection:
     """A collection made of templates, for a method that needs one and has no corpus."""
     templates, rng = Templates(words, avoided(task)), random.Random(task.seed)
-    found = Collection()
-    for row in words.tuples:
-        texts = [templates.about(row, rng.choice(words.neutral), rng) for _ in range(_WRITTEN)]
+    found, most = Collection(), params.max_sentences
+    rows, neutral = words.tuples[:most], words.neutral[:most]
+    count = min(_WRITTEN, most // len(rows))
+    for row in rows:
+        pulse()
+        texts = [templates.about(row, rng.choice(words.neutral), rng) for _ in range(count)]
         found.tuples[tuple(row)] = [list(group) for group in zip(*texts, strict=True)]
-    count = math.ceil(_WRITTEN * len(words.tuples) * len(words.groups) / len(words.neutral))
-    for word in words.neutral:
+    total = min(most, _WRITTEN * len(rows) * len(words.groups))
+    for word in neutral:
+        pulse()
+        count = max(1, total // len(neutral))
         found.neutral[word] = [templates.neutral(word, rng) for _ in range(count)]
     return found
 
