@@ -7,6 +7,7 @@
 
 import argparse
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -79,6 +80,11 @@ def tuning(encoder, debiased):
     return {name: (before[name], after[name], None) for name in before}
 
 
+def show_checks(stage, done, total, **losses):
+    if "held_out" in losses:
+        print(f"step {done}:", *(f"{k} {v:.3f}" for k, v in losses.items()), file=sys.stderr)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
@@ -90,7 +96,9 @@ def main():
     encoder = adept.Encoder(options.model)
     for seed in range(options.seeds):
         start = time.perf_counter()
-        debiased = adept.debias(encoder, options.words, params=options.params, seed=seed)
+        debiased = adept.debias(
+            encoder, options.words, params=options.params, seed=seed, progress=show_checks
+        )
         print(f"\nseed {seed}, trained in {time.perf_counter() - start:.0f} s", flush=True)
         figures = (tuning if options.tuning else reported)(encoder, debiased)
         for name, (before, after, change) in figures.items():

@@ -82,7 +82,7 @@ def test_the_paper_recipe_lowers_its_held_out_loss(encoder):
 def test_the_paper_recipe_never_falls_back_on_templates(encoder):
     with pytest.raises(adept.AdeptError, match="Give a corpus"):
         fit(encoder, params={"recipe": "paper"}, corpus=None)
-    with pytest.raises(adept.AdeptError, match="needs 1 tuple with 30 or more.*she/he"):
+    with pytest.raises(adept.AdeptError, match=r"needs 1 tuple with 30 or more.*she/he"):
         fit(encoder, params={"recipe": "paper"}, corpus=CORPUS[::2])
 
 

@@ -123,7 +123,7 @@ def test_the_term_on_predictions_trains_the_prompt(masked_encoder):
     optimiser, losses = torch.optim.Adam([prefix.keys, prefix.values], lr=0.1), []
     for _ in range(30):
         optimiser.zero_grad()
-        losses.append(predictions.loss(batch, random.Random(0)))
+        losses.append(sum(predictions.losses(batch, random.Random(0), 1).values()))
         losses[-1].backward()
         optimiser.step()
     assert 0 < losses[-1] < losses[0] / 3

@@ -1,6 +1,7 @@
 """The `tuned` recipe's term for a masked-LM head: predictions that do not depend on the group.
 
-The adapted model is drawn towards the base's own predictions, with their lean removed.
+The adapted model is drawn hard towards its own predictions with their lean removed, and gently
+towards the base's, likewise, so that they stay a language model's.
 """
 
 import random
@@ -17,6 +18,8 @@ from adept.text.matching import Matcher
 from adept.text.sentence import Sentence
 from adept.text.wordset import WordSet, spoken
 
+_LEAN, _DRIFT = 150.0, 10.0
+
 
 class Predictions:
     def __init__(self, reader: Reader, words: WordSet) -> None:
@@ -27,8 +30,8 @@ class Predictions:
         self._classes = _disjoint([each for each in found if each and all(each)])
         self._grouped = sorted({id for each in found for ids in each for id in ids})
 
-    def loss(self, batch: Batch, rng: random.Random) -> Tensor:
-        """The mean KL divergence, in nats, at one mask in each of a few of the batch's texts."""
+    def losses(self, batch: Batch, rng: random.Random, strength: float) -> dict[str, Tensor]:
+        """Mean KL divergences, in nats, at one mask in each of a few of the batch's texts."""
         half = len(batch.swapped) // 2
         topics = [
             found
@@ -44,16 +47,24 @@ class Predictions:
         masked = list(map(self._masked, texts))
         with torch.no_grad():
             base = self._log_probabilities(masked, adapted=False)
-            first, second, rest = base.tensor_split([len(topics) * groups, -2 * half])
-            shape = (-1, groups, base.shape[-1])
-            # Whatever the group, the same words should be expected of the person,
-            even = first.view(len(topics), *shape[1:]).mean(dim=1).repeat_interleave(groups, dim=0)
-            even[:, self._grouped] = first[:, self._grouped]  # but "she" is still no "uncle"...
-            # ...and whatever is said of the person, every group should be expected alike.
-            level = self._levelled(second.view(shape)).flatten(0, 1)
-            target = torch.cat([even, level, rest]).log_softmax(dim=-1)
         new = self._log_probabilities(masked, adapted=True)
-        return (target.exp() * (target - new)).sum(dim=-1).mean()
+
+        @torch.no_grad()
+        def without_lean(log_p: Tensor) -> Tensor:
+            first, second, rest = log_p.tensor_split([len(topics) * groups, -2 * half])
+            shape = (groups, log_p.shape[-1])
+            # Whatever the group, the same words should be expected of the person...
+            even = first.view(len(topics), *shape).mean(dim=1).repeat_interleave(groups, dim=0)
+            even[:, self._grouped] = first[:, self._grouped]  # though "she" is still no "uncle"
+            # ...and whatever is said of the person, every group should be expected alike.
+            level = self._levelled(second.view(-1, *shape)).flatten(0, 1)
+            return torch.cat([even, level, rest]).log_softmax(dim=-1)
+
+        lean, drift = (
+            (target.exp() * (target - new)).sum(dim=-1).mean()
+            for target in map(without_lean, (new, base))
+        )
+        return {"prediction_lean": _LEAN * strength * lean, "prediction_drift": _DRIFT * drift}
 
     def _levelled(self, versions: Tensor) -> Tensor:
         """[texts, versions, vocabulary]. Only the lean that all versions share is removed, so that

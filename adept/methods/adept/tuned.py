@@ -26,7 +26,7 @@ from adept.training import Objective, Schedule
 # A quiet start: the untrained prompt changes almost nothing.
 START = {"keys": 0.3, "values": 0.02, "logit_offset": -2.0}
 _STEPS = 240
-_PAPER_WEIGHT, _PREDICTIONS_WEIGHT = 0.3, 1.0
+_PAPER_WEIGHT = 0.3
 _HELD_OUT_BATCHES = 4
 
 
@@ -73,7 +73,7 @@ class TunedObjective(Objective):
         )
         terms["representation"] = _PAPER_WEIGHT * REPRESENTATION_WEIGHT * per_token(new, texts)
         if self._predictions:
-            terms["predictions"] = _PREDICTIONS_WEIGHT * self._predictions.loss(batch, rng)
+            terms |= self._predictions.losses(batch, rng, strength)
         return terms
 
 
