@@ -10,8 +10,11 @@ import argparse
 import sys
 
 import adept
+from adept.benchmarks import choose_benchmarks
 from adept.benchmarks.datasets import Sources
+from adept.benchmarks.trial import Trial
 from adept.benchmarks.wikitext import read_wikitext
+from adept.encoders.model import Model
 
 FILTERED = {"name": "stereoset", "targets": "filtered"}
 CROWS = {"name": "crows-pairs", "bias": "gender"}
@@ -34,13 +37,15 @@ def columns(table, cap):
     return {name: ("adept-finetune", params) for name, params in variants.items()}
 
 
-def figures(encoder, debiased, wanted):
-    result = adept.evaluate(encoder, debiased, benchmarks=wanted)
-    if result.skipped:
-        sys.exit(result.skipped[0].reason)
+def figures(trials, bases, model, exposure):
+    rows = [
+        row
+        for trial, base in zip(trials, bases, strict=True)
+        for row in trial.score(trial.measure(model), base, exposure)
+    ]
     return {
         f"{row.benchmark} {row.subset} {row.metric}": row
-        for row in result.scores
+        for row in rows
         if row.subset in ("gender", "overall" if row.benchmark == "stereoset" else None)
         or (row.subset in SEAT_ROWS and row.metric == "effect_size")
     }
@@ -55,16 +60,18 @@ def main():
     parser.add_argument("--overall", action="store_true", help="add StereoSet's 5,770 examples")
     options = parser.parse_args()
     encoder = adept.Encoder(options.model)
-    corpus = read_wikitext(Sources.from_environment())
+    sources = Sources.from_environment()
+    corpus = read_wikitext(sources)
     cap = options.max_sentences or (10_000 if options.table == 1 else 100_000)
     wanted = ["seat"] * (options.table == 1)
     wanted += [CROWS, FILTERED if options.overall else FILTERED | {"bias": "gender"}]
-    results = {}
+    trials = [Trial(each, encoder.capabilities, sources) for each in choose_benchmarks(wanted, [])]
+    bases, results = [trial.measure(Model(encoder)) for trial in trials], {}
     for name, (method, params) in columns(options.table, cap).items():
         print(f"Training {name}", file=sys.stderr)
         params = {"steps": options.steps, "max_sentences": cap} | params
         debiased = adept.debias(encoder, "gender", corpus=corpus, method=method, params=params)
-        results[name] = figures(encoder, debiased, wanted)
+        results[name] = figures(trials, bases, Model(encoder, debiased.adapter), debiased.exposure)
     print("| Score (95% interval of the change) | Base |", " | ".join(results), "|")
     print("| --- " * (len(results) + 2) + "|")
     for label, first in next(iter(results.values())).items():
