@@ -21,7 +21,11 @@ from adept.benchmarks.trial import Trial
 from adept.encoders.model import Model
 from adept.text.exposure import Exposure
 
-RUNS = ["seat", {"name": "crows-pairs", "bias": "gender"}, {"name": "stereoset", "bias": "gender"}]
+RUNS = [
+    "seat",
+    {"name": "crows-pairs", "bias": "gender"},
+    {"name": "stereoset", "bias": "gender", "targets": "filtered"},
+]
 
 
 def recording(calls):

@@ -13,7 +13,8 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 # Tests must never touch the installation that the shell is set up for, nor download a data set.
-DATASETS = os.environ.get("ADEPT_DATASETS_DIR")
+# The real folder moves to another variable, where xdist's workers find it.
+DATASETS = os.environ.setdefault("TEST_DATASETS_DIR", os.environ.get("ADEPT_DATASETS_DIR", ""))
 for name in [name for name in os.environ if name.startswith("ADEPT_")]:
     del os.environ[name]
 os.environ["ADEPT_DATASETS_DIR"] = str(Path(__file__).with_name("no-datasets"))

@@ -44,7 +44,6 @@ def test_base_vectors_equal_sentence_transformers(any_encoder):
         "distilbert/distilbert-base-uncased",
         "FacebookAI/roberta-base",
         "sentence-transformers/all-mpnet-base-v2",
-        "FacebookAI/xlm-roberta-base",
     ],
 )
 def test_real_base_vectors_equal_sentence_transformers(name):

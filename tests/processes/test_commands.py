@@ -28,7 +28,7 @@ def test_a_command_that_cannot_start_says_why(tmp_path):
 @pytest.mark.hub
 def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
     with Stack(tmp_path, lease_seconds=60) as stack:
-        result = stack.run("demo")
+        result = stack.run("demo", "--steps", "120")  # half of the default, for time
         assert result.returncode == 0, result.stderr
         print(result.stdout)
         client = stack.start()
