@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from adept.encoders.adapter import Adapter
-from adept.encoders.encoder import Encoder, States
+from adept.encoders.encoder import Encoder
 from adept.encoders.tokens import Tokens, by_length
 from adept.text.sentence import Sentence
 
@@ -99,10 +99,7 @@ class Reader:
         adapter = self._adapter if adapted else None
 
         def run(piece: list[int]) -> Sequence[Tensor]:
-            some = [texts[i] for i in piece]
-            layers = self._states(some, adapter).layers
-            weights = self._word_weights(some)[:, None]
-            return [torch.cat([weights @ layer.float() for layer in layers], dim=1)]
+            return self._forward([texts[i] for i in piece], adapter)[1:2]
 
         return self._in_pieces(texts, run)[0]
 
@@ -128,25 +125,18 @@ class Reader:
         return found
 
     def _forward(self, texts: list[Tokens], adapter: Adapter | None) -> tuple[Tensor, ...]:
-        states = self._states(texts, adapter)
+        device = self.encoder.device
+        self._largest = max(self._largest, len(texts) * max(len(text.ids) for text in texts))
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
+            states = self.encoder.states(texts, adapter, all_layers=True)
         layers = torch.stack(states.layers, dim=2).float()  # [texts, tokens, layers, width]
-        weights = self._word_weights(texts)[:, None]
-        words = (weights @ layers.flatten(2)).view(len(texts), *layers.shape[2:])
+        spans = torch.tensor([text.word for text in texts], device=device)
+        at = torch.arange(layers.shape[1], device=device)
+        inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
+        weights = inside / inside.sum(dim=1, keepdim=True)
+        words = (weights[:, None] @ layers.flatten(2)).view(len(texts), *layers.shape[2:])
         tokens = layers.flatten(0, 1).index_select(0, states.mask.flatten().nonzero()[:, 0])
         return self.encoder.pool(states, normalize=True), words, tokens
-
-    def _states(self, texts: list[Tokens], adapter: Adapter | None) -> States:
-        self._largest = max(self._largest, len(texts) * max(len(text.ids) for text in texts))
-        with torch.autocast(self.encoder.device.type, torch.bfloat16, enabled=self.mixed_precision):
-            return self.encoder.states(texts, adapter, all_layers=True)
-
-    def _word_weights(self, texts: list[Tokens]) -> Tensor:
-        """[texts, tokens]: what averages a word's sub-tokens."""
-        device = self.encoder.device
-        spans = torch.tensor([text.word for text in texts], device=device)
-        at = torch.arange(max(len(text.ids) for text in texts), device=device)
-        inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
-        return inside / inside.sum(dim=1, keepdim=True)
 
 
 def per_token(reading: Reading, texts: Sequence[Tokens]) -> Tensor:
