@@ -65,13 +65,13 @@ def staged(
 ) -> Iterator[Callable[[Session], None]]:
     """Store the adapter. The block calls what this gives, to add the model to its transaction."""
     stored = adapter.to_bytes()
-    row.sha256 = hashlib.sha256(stored).hexdigest()
     if isinstance(adapter, Weights):
         row.adapter_key = f"weights/{row.id}.safetensors"
         with files.staged(service, row.adapter_key, [stored]) as file:
+            row.sha256 = file.sha256
             yield lambda session: file.keep(session, row)
     else:
-        row.adapter = stored
+        row.adapter, row.sha256 = stored, hashlib.sha256(stored).hexdigest()
         yield lambda session: session.add(row)
 
 
