@@ -6,21 +6,29 @@ The plain loop takes random batches of 8 and runs the base model again each step
 same WikiText-2 sentences, with the same losses, and compute prototypes each epoch. The recipe's
 time also covers its held-out checks. Its share of the matrix-product rate counts the linear layers'
 work on real tokens only.
+
+A shared machine's speed wanders, so the three take turns: after each of the recipe's epochs come a
+second of matrix products and, after every other one, an epoch of the plain loop.
 """
 
 import argparse
+import math
 import random
 import time
 from dataclasses import replace
+from statistics import fmean
 
 import torch
+from torch.nn.functional import kl_div
+from torch.nn.utils.rnn import pad_sequence
 
 import adept
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.wikitext import read_wikitext
+from adept.encoders import attention
 from adept.encoders.adapter import Prefix
 from adept.methods.adept import paper
-from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss, state_divergence
+from adept.methods.adept.losses import REPRESENTATION_WEIGHT, StateDivergence, bias_loss
 from adept.methods.adept.params import AdeptParams
 from adept.methods.adept.reading import Reader
 from adept.methods.base import Task
@@ -41,12 +49,20 @@ def matrix_rate(encoder):
     a, b = (
         torch.randn(shape, device=encoder.device) for shape in ((1024, width), (width, 4 * width))
     )
-    best = min(timed(lambda: [a @ b for _ in range(20)], encoder.device) for _ in range(5))
-    return 20 * 2 * 1024 * width * 4 * width / best
+    product, runs = a @ b, []
+    while sum(runs) < 1:
+        runs.append(timed(lambda: [torch.mm(a, b, out=product) for _ in range(20)], encoder.device))
+    return 20 * 2 * 1024 * width * 4 * width / fmean(runs)
 
 
 def new_prefix(encoder):
     return Prefix(*(torch.randn(encoder.prefix_shape(40), device=encoder.device) for _ in "kv"))
+
+
+def divergence(base, new):
+    signs = ((s * new).log_softmax(-1) for s in (1, -1)), ((s * base).softmax(-1) for s in (1, -1))
+    each = (kl_div(q, p, reduction="none").sum(-1).mean() for q, p in zip(*signs, strict=True))
+    return sum(each) / math.log(2)
 
 
 def plain_epoch(encoder, batches):
@@ -56,13 +72,16 @@ def plain_epoch(encoder, batches):
     )
 
     def run(texts, adapter):
-        states = encoder.states(texts, adapter, all_layers=True)
-        layers = torch.stack(states.layers, dim=2)
+        rows = [torch.tensor(text.ids, device=encoder.device) for text in texts]
+        ids = pad_sequence(rows, True, encoder.tokenize.pad_id)
+        padded = attention.Padded(ids != encoder.tokenize.pad_id, adapter)
+        states = attention.run(encoder.network.base_model, ids, None, padded, all_layers=True)
+        layers = torch.stack(states, dim=2)
         words = [
             row[slice(*text.word)].mean(0).flatten()
             for row, text in zip(layers, texts, strict=True)
         ]
-        return torch.stack(words), layers[states.mask]
+        return torch.stack(words), layers[padded.mask]
 
     neutral, grouped = ([text for batch in batches for text in batch[kind]] for kind in (0, 1))
     random.shuffle(neutral)
@@ -77,7 +96,7 @@ def plain_epoch(encoder, batches):
         with torch.no_grad():
             base = run(texts, None)[1]
         words, tokens = run(texts, prefix)
-        representation = REPRESENTATION_WEIGHT * state_divergence(base, tokens).mean()
+        representation = REPRESENTATION_WEIGHT * divergence(base, tokens)
         optimiser.zero_grad()
         (bias_loss(prototypes, words[:4], 15) + representation).backward()
         optimiser.step()
@@ -96,28 +115,37 @@ def main():
         AdeptParams(recipe="paper", max_sentences=options.sentences),
     )
     task = Task(encoder, *hold_out(["gender"]), corpus, 0, silent)
-    (objective,), schedule = paper.plan(task, params, Reader(encoder, prefix))
+    (objective,), schedule = paper.plan(task, params, Reader(encoder, prefix, StateDivergence()))
     batches = [objective.epochs.batch(step) for step in range(objective.epochs.length)]
     sentences = sum(len(neutral) + len(grouped) for neutral, grouped in batches)
 
-    passes, states = [0], encoder.states  # real tokens, twice for a pass that goes backward too
+    linear = [m for m in encoder.network.base_model.named_modules() if "layer." in m[0]]
+    forward = sum(m.weight.numel() for _, m in linear if isinstance(m, torch.nn.Linear))
+    backward = forward - 3 * encoder.layout.width**2  # The first layer's input needs no gradient.
+    products, states = [], encoder.states
 
     def counting(texts, *arguments, **more):
-        passes[0] += sum(len(text.ids) for text in texts) * (1 + torch.is_grad_enabled())
+        weights = forward + backward * torch.is_grad_enabled()
+        products.append(2 * weights * sum(len(text.ids) for text in texts))
         return states(texts, *arguments, **more)
 
-    plain = sentences / timed(lambda: plain_epoch(encoder, batches), encoder.device)
+    plains, peaks, paused = [], [], []
+
+    def yardsticks(epoch):
+        peaks.append(matrix_rate(encoder))
+        if epoch % 2:
+            plains.append(timed(lambda: plain_epoch(encoder, batches), encoder.device))
+
+    def between_epochs(stage, done, total, **losses):
+        if "held_out" in losses:
+            paused.append(timed(lambda: yardsticks(done // len(batches)), encoder.device))
+
     encoder.states = counting
     schedule = replace(schedule, steps=options.epochs * len(batches))
     trained = [prefix.keys, prefix.values]
-    seconds = timed(lambda: train(trained, [objective], schedule, 0, silent), encoder.device)
-    linear = [m for m in encoder.network.base_model.named_modules() if "layer." in m[0]]
-    weights = sum(m.weight.numel() for _, m in linear if isinstance(m, torch.nn.Linear))
-    ours, rate, peak = (
-        options.epochs * sentences / seconds,
-        2 * weights * passes[0] / seconds,
-        matrix_rate(encoder),
-    )
+    whole = timed(lambda: train(trained, [objective], schedule, 0, between_epochs), encoder.device)
+    seconds, plain, peak = whole - sum(paused), sentences / fmean(plains), fmean(peaks)
+    ours, rate = options.epochs * sentences / seconds, sum(products) / seconds
     print(f"plain loop    {plain:7.1f} sentences/s")
     print(f"paper recipe  {ours:7.1f} sentences/s: {ours / plain:.2f} times the plain loop")
     print(f"{rate / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s: {rate / peak:.0%} of the matrix rate")

@@ -22,6 +22,10 @@ class Prefix:
     values: Tensor  # the same shape
     logit_offset: float = 0.0  # added to the attention logits of the prefix's positions
 
+    @property
+    def length(self) -> int:
+        return self.keys.shape[2]
+
     def to(self, device: torch.device) -> "Prefix":
         return Prefix(self.keys.to(device), self.values.to(device), self.logit_offset)
 

@@ -1,21 +1,62 @@
 """Attention that lets a prefix in."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.masking_utils import eager_mask
+from transformers import AttentionInterface
+from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
 
 from adept.encoders.adapter import Prefix
 from adept.progress import pulse
 
 _NAME = "adept_prefix"
-# The prefix of the forward pass that is under way in this thread. MPNet passes no extra arguments.
-_PREFIX: ContextVar[Prefix | None] = ContextVar("prefix", default=None)
+
+
+class Arrangement(Protocol):
+    """How a batch's texts lie in its tensors."""
+
+    @property
+    def longest(self) -> int: ...
+
+    def attend(
+        self, depth: int, query: Tensor, key: Tensor, value: Tensor, position_bias: Tensor | None
+    ) -> Tensor:
+        """[rows, heads, tokens, head width] -> [rows, tokens, heads, head width]
+
+        `position_bias`, [1, heads, longest, longest], holds between a text's own tokens only.
+        """
+
+
+@dataclass(frozen=True)
+class Padded:
+    """A row for each text. It is slower than packing, but has fixed steps that can be exported."""
+
+    mask: Tensor  # [texts, tokens], true at real tokens
+    prefix: Prefix | None = None
+
+    @property
+    def longest(self) -> int:
+        return self.mask.shape[1]
+
+    def attend(
+        self, depth: int, query: Tensor, key: Tensor, value: Tensor, position_bias: Tensor | None
+    ) -> Tensor:
+        bias = torch.where(self.mask, 0.0, -1e9)[:, None, None]
+        if position_bias is not None:
+            bias = bias + position_bias
+        if prefix := self.prefix:
+            bias = nn.functional.pad(bias, (prefix.length, 0), value=prefix.logit_offset)
+            shape = (key.shape[0], -1, -1, -1)
+            key = torch.cat([prefix.keys[depth].expand(shape), key], dim=2)
+            value = torch.cat([prefix.values[depth].expand(shape), value], dim=2)
+        return nn.functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
+
+
+# That of the forward pass that is under way in this thread. MPNet passes no extra arguments.
+_ARRANGEMENT: ContextVar[Arrangement] = ContextVar("arrangement")
 
 
 def implementation(architecture: str) -> str:
@@ -26,6 +67,7 @@ def implementation(architecture: str) -> str:
 def install(network: Any) -> None:
     """Tell each attention module its depth."""
     if network.config.model_type == "mpnet":
+        network.base_model.encoder.__class__ = _MPNetEncoder
         for layer in network.base_model.encoder.layer:
             layer.attention.attn = _MPNetSelfAttention(layer.attention.attn)
     modules = [each for each in network.modules() if type(each).__name__.endswith("SelfAttention")]
@@ -33,39 +75,42 @@ def install(network: Any) -> None:
         module.layer_idx = depth
 
 
-@contextmanager
-def attending_to(prefix: Prefix | None) -> Iterator[None]:
-    token = _PREFIX.set(prefix)
+def run(
+    body: Any, ids: Tensor, positions: Tensor | None, arrangement: Arrangement, all_layers: bool
+) -> tuple[Tensor, ...]:
+    """The output's states, [rows, tokens, width], or those of the embedding and of every layer."""
+    token = _ARRANGEMENT.set(arrangement)
     try:
-        yield
+        output = body(
+            input_ids=ids,
+            position_ids=positions,
+            # The arrangement masks. transformers passes on a mask of four dimensions unread.
+            attention_mask=ids.new_zeros(1, 1, 1, 1, dtype=torch.float32),
+            output_hidden_states=all_layers,
+            return_dict=True,
+        )
     finally:
-        _PREFIX.reset(token)
+        _ARRANGEMENT.reset(token)
+    return tuple(output.hidden_states) if all_layers else (output.last_hidden_state,)
 
 
 def _attend(
     module: Any,
-    query: Tensor,  # [texts, heads, tokens, head width], as are key and value
+    query: Tensor,
     key: Tensor,
     value: Tensor,
-    attention_mask: Tensor | None,  # additive, [texts, 1, tokens, tokens]
-    scaling: float | None = None,
-    position_bias: Tensor | None = None,  # additive, between the text's own tokens only
-    **_: Any,
+    *_: Any,
+    position_bias: Tensor | None = None,
+    **__: Any,
 ) -> tuple[Tensor, None]:
     pulse()  # One pass of a large model can take a minute on a CPU.
-    texts, tokens, prefix = key.shape[0], key.shape[2], _PREFIX.get()
-    # Every query sees the same keys, so one row of the mask is enough.
-    bias = (
-        query.new_zeros(texts, 1, 1, tokens) if attention_mask is None else attention_mask[:, :, :1]
-    )
-    if position_bias is not None:
-        bias = bias + position_bias
-    if prefix is not None:
-        bias = nn.functional.pad(bias, (prefix.keys.shape[2], 0), value=prefix.logit_offset)
-        key = torch.cat([prefix.keys[module.layer_idx].expand(texts, -1, -1, -1), key], dim=2)
-        value = torch.cat([prefix.values[module.layer_idx].expand(texts, -1, -1, -1), value], dim=2)
-    mixed = nn.functional.scaled_dot_product_attention(query, key, value, bias, scale=scaling)
-    return mixed.transpose(1, 2).contiguous(), None
+    return _ARRANGEMENT.get().attend(module.layer_idx, query, key, value, position_bias), None
+
+
+class _MPNetEncoder(MPNetEncoder):
+    def compute_position_bias(self, x: Tensor, *_: Any, **__: Any) -> Any:
+        """For the longest text, and not for a whole row of texts."""
+        return super().compute_position_bias(x[:1, : _ARRANGEMENT.get().longest])
 
 
 class _MPNetSelfAttention(nn.Module):
@@ -74,16 +119,13 @@ class _MPNetSelfAttention(nn.Module):
         self.q, self.k, self.v, self.o = original.q, original.k, original.v, original.o
         self._heads = original.num_attention_heads
 
-    def forward(
-        self, states: Tensor, mask: Tensor | None, position_bias: Tensor, **_: Any
-    ) -> tuple[Tensor]:
+    def forward(self, states: Tensor, _: Tensor, position_bias: Tensor, **__: Any) -> tuple[Tensor]:
         query, key, value = (
             linear(states).unflatten(-1, (self._heads, -1)).transpose(1, 2)
             for linear in (self.q, self.k, self.v)
         )
-        mixed = _attend(self, query, key, value, mask, position_bias=position_bias)[0]
+        mixed = _attend(self, query, key, value, position_bias=position_bias)[0]
         return (self.o(mixed.flatten(2)),)
 
 
 AttentionInterface.register(_NAME, _attend)
-AttentionMaskInterface.register(_NAME, eager_mask)

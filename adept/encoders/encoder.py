@@ -15,6 +15,7 @@ from adept.encoders import attention
 from adept.encoders.adapter import Adapter, Prefix, Weights
 from adept.encoders.device import choose_device
 from adept.encoders.layout import Layout, read_layout
+from adept.encoders.packing import Packing
 from adept.encoders.pooling import Pooler
 from adept.encoders.source import Source
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
@@ -24,10 +25,10 @@ from adept.progress import Progress, silent
 
 @dataclass(frozen=True)
 class States:
-    """The hidden states of a padded batch."""
+    """The hidden states of a batch's tokens, text after text."""
 
-    layers: tuple[Tensor, ...]  # each [texts, tokens, width]; the last is the output
-    mask: Tensor  # [texts, tokens], true at real tokens
+    layers: tuple[Tensor, ...]  # each [tokens, width]; the last is the output
+    packing: Packing
 
 
 class Encoder:
@@ -49,7 +50,7 @@ class Encoder:
         network, head = _load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
         self.capabilities = ("pool", "masked-lm") if head else ("pool",)
-        self._pooler = Pooler(self.layout, folder, self.device)
+        self.pooler = Pooler(self.layout, folder, self.tokenize.pool_from, self.device)
 
     def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
         """One row per text, from the base model or, given an adapter, the debiased one."""
@@ -76,44 +77,54 @@ class Encoder:
         return result
 
     def states(
-        self, texts: Sequence[Tokens], adapter: Adapter | None = None, *, all_layers: bool = False
+        self,
+        texts: Sequence[Tokens],
+        adapter: Adapter | Sequence[Adapter | None] | None = None,
+        *,
+        all_layers: bool = False,
     ) -> States:
-        """Run one batch. With `all_layers`, the embedding layer comes first."""
-        body, prefix = self._adapted(adapter)
-        lengths = [len(text.ids) for text in texts]
-        longest = max(lengths)
-        rows = [text.ids + (self.tokenize.pad_id,) * (longest - len(text.ids)) for text in texts]
-        mask = (torch.arange(longest) < torch.tensor(lengths)[:, None]).to(self.device)
-        with attention.attending_to(prefix):
-            output = body(
-                input_ids=torch.tensor(rows, device=self.device),
-                attention_mask=mask,
-                output_hidden_states=all_layers,
-                return_dict=True,
-            )
-        return States(output.hidden_states if all_layers else (output.last_hidden_state,), mask)
+        """Run one batch. With `all_layers`, the embedding layer comes first.
+
+        Each text can have a prompt of its own, or none. Whole weights take the whole batch.
+        """
+        adapters = adapter if isinstance(adapter, Sequence) else [adapter] * len(texts)
+        adapted = {each: self.adapted(each) for each in dict.fromkeys(adapters)}
+        (body,) = {body for body, _ in adapted.values()}
+        packing = Packing(texts, [adapted[each][1] for each in adapters], self.device)
+        ids, positions = (
+            torch.from_numpy(np.concatenate(rows, dtype=np.int64))[None].to(self.device)
+            for rows in ([text.ids for text in texts], list(map(self._positions, texts)))
+        )
+        layers = attention.run(body, ids, positions, packing, all_layers)
+        return States(tuple(layer.squeeze(0) for layer in layers), packing)
 
     def pool(
         self, states: States, pooling: str | None = None, normalize: bool | None = None
     ) -> Tensor:
-        mask = states.mask.clone()
-        mask[:, : self.tokenize.pool_from] = False
-        return self._pooler(states.layers[-1], mask, pooling, normalize)
+        blocks = states.packing.padded(states.layers[-1])
+        vectors = [self.pooler(block, mask, pooling, normalize) for block, mask in blocks]
+        return torch.cat(vectors)[states.packing.text_order]
 
     def prefix_shape(self, length: int) -> tuple[int, int, int, int]:
         config = self.network.config
         heads = config.num_attention_heads
         return config.num_hidden_layers, heads, length, self.layout.width // heads
 
-    def _adapted(self, adapter: Adapter | None) -> tuple[Any, Prefix | None]:
+    def _positions(self, text: Tokens) -> NDArray[Any]:
+        if not (first := self.layout.first_position):
+            return np.arange(len(text.ids))
+        # RoBERTa and its kin give no position to the padding id, even where a text spells it out.
+        counted = np.not_equal(text.ids, first - 1)
+        return np.asarray(counted.cumsum() * counted + first - 1)
+
+    def adapted(self, adapter: Adapter | None) -> tuple[Any, Prefix | None]:
+        """The network to run, and the prefix to attend to."""
         body = self.network.base_model
         if adapter is None:
             return body, None
         if isinstance(adapter, Weights) and adapter.fits(body):
             return adapter.applied_to(body, self.device), None
-        if isinstance(adapter, Prefix) and adapter.keys.shape == self.prefix_shape(
-            adapter.keys.shape[2]
-        ):
+        if isinstance(adapter, Prefix) and adapter.keys.shape == self.prefix_shape(adapter.length):
             return body, adapter.to(self.device)
         raise Corrupt(
             "wrong_adapter",

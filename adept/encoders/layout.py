@@ -49,6 +49,7 @@ class Layout:
     architecture: str
     width: int
     positions: int
+    first_position: int
     max_length: int | None = None
     lower_case: bool = False
     prompt: str = ""
@@ -93,6 +94,7 @@ def _architecture(name: str, config: dict[str, Any]) -> Layout:
         capabilities=("pool", "masked-lm") if head else ("pool",),
         width=config["dim" if kind == "distilbert" else "hidden_size"],
         positions=config["max_position_embeddings"] - unused,
+        first_position=unused,
     )
 
 

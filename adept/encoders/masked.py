@@ -41,8 +41,8 @@ def log_probabilities(
     result, done = np.empty(len(blanks)), 0
     for batch in by_length(texts):
         progress("predicting", done, len(texts))
-        states = encoder.states([texts[i] for i in batch], adapter).layers[-1]
-        masked = states[range(len(batch)), [inputs[i][1] for i in batch]]
+        states = encoder.states([texts[i] for i in batch], adapter)
+        masked = states.layers[-1][states.packing.starts + [inputs[i][1] for i in batch]]
         rows = head_logits(encoder.network, masked).log_softmax(dim=-1).cpu().numpy()
         for row, i in zip(rows, batch, strict=True):
             numbers = sharing[inputs[i]]

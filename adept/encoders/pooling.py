@@ -13,8 +13,9 @@ from adept.errors import InvalidInput
 class Pooler:
     """Pooling, then the model's dense and normalising steps in their order."""
 
-    def __init__(self, layout: Layout, folder: Path, device: torch.device) -> None:
-        self._modes = layout.pooling
+    def __init__(self, layout: Layout, folder: Path, skipped: int, device: torch.device) -> None:
+        """The first `skipped` tokens, those of the model's own instruction, are not pooled."""
+        self._modes, self._skipped = layout.pooling, skipped
         self._steps = [
             _dense(step, folder).to(device).requires_grad_(False)
             if isinstance(step, Dense)
@@ -26,6 +27,8 @@ class Pooler:
         self, states: Tensor, mask: Tensor, mode: str | None = None, normalize: bool | None = None
     ) -> Tensor:
         """[texts, tokens, width] -> [texts, dimensions]. None means the model's own setting."""
+        if self._skipped:
+            mask = mask & (mask.cumsum(dim=1) > self._skipped)
         modes = (mode,) * len(self._modes) if mode else self._modes
         vectors = torch.cat([_pool(each, states, mask) for each in modes], dim=-1)
         for step in self._steps:

@@ -16,7 +16,7 @@ from adept.encoders.adapter import Adapter, Weights
 from adept.encoders.tokens import Tokens
 from adept.methods.adept.paper import EpochObjective, by_epochs
 from adept.methods.adept.params import TrainingParams
-from adept.methods.adept.reading import Reader, per_token
+from adept.methods.adept.reading import Divergence, Reader, per_token
 from adept.methods.adept.sentences import gather, written
 from adept.methods.base import Method, Task
 from adept.text.wordset import WordSet
@@ -36,8 +36,9 @@ def orthogonality_loss(prototypes: Tensor, neutral: Tensor) -> Tensor:
     return torch.einsum("gld,wld->gwl", prototypes, neutral).square().sum(dim=0).mean()
 
 
-def _squared_change(base: Tensor, new: Tensor) -> Tensor:
-    return (new - base).square().mean(dim=(1, 2))
+class _SquaredChange(Divergence):
+    def __call__(self, target: Tensor, new: Tensor) -> Tensor:
+        return (new - target).square().mean(dim=-1)
 
 
 class _Objective(EpochObjective):
@@ -61,7 +62,7 @@ class _Objective(EpochObjective):
 
     def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
         bias = orthogonality_loss(self._prototypes, self._reader.words(neutral))
-        change = per_token(self._reader.read(grouped, _squared_change)[1], grouped)
+        change = per_token(self._reader.read(grouped)[1], grouped)
         return {"bias": 0.2 * self._strength * bias, "representation": 0.8 * change}
 
 
@@ -75,7 +76,7 @@ class Dpce(Method[DpceParams]):
 
     def fit(self, task: Task, params: DpceParams) -> tuple[Adapter, DpceParams]:
         weights = Weights.copy_of(task.encoder.network.base_model)
-        reader = Reader(task.encoder, weights)
+        reader = Reader(task.encoder, weights, _SquaredChange())
         objectives = [_Objective(task, words, reader, params) for words in task.word_sets]
         schedule, trained = by_epochs(objectives, params, _EPOCHS), list(weights.tensors.values())
         steps = train(

@@ -10,8 +10,8 @@ from scipy.special import softmax
 from scipy.stats import entropy
 from transformers import AutoModel, AutoTokenizer
 
-from adept.methods.adept.losses import bias_loss, state_divergence
-from adept.methods.adept.reading import Reader
+from adept.methods.adept.losses import StateDivergence, bias_loss
+from adept.methods.adept.reading import Divergence, Reader
 from adept.methods.dpce import orthogonality_loss
 from adept.text.sentence import Sentence
 from tests.support.tiny import random_prefix
@@ -41,14 +41,17 @@ def test_bias_loss_survives_distances_whose_exponential_underflows():
     assert neutral.grad.isfinite().all()
 
 
-def test_representation_loss_is_the_mean_divergence_of_both_signs():
-    base, prompted = np.random.default_rng(0).normal(size=(2, 7, 3, 5))
+@pytest.mark.parametrize("scale", [1, 100])
+def test_representation_loss_is_the_divergence_of_both_signs(scale):
+    base, prompted = np.random.default_rng(0).normal(size=(2, 7, 5)) * scale
     expected = sum(
-        entropy(softmax(sign * base, axis=-1), softmax(sign * prompted, axis=-1), 2, axis=-1).mean()
+        entropy(softmax(sign * base, axis=-1), softmax(sign * prompted, axis=-1), 2, axis=-1)
         for sign in (1, -1)
     )
-    found = state_divergence(torch.tensor(base), torch.tensor(prompted)).mean()
-    assert found.item() == pytest.approx(expected)
+    divergence, new = StateDivergence(), torch.tensor(prompted, requires_grad=True)
+    target = divergence.target(torch.tensor(base))
+    assert divergence(target, new).tolist() == pytest.approx(expected)
+    assert torch.autograd.gradcheck(lambda states: divergence(target, states), new)
 
 
 def test_dpces_loss_sums_over_groups_and_averages_over_words_and_layers():
@@ -58,12 +61,15 @@ def test_dpces_loss_sums_over_groups_and_averages_over_words_and_layers():
     assert orthogonality_loss(prototypes, neutral).item() == (9 + 4 + 0 + 4) / 2
 
 
+class Counting(Divergence):
+    def __call__(self, target, new):
+        return new.new_ones(len(new))
+
+
 def test_a_words_state_is_the_mean_of_its_sub_tokens_over_all_layers(any_encoder):
     sentences = [Sentence("the old cat is a zookeeperish dog", 17, 29), Sentence("a cat", 2, 5)]
-    reader = Reader(any_encoder, random_prefix(any_encoder))
-    reading, counted = reader.read(
-        reader.tokenize(sentences), lambda _, new: new.new_ones(len(new))
-    )
+    reader = Reader(any_encoder, random_prefix(any_encoder), Counting())
+    reading, counted = reader.read(reader.tokenize(sentences))
     folder = any_encoder.source.folder
     tokenizer, plain = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
     real_tokens = []

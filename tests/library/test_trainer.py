@@ -10,6 +10,7 @@ import adept
 from adept.encoders.adapter import Weights, adapter_from_bytes
 from adept.methods.adept import paper, tuned
 from adept.methods.adept.batches import Batches
+from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams
 from adept.methods.adept.predictions import Predictions
 from adept.methods.adept.reading import Reader
@@ -23,7 +24,7 @@ WORDS = adept.WordSet(**PAIRS)
 
 def gradient(encoder, recipe, prepare=lambda reader: None, steps=1):
     prefix = random_prefix(encoder)
-    reader = Reader(encoder, prefix)
+    reader = Reader(encoder, prefix, StateDivergence())
     params = AdeptParams(recipe="paper" if recipe is paper else "tuned", steps=steps)
     (objective,), _ = recipe.plan(Task(encoder, [WORDS], [], CORPUS, 0, silent), params, reader)
     prepare(reader)
@@ -107,7 +108,7 @@ def test_more_strength_closes_more_of_the_gap_and_drifts_further(encoder):
 
 
 def test_levelling_removes_a_shared_lean_and_keeps_what_the_text_gives_away(masked_encoder):
-    predictions = Predictions(Reader(masked_encoder, None), WORDS)
+    predictions = Predictions(Reader(masked_encoder, None, StateDivergence()), WORDS)
     she, he = (masked_encoder.tokenize.whole(word)[1] for word in ("she", "he"))
     versions = torch.zeros(2, 2, masked_encoder.network.config.vocab_size)
     versions[0, :, she] = 3
@@ -119,7 +120,7 @@ def test_levelling_removes_a_shared_lean_and_keeps_what_the_text_gives_away(mask
 def test_the_term_on_predictions_trains_the_prompt(masked_encoder):
     prefix, task = random_prefix(masked_encoder), Task(masked_encoder, [WORDS], [], None, 0, silent)
     batch = Batches(task, WORDS, AdeptParams()).draw(random.Random(0))
-    predictions = Predictions(Reader(masked_encoder, prefix), WORDS)
+    predictions = Predictions(Reader(masked_encoder, prefix, StateDivergence()), WORDS)
     optimiser, losses = torch.optim.Adam([prefix.keys, prefix.values], lr=0.1), []
     for _ in range(30):
         optimiser.zero_grad()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from adept.encoders.adapter import Adapter, Prefix, Weights
 from adept.methods.adept import paper, tuned
+from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams, RecipeParams
 from adept.methods.adept.reading import Reader
 from adept.methods.base import Method, Task
@@ -48,7 +49,7 @@ class AdeptFinetune(Method[RecipeParams]):
 
 
 def _follow_recipe(task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]) -> P:
-    reader = Reader(task.encoder, adapter)
+    reader = Reader(task.encoder, adapter, StateDivergence())
     objectives, schedule = (paper if params.recipe == "paper" else tuned).plan(task, params, reader)
     steps = train(
         trained, objectives, schedule, task.seed, task.progress, reader.shrink, task.checkpoints

@@ -2,9 +2,12 @@
 
 import math
 from itertools import combinations
+from typing import Any
 
 import torch
 from torch import Tensor
+
+from adept.methods.adept.reading import Divergence
 
 REPRESENTATION_WEIGHT = 7 / 3  # lambda in equation 1
 
@@ -24,15 +27,43 @@ def bias_loss(prototypes: Tensor, neutral: Tensor, rho: float) -> Tensor:
     return total
 
 
-def state_divergence(base: Tensor, prompted: Tensor) -> Tensor:
-    """Equation 8 for each token, from states [tokens, layers, width].
+class StateDivergence(Divergence):
+    """Equation 8.
 
     The paper does not say how a state becomes a distribution. As in its authors' code, this adds
-    the divergences of the softmax of h and of -h, and averages over layers.
+    the KL divergences of the softmax of h and of -h. Their sum is f(h) - f(b) - f'(b) . (h - b) for
+    the base's state b and f(h) = logsumexp(h) + logsumexp(-h), so b's part can be computed once.
     """
-    rising = _kl(base.log_softmax(dim=-1), prompted.log_softmax(dim=-1))
-    falling = _kl((-base).log_softmax(dim=-1), (-prompted).log_softmax(dim=-1))
-    return (rising + falling).mean(dim=-1)
+
+    def target(self, base: Tensor) -> Tensor:
+        value, slope = _spread(base)
+        return torch.cat([slope, (torch.linalg.vecdot(slope, base) - value)[:, None]], dim=1)
+
+    def __call__(self, target: Tensor, new: Tensor) -> Tensor:
+        slope, rest = target[:, :-1], target[:, -1]
+        above: Tensor = _AboveTangent.apply(new, slope)
+        return (above + rest) / math.log(2)
+
+
+class _AboveTangent(torch.autograd.Function):
+    """f(h) - slope . h. Autograd's own backward pass takes a fifth of a training step."""
+
+    @staticmethod
+    def forward(context: Any, states: Tensor, slope: Tensor) -> Tensor:
+        value, own = _spread(states)
+        context.save_for_backward(own.sub_(slope))
+        return value - torch.linalg.vecdot(slope, states)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return gradients[0][:, None] * context.saved_tensors[0], None
+
+
+def _spread(states: Tensor) -> tuple[Tensor, Tensor]:
+    """f and its gradient."""
+    rising, falling = states.softmax(dim=-1), (-states).softmax(dim=-1)
+    peaks = rising.amax(dim=-1) * falling.amax(dim=-1)
+    return states.amax(dim=-1) - states.amin(dim=-1) - peaks.log(), rising.sub_(falling)
 
 
 def _kl(log_p: Tensor, log_q: Tensor) -> Tensor:

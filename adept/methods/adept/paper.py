@@ -15,7 +15,7 @@ from torch import Tensor
 from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput, listed
 from adept.methods.adept.epochs import Epochs
-from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss, state_divergence
+from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
 from adept.methods.adept.params import RecipeParams, TrainingParams
 from adept.methods.adept.reading import Reader, per_token
 from adept.methods.adept.sentences import gather
@@ -90,7 +90,7 @@ class PaperObjective(EpochObjective):
         if self._prototypes is None:
             self._prototypes = self.epochs.prototypes().flatten(1)
         texts = neutral + grouped
-        new = self._reader.read(texts, state_divergence)[1]
+        new = self._reader.read(texts)[1]
         bias = bias_loss(self._prototypes, new.words[: len(neutral)].flatten(1), self._params.rho)
         return {
             "bias": self._params.strength * bias,

@@ -1,5 +1,6 @@
 """Runs training sentences through the encoder, and keeps for each text what the losses need."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,17 +9,25 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from adept.encoders.adapter import Adapter
-from adept.encoders.encoder import Encoder
+from adept.encoders.encoder import Encoder, States
 from adept.encoders.tokens import Tokens, by_length
 from adept.text.sentence import Sentence
 
-# The base's and the new states of real tokens, [tokens, layers, width] -> [tokens]
-Divergence = Callable[[Tensor, Tensor], Tensor]
-
 _BUDGET = 16_384  # padded tokens in one pass, until memory runs out
-_CPU_PADDING = 64  # On a CPU, this much padding costs about as much as another pass.
 _CACHE_BYTES = 2**30
 _CACHE_PIECE = 2048  # tokens
+
+
+class Divergence(ABC):
+    """How far one layer's states, [tokens, width], have moved from the base's."""
+
+    def target(self, base: Tensor) -> Tensor:
+        """What is kept of the base's states, a row for each token."""
+        return base
+
+    @abstractmethod
+    def __call__(self, target: Tensor, new: Tensor) -> Tensor:
+        """A number for each token."""
 
 
 class Reading(NamedTuple):
@@ -26,23 +35,22 @@ class Reading(NamedTuple):
 
     vectors: Tensor  # the served vector, at unit length
     words: Tensor  # [texts, layers, width]: the word's state, averaged over its sub-tokens
-    divergence: Tensor  # from the base's states, summed over the text's tokens
+    divergence: Tensor  # from the base's states, summed over the tokens and averaged over layers
 
 
 class _Base(NamedTuple):
     vector: Tensor
     word: Tensor
-    tokens: Tensor  # [tokens, layers, width]
+    targets: tuple[Tensor, ...]  # for each layer
 
 
 class Reader:
-    """The embedding layer counts as a layer. A batch is run in pieces of like length."""
+    """The embedding layer counts as a layer. A batch is run in pieces if memory is short."""
 
-    def __init__(self, encoder: Encoder, adapter: Adapter) -> None:
-        self.encoder, self._adapter = encoder, adapter
+    def __init__(self, encoder: Encoder, adapter: Adapter, divergence: Divergence) -> None:
+        self.encoder, self._adapter, self._divergence = encoder, adapter, divergence
         cuda = encoder.device.type == "cuda"
         self.mixed_precision = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        self._padding = _BUDGET if cuda else _CPU_PADDING
         self._budget, self._largest, self._recompute = _BUDGET, 0, False
         self._cache: dict[Tokens, _Base] = {}
         self._wanted: list[Tokens] = []
@@ -76,7 +84,7 @@ class Reader:
         self._cache, self._wanted = {}, []
         return not exhausted
 
-    def read(self, texts: Sequence[Tokens], divergence: Divergence) -> tuple[Reading, Reading]:
+    def read(self, texts: Sequence[Tokens]) -> tuple[Reading, Reading]:
         """The base's reading and the adapted model's."""
         if self._wanted:
             self._cache |= self._base(self._wanted, _CACHE_PIECE)
@@ -85,10 +93,11 @@ class Reader:
         base = [fresh.get(text) or self._cache[text] for text in texts]
 
         def run(piece: list[int]) -> Reading:
-            vectors, words, tokens = self._forward([texts[i] for i in piece], self._adapter)
-            each = divergence(torch.cat([base[i].tokens for i in piece]), tokens)
+            states, words = self._forward([texts[i] for i in piece], self._adapter)
+            targets = map(torch.cat, zip(*(base[i].targets for i in piece), strict=True))
+            each = torch.stack(list(map(self._divergence, targets, states.layers))).mean(dim=0)
             sums = [part.sum() for part in each.split([len(texts[i].ids) for i in piece])]
-            return Reading(vectors, words, torch.stack(sums))
+            return Reading(self.encoder.pool(states, normalize=True), words, torch.stack(sums))
 
         new = Reading(*self._in_pieces(texts, run))
         vectors, words = (torch.stack([each[field] for each in base]) for field in (0, 1))
@@ -99,14 +108,14 @@ class Reader:
         adapter = self._adapter if adapted else None
 
         def run(piece: list[int]) -> Sequence[Tensor]:
-            return self._forward([texts[i] for i in piece], adapter)[1:2]
+            return [self._forward([texts[i] for i in piece], adapter)[1]]
 
         return self._in_pieces(texts, run)[0]
 
     def _in_pieces(
         self, texts: Sequence[Tokens], run: Callable[[list[int]], Sequence[Tensor]]
     ) -> list[Tensor]:
-        pieces = list(by_length(texts, self._budget, self._padding))
+        pieces = list(by_length(texts, self._budget, _BUDGET))
         recompute = self._recompute and torch.is_grad_enabled()
         parts = [checkpoint(run, p, use_reentrant=False) if recompute else run(p) for p in pieces]
         order = torch.tensor([i for piece in pieces for i in piece]).argsort()
@@ -117,26 +126,32 @@ class Reader:
         """The base's reading of the texts that are not in the cache."""
         fresh = [text for text in dict.fromkeys(texts) if text not in self._cache]
         found: dict[Tokens, _Base] = {}
-        for piece in by_length(fresh, budget, self._padding):
+        for piece in by_length(fresh, budget, _BUDGET):
             batch = [fresh[i] for i in piece]
-            vectors, words, tokens = self._forward(batch, None)
-            each = zip(vectors, words, tokens.split([len(t.ids) for t in batch]), strict=True)
+            states, words = self._forward(batch, None)
+            lengths = [len(text.ids) for text in batch]
+            layers = [self._divergence.target(layer).split(lengths) for layer in states.layers]
+            vectors = self.encoder.pool(states, normalize=True)
+            each = zip(vectors, words, zip(*layers, strict=True), strict=True)
             found.update(zip(batch, map(_Base._make, each), strict=True))
         return found
 
-    def _forward(self, texts: list[Tokens], adapter: Adapter | None) -> tuple[Tensor, ...]:
+    def _forward(self, texts: list[Tokens], adapter: Adapter | None) -> tuple[States, Tensor]:
+        """The states of every layer in float32, and the words' states."""
         device = self.encoder.device
         self._largest = max(self._largest, len(texts) * max(len(text.ids) for text in texts))
         with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
             states = self.encoder.states(texts, adapter, all_layers=True)
-        layers = torch.stack(states.layers, dim=2).float()  # [texts, tokens, layers, width]
-        spans = torch.tensor([text.word for text in texts], device=device)
-        at = torch.arange(layers.shape[1], device=device)
+        layers = tuple(layer.float() for layer in states.layers)
+        spans = (
+            torch.tensor([text.word for text in texts])
+            + torch.tensor(states.packing.starts)[:, None]
+        )
+        at = torch.arange(len(layers[0]))
         inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
-        weights = inside / inside.sum(dim=1, keepdim=True)
-        words = (weights[:, None] @ layers.flatten(2)).view(len(texts), *layers.shape[2:])
-        tokens = layers.flatten(0, 1).index_select(0, states.mask.flatten().nonzero()[:, 0])
-        return self.encoder.pool(states, normalize=True), words, tokens
+        weights = (inside / inside.sum(dim=1, keepdim=True)).to(device)
+        words = torch.stack([weights @ layer for layer in layers], dim=1)
+        return States(layers, states.packing), words
 
 
 def per_token(reading: Reading, texts: Sequence[Tokens]) -> Tensor:

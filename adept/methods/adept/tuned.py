@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from adept.methods.adept.batches import Batch, Batches
-from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss, state_divergence
+from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
 from adept.methods.adept.params import RecipeParams
 from adept.methods.adept.predictions import Predictions
 from adept.methods.adept.reading import Reader, per_token
@@ -64,7 +64,7 @@ class TunedObjective(Objective):
 
     def _terms(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:
         texts, strength = self._reader.tokenize(batch.sentences()), self._params.strength
-        base, new = self._reader.read(texts, state_divergence)
+        base, new = self._reader.read(texts)
         words = Rows.of(batch, new.words.flatten(1))
         prototypes = torch.cat([words.swapped, words.defining]).mean(dim=0).detach()
         terms = self._served(Rows.of(batch, base.vectors), Rows.of(batch, new.vectors), strength)
