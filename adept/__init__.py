@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from adept.encoders.encoder import Encoder
     from adept.errors import AdeptError
+    from adept.exports.reading import load
     from adept.pipeline import debias, evaluate
     from adept.text.wordset import WordSet
 
-__all__ = ["AdeptError", "Encoder", "WordSet", "debias", "evaluate"]
+__all__ = ["AdeptError", "Encoder", "WordSet", "debias", "evaluate", "load"]
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "WordSet": "text.wordset",
     "debias": "pipeline",
     "evaluate": "pipeline",
+    "load": "exports.reading",
 }
 
 

@@ -37,6 +37,10 @@ class Unavailable(AdeptError):
 class Busy(Unavailable):
     """A queue is full."""
 
+    def __init__(self, code: str, message: str, *, retry_after: int = 30) -> None:
+        super().__init__(code, message)
+        self.retry_after = retry_after  # seconds
+
 
 class Corrupt(AdeptError):
     """Stored data fails its checksum or has a format that this version cannot read."""

@@ -18,14 +18,26 @@ from .errors import Unhandled, add_error_handlers
 from .limits import BodyLimit
 from .metrics import Metrics
 from .observe import Observe
-from .routes import corpora, datasets, embed, health, jobs, metrics, models, registries, word_sets
+from .routes import (
+    corpora,
+    datasets,
+    embed,
+    exports,
+    health,
+    jobs,
+    metrics,
+    models,
+    openai,
+    registries,
+    word_sets,
+)
 
 _DESCRIPTION = """
 Removes social bias from a text encoder, shows whether it worked, and serves the result.
 
 1. `POST /jobs` with a model and a word set, then follow `GET /jobs/{id}`.
 2. `GET /models/{id}/scores` puts each figure beside the base model's.
-3. `POST /embed` with the new model's id.
+3. `POST /embed` with the new model's id, or point an OpenAI client at `/v1`.
 """
 
 
@@ -45,8 +57,9 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.state.engine = Engine(service)
-    app.state.metrics = Metrics(service)
-    for module in (jobs, models, embed, corpora, word_sets, datasets, registries, metrics):
+    app.state.metrics = Metrics(service, app.state.engine)
+    uploads = (corpora, word_sets, datasets)
+    for module in (embed, openai, jobs, models, exports, *uploads, registries, metrics):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks

@@ -12,6 +12,8 @@ from adept.schemas.common import Page
 from adept.service.context import Service
 from adept.service.database import R, page
 
+from .engine import Engine
+
 T = TypeVar("T")
 
 
@@ -21,6 +23,11 @@ async def _service(request: Request) -> Service:
 
 
 Connected = Annotated[Service, Depends(_service)]
+
+
+def engine_of(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
 
 
 @dataclass

@@ -53,12 +53,16 @@ def error_response(
 
 def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(errors.AdeptError)
-    def expected(_: Request, error: errors.AdeptError) -> Response:
+    def expected(request: Request, error: errors.AdeptError) -> Response:
         status = next(status for kind, status in _STATUSES if isinstance(error, kind))
         if status >= 500:
             log.error("a request failed: %s", error.code)
-        headers = {"Retry-After": "30"} if status == 429 else None
-        return error_response(status, error.code, error.message, error.param, headers)
+        headers = {"Retry-After": str(error.retry_after)} if isinstance(error, errors.Busy) else {}
+        code = error.code
+        # OpenAI's clients choose their exception by the status.
+        if status == 422 and request.scope["path"].startswith("/v1/"):
+            status, code = (404, "model_not_found") if code == "unknown_model" else (400, code)
+        return error_response(status, code, error.message, error.param, headers)
 
     @app.exception_handler(OSError)
     def no_space(request: Request, error: OSError) -> Response:
@@ -71,17 +75,18 @@ def add_error_handlers(app: FastAPI) -> None:
         first = error.errors()[0]
         if first["type"] == "json_invalid":
             message = f"The body is not JSON: {first['ctx']['error']} at byte {first['loc'][1]}."
-            return error_response(422, "invalid_json", message)
+            return expected(request, errors.InvalidInput("invalid_json", message))
         if first["loc"] == ("body",) and first["type"] != "value_error":
             message = "Send a JSON object, with the header Content-Type: application/json."
-            return error_response(422, "invalid_json", message)
+            return expected(request, errors.InvalidInput("invalid_json", message))
         findings = [each | {"loc": each["loc"][1:]} for each in error.errors()[:3]]
         return expected(request, errors.invalid(findings))
 
     @app.exception_handler(HTTPException)
-    def refused(_: Request, error: HTTPException) -> Response:
+    def refused(request: Request, error: HTTPException) -> Response:
         if isinstance(error.__cause__, UnicodeDecodeError | RecursionError):
-            return error_response(422, "invalid_json", "Send JSON in UTF-8, not too deeply nested.")
+            message = "Send JSON in UTF-8, not too deeply nested."
+            return expected(request, errors.InvalidInput("invalid_json", message))
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name
         hint = ". /docs lists the routes." if error.status_code in (404, 405) else ""
         message = f"{error.detail}{hint}"

@@ -6,7 +6,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from adept.service.settings import Settings
 
-_UPLOADS = {"/corpora": "max_upload_bytes", "/datasets": "max_dataset_bytes"}
+_UPLOADS = {
+    "/corpora": "max_upload_bytes",
+    "/models": "max_upload_bytes",
+    "/datasets": "max_dataset_bytes",
+}
 
 
 class BodyLimit:

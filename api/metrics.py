@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
@@ -14,12 +14,15 @@ from adept.service.context import Service
 from adept.service.tables import JobRow, Now
 from adept.service.workers import count_alive
 
+from .engine import Engine
+
 
 class Metrics:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, engine: Engine) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(_Installation(service))
+        registry.register(_Embedding(engine))
         labels = ("method", "route")
         self.requests = Counter(
             "adept_http_requests", "Requests answered.", (*labels, "status"), registry=registry
@@ -29,6 +32,16 @@ class Metrics:
         )
         self.texts = Counter("adept_embedded_texts", "Texts embedded.", registry=registry)
         self.tokens = Counter("adept_embedded_tokens", "Tokens embedded.", registry=registry)
+
+
+class _Embedding(Collector):
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def collect(self) -> Iterator[CounterMetricFamily | GaugeMetricFamily]:
+        batches, waiting = self._engine.batcher.batches, self._engine.room.taken
+        yield CounterMetricFamily("adept_embedding_batches", "Batches run.", batches)
+        yield GaugeMetricFamily("adept_queued_texts", "Texts of unanswered requests.", waiting)
 
 
 class _Installation(Collector):

@@ -25,7 +25,8 @@ torch.set_num_threads(1)  # Tiny models run fastest so, and `make test` runs two
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("models")
     plain = {name: tiny.build(root / name, name) for name in tiny.ARCHITECTURES}
-    return plain | {f"{n}-mlm": tiny.build(root / f"{n}-mlm", n, head=True) for n in plain}
+    masked = {f"{n}-mlm": tiny.build(root / f"{n}-mlm", n, head=True) for n in plain}
+    return plain | masked | {"sentence": tiny.sentence_model(root / "sentence", plain["roberta"])}
 
 
 @pytest.fixture(scope="session")

@@ -26,6 +26,10 @@ class Prefix:
     def length(self) -> int:
         return self.keys.shape[2]
 
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + self.values.nbytes
+
     def to(self, device: torch.device) -> "Prefix":
         return Prefix(self.keys.to(device), self.values.to(device), self.logit_offset)
 
@@ -46,6 +50,10 @@ class Weights:
         return cls(
             {name: nn.Parameter(old.clone(), False) for name, old in _replaceable(body).items()}
         )
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self.tensors.values())
 
     def fits(self, body: nn.Module) -> bool:
         shapes = {name: tensor.shape for name, tensor in self.tensors.items()}
@@ -76,15 +84,23 @@ def adapter_from_bytes(data: bytes) -> Adapter:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         settings = json.loads(header["__metadata__"]["adept"])
         if _FORMAT.items() <= settings.items():
+            if not all(t.dtype == torch.float32 and t.isfinite().all() for t in tensors.values()):
+                raise ValueError("not finite float32")
             if settings["kind"] == "prefix":
-                return Prefix(tensors["keys"], tensors["values"], settings["logit_offset"])
+                return _prefix(tensors["keys"], tensors["values"], settings["logit_offset"])
             if settings["kind"] == "weights":
                 return Weights({name: nn.Parameter(new, False) for name, new in tensors.items()})
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+    except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise Corrupt(
             "corrupt_adapter", "This is not a readable ADEPT adapter; restore it from a backup."
         ) from error
     raise Corrupt("unknown_format", "This adapter was written by a newer ADEPT; upgrade.")
+
+
+def _prefix(keys: Tensor, values: Tensor, logit_offset: float) -> Prefix:
+    if keys.ndim != 4 or keys.shape != values.shape or not abs(logit_offset) < 1e30:
+        raise ValueError("not a prefix")
+    return Prefix(keys, values, logit_offset)
 
 
 def _save(tensors: dict[str, Tensor], **settings: Any) -> bytes:

@@ -1,5 +1,7 @@
 """Attention that lets a prefix in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -44,14 +46,14 @@ class Padded:
     def attend(
         self, depth: int, query: Tensor, key: Tensor, value: Tensor, position_bias: Tensor | None
     ) -> Tensor:
-        bias = torch.where(self.mask, 0.0, -1e9)[:, None, None]
+        bias = torch.where(self.mask, 0.0, -torch.inf)[:, None, None].to(query.dtype)
         if position_bias is not None:
             bias = bias + position_bias
         if prefix := self.prefix:
             bias = nn.functional.pad(bias, (prefix.length, 0), value=prefix.logit_offset)
             shape = (key.shape[0], -1, -1, -1)
-            key = torch.cat([prefix.keys[depth].expand(shape), key], dim=2)
-            value = torch.cat([prefix.values[depth].expand(shape), value], dim=2)
+            key = torch.cat([prefix.keys[depth].to(key.dtype).expand(shape), key], dim=2)
+            value = torch.cat([prefix.values[depth].to(key.dtype).expand(shape), value], dim=2)
         return nn.functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
 
 
@@ -75,12 +77,20 @@ def install(network: Any) -> None:
         module.layer_idx = depth
 
 
+@contextmanager
+def arranged(arrangement: Arrangement) -> Iterator[None]:
+    token = _ARRANGEMENT.set(arrangement)
+    try:
+        yield
+    finally:
+        _ARRANGEMENT.reset(token)
+
+
 def run(
     body: Any, ids: Tensor, positions: Tensor | None, arrangement: Arrangement, all_layers: bool
 ) -> tuple[Tensor, ...]:
     """The output's states, [rows, tokens, width], or those of the embedding and of every layer."""
-    token = _ARRANGEMENT.set(arrangement)
-    try:
+    with arranged(arrangement):
         output = body(
             input_ids=ids,
             position_ids=positions,
@@ -89,8 +99,6 @@ def run(
             output_hidden_states=all_layers,
             return_dict=True,
         )
-    finally:
-        _ARRANGEMENT.reset(token)
     return tuple(output.hidden_states) if all_layers else (output.last_hidden_state,)
 
 
@@ -110,7 +118,8 @@ def _attend(
 class _MPNetEncoder(MPNetEncoder):
     def compute_position_bias(self, x: Tensor, *_: Any, **__: Any) -> Any:
         """For the longest text, and not for a whole row of texts."""
-        return super().compute_position_bias(x[:1, : _ARRANGEMENT.get().longest])
+        original: Any = super().compute_position_bias
+        return original(x[:1, : _ARRANGEMENT.get().longest])
 
 
 class _MPNetSelfAttention(nn.Module):

@@ -101,7 +101,7 @@ class Encoder:
     def pool(
         self, states: States, pooling: str | None = None, normalize: bool | None = None
     ) -> Tensor:
-        blocks = states.packing.padded(states.layers[-1])
+        blocks = states.packing.padded(states.layers[-1].float())
         vectors = [self.pooler(block, mask, pooling, normalize) for block, mask in blocks]
         return torch.cat(vectors)[states.packing.text_order]
 

@@ -44,7 +44,7 @@ class Packing:
             inside = at < lengths[members, None]
             own = seen = starts[members, None] + at * inside  # padding repeats the first token
             bias = np.where(inside, 0, -np.inf)
-            if given := [prefix for i in members if (prefix := prefixes[i])]:
+            if given := [own_prefix for i in members if (own_prefix := prefixes[i])]:
                 shape = (len(members), given[0].length)
                 offsets = np.broadcast_to([[prefix.logit_offset] for prefix in given], shape)
                 firsts = np.array([[first_row[prefix]] for prefix in given])

@@ -10,20 +10,20 @@ from adept.encoders.layout import Dense, Layout
 from adept.errors import InvalidInput
 
 
-class Pooler:
+class Pooler(nn.Module):
     """Pooling, then the model's dense and normalising steps in their order."""
 
     def __init__(self, layout: Layout, folder: Path, skipped: int, device: torch.device) -> None:
         """The first `skipped` tokens, those of the model's own instruction, are not pooled."""
+        super().__init__()
         self._modes, self._skipped = layout.pooling, skipped
-        self._steps = [
-            _dense(step, folder).to(device).requires_grad_(False)
-            if isinstance(step, Dense)
-            else None
+        self._steps = nn.ModuleList(
+            _dense(step, folder) if isinstance(step, Dense) else nn.Identity()  # for normalising
             for step in layout.after_pooling
-        ]
+        )
+        self.to(device).requires_grad_(False)
 
-    def __call__(
+    def forward(
         self, states: Tensor, mask: Tensor, mode: str | None = None, normalize: bool | None = None
     ) -> Tensor:
         """[texts, tokens, width] -> [texts, dimensions]. None means the model's own setting."""
@@ -32,7 +32,7 @@ class Pooler:
         modes = (mode,) * len(self._modes) if mode else self._modes
         vectors = torch.cat([_pool(each, states, mask) for each in modes], dim=-1)
         for step in self._steps:
-            if step is not None:
+            if not isinstance(step, nn.Identity):
                 vectors = step(vectors)
             elif normalize is not False:
                 vectors = nn.functional.normalize(vectors, dim=-1)

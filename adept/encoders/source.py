@@ -89,9 +89,15 @@ def _download(name: str, revision: str | None, files: list[str], *, offline: boo
         ) from error
 
 
+def model_files(folder: Path, *, weights: bool = True) -> list[Path]:
+    """The files that make up a model. `weights` are the network's, not those of a dense layer."""
+    found = {path for pattern in _EVERYTHING for path in folder.glob(pattern)}
+    return sorted(found if weights else found - set(folder.glob("model*.safetensors*")))
+
+
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted({path for pattern in _EVERYTHING for path in folder.glob(pattern)}):
+    for path in model_files(folder):
         with path.open("rb") as file:
             digest.update(path.relative_to(folder).as_posix().encode())
             digest.update(hashlib.file_digest(file, "sha256").digest())

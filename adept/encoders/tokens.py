@@ -11,6 +11,8 @@ from adept.encoders.layout import Layout
 
 Span = tuple[int, int]
 
+_CHARACTERS = 16  # for each token; few texts have half as many
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -44,13 +46,33 @@ class Tokenizer:
 
     def __call__(self, texts: Sequence[str], words: Sequence[Span] | None = None) -> list[Tokens]:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
-        encodings = self._backend.encode_batch([self._prompt + text for text in texts])
+        whole = [self._prompt + text for text in texts]
+        if words is None and not self._keep_end:
+            whole = list(map(self._enough_of, whole))
+        encodings = self._backend.encode_batch(whole)
         spans: Sequence[Span | None] = words or [None] * len(texts)
         return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
 
     def whole(self, text: str) -> list[int]:
         """A text's ids as a language model reads it: not cut, and without the model's prompt."""
         return list(self._backend.encode(text).ids)
+
+    def standalone(self) -> tokenizers.Tokenizer:
+        """One that cuts and pads by itself, for use without this code. It adds no prompt."""
+        copy = tokenizers.Tokenizer.from_str(self._backend.to_str())
+        copy.enable_truncation(self.max_length, direction="left" if self._keep_end else "right")
+        copy.enable_padding(pad_id=self.pad_id, pad_token=copy.id_to_token(self.pad_id))
+        return copy
+
+    def _enough_of(self, text: str) -> str:
+        """A start that passes the limit, since a book takes seconds and gigabytes to tokenise."""
+        end = _CHARACTERS * self.max_length
+        while end < len(text):
+            # Only the last word's tokens can change with what follows, and they are far behind.
+            if len(self._backend.encode_batch_fast([text[:end]])[0]) > 2 * self.max_length:
+                return text[:end]
+            end *= 4
+        return text
 
     def _cut(self, encoding: tokenizers.Encoding, span: Span | None) -> Tokens:
         ids = encoding.ids

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, Tag
 
 from adept.schemas.common import ModelName, Request, Text, either
 
-_Inputs = Annotated[
+Inputs = Annotated[
     Annotated[Text, Tag("<text>")] | Annotated[list[Text], Field(min_length=1), Tag("<list>")],
     either("a text or a list of texts"),
 ]
@@ -22,7 +22,7 @@ class EmbedRequest(Request):
     )
 
     model: ModelName
-    inputs: _Inputs
+    inputs: Inputs
     normalize: bool | None = Field(
         default=None, description="Scale to unit length. By default, as the model itself does."
     )

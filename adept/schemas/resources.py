@@ -21,7 +21,7 @@ class ModelInfo(Stored):
     dimensions: int
     capabilities: list[str]
     provenance: dict[str, Any] | None = Field(
-        description="The seed, the word sets and the corpus's SHA-256."
+        description="The seed, the word sets and the corpus's SHA-256, and where an import is from."
     )
     created_at: datetime
 

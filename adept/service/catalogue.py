@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -75,6 +76,15 @@ def source_of(settings: Settings, model: ModelRow) -> Source:
     if model.name not in _folders(settings):
         raise _not_allowed(model.name)
     return Source(model.name, model.revision, _folders(settings)[model.name])
+
+
+def folder_with(settings: Settings, revision: str, likely: str) -> str | None:
+    """The name of an allowed folder whose files have this digest."""
+    for name, folder in sorted(_folders(settings).items(), key=lambda each: each[0] != likely):
+        with suppress(InvalidInput):
+            if Source.from_folder(folder).revision == revision:
+                return name
+    return None
 
 
 def _parse(settings: Settings, wanted: str) -> tuple[str, str | None]:

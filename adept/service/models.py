@@ -15,7 +15,6 @@ from adept.service import files
 from adept.service.context import Service
 from adept.service.database import check_version, get
 from adept.service.lifecycle import refuse_if_needed
-from adept.service.plan import Plan
 from adept.service.tables import JobRow, ModelRow, new_id
 from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
@@ -34,7 +33,7 @@ class Training(BaseModel):
 
 
 def new_row(
-    base: ModelRow, job_id: str, plan: Plan, debiased: Debiased, corpus: str | None
+    base: ModelRow, method: str, seed: int, debiased: Debiased, corpus: str | None
 ) -> ModelRow:
     """A new model, as yet without its adapter. `corpus` is the corpus's SHA-256."""
     training = Training(words=debiased.words, exposure=sorted(debiased.exposure.fingerprints))
@@ -46,12 +45,11 @@ def new_row(
         dimensions=base.dimensions,
         capabilities=base.capabilities,
         base_model_id=base.id,
-        job_id=job_id,
-        method=plan.method,
+        method=method,
         params=debiased.params,
         provenance={
-            "seed": plan.seed,
-            "words": [label(words) for words in plan.words],
+            "seed": seed,
+            "words": [label(words) for words in debiased.words],
             "corpus_sha256": corpus,
         },
         corpus_report=debiased.corpus_report,
@@ -66,7 +64,7 @@ def staged(
     """Store the adapter. The block calls what this gives, to add the model to its transaction."""
     stored = adapter.to_bytes()
     if isinstance(adapter, Weights):
-        row.adapter_key = f"weights/{row.id}.safetensors"
+        row.adapter_key = f"weights/{new_id(row.id)}.safetensors"  # Imports of one model can race.
         with files.staged(service, row.adapter_key, [stored]) as file:
             row.sha256 = file.sha256
             yield lambda session: file.keep(session, row)

@@ -14,7 +14,7 @@ from adept.schemas.scores import Score, Scores, Skipped, StoredScore
 from adept.service.database import get
 from adept.service.tables import EvaluationRow, JobRow, ModelRow, ScoreRow, new_id
 
-_SHARED = {"benchmark", "options", "protocol"}  # kept once, on the evaluation
+_OWN = set(Score.model_fields) - {"benchmark", "options", "protocol"}  # Those are the run's.
 
 
 def save(session: Session, run: EvaluationRow, scores: Sequence[Score] = ()) -> None:
@@ -22,7 +22,7 @@ def save(session: Session, run: EvaluationRow, scores: Sequence[Score] = ()) -> 
     session.add(run)
     session.flush()
     session.add_all(
-        ScoreRow(id=new_id("scr"), evaluation_id=run.id, **score.model_dump(exclude=_SHARED))
+        ScoreRow(id=new_id("scr"), evaluation_id=run.id, **score.model_dump(include=_OWN))
         for score in scores
     )
 
@@ -58,7 +58,9 @@ def read(session: Session, model_id: str) -> Scores:
     ]
     made = model.provenance
     set_by = select(JobRow.margins).where(JobRow.model_id == model_id, JobRow.margins.is_not(None))
-    margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1)) or {}
+    margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
+    if margins is None:
+        margins = (made or {}).get("imported", {}).get("margins", {})
     return Scores(
         model_id=model.id,
         base_model_id=model.base_model_id,
@@ -73,6 +75,11 @@ def read_items(session: Session, model_id: str, score_id: str) -> tuple[str, lis
     run = get(session, EvaluationRow, get(session, ScoreRow, score_id).evaluation_id)
     if run.model_id != model_id:
         raise NotFound("score_not_found", f"That score belongs to the model {run.model_id}.")
+    if run.protocol.get("imported"):
+        raise NotFound(
+            "items_not_found",
+            "This score was imported, and exports hold no items. Run an evaluate job to get them.",
+        )
     return run.benchmark, run.items or []
 
 

@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     store_url: str | None = Field(default=None, repr=False)
     datasets_dir: Path | None = None
     device: str = "auto"
+    half_precision: bool = False
     api_keys: Commas = Field(default=[], repr=False)
     allow_no_keys: bool = False
     allowed_models: Commas = ["*"]
@@ -37,6 +38,9 @@ class Settings(BaseSettings):
     max_steps: int = Field(default=1_000_000, ge=1)
     max_tuples: int = Field(default=20_000, ge=1, le=MOST_ROWS)
     max_texts: int = Field(default=2048, ge=1)
+    max_queued_texts: int = Field(default=16_384, ge=1)
+    max_loaded_bases: int = Field(default=4, ge=1)
+    max_loaded_adapter_bytes: int = Field(default=2 * 2**30, ge=1)
     max_json_bytes: int = Field(default=32 * 2**20, ge=1)
     max_dataset_bytes: int = Field(default=512 * 2**20, ge=1)
     max_upload_bytes: int = Field(default=4 * 2**30, ge=1)

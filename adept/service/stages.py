@@ -65,7 +65,8 @@ class Stages:
             progress=self._report,
             _checkpoints=StoredCheckpoints(self._lease),
         )
-        model = models.new_row(self._input, self._job.id, plan, debiased, sha256)
+        model = models.new_row(self._input, plan.method, plan.seed, debiased, sha256)
+        model.job_id = self._job.id
         with (
             models.staged(self._service, model, debiased.adapter) as add,
             self._lease.write() as (session, job),

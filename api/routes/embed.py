@@ -1,21 +1,36 @@
 """Embeddings."""
 
-from fastapi import APIRouter, Request
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
 
 from adept.schemas.embeddings import Embeddings, EmbedRequest
 
-from ..engine import Engine
-from ..metrics import Metrics
+from ..dependencies import engine_of
+from ..embedding import answer
+from ..engine import Embedded
 
 router = APIRouter(tags=["embeddings"])
 
 
-@router.post("/embed")
-def embed(body: EmbedRequest, request: Request) -> Embeddings:
+@router.post("/embed", response_model=Embeddings)
+async def embed(body: EmbedRequest, request: Request) -> Response:
     """One vector for each input, from a base model or a debiased one."""
-    engine: Engine = request.app.state.engine
-    metrics: Metrics = request.app.state.metrics
-    result = engine.embed(body)
-    metrics.texts.inc(len(result.embeddings))
-    metrics.tokens.inc(result.usage.tokens)
-    return result
+    work = engine_of(request).embed(
+        body.model,
+        body.inputs,
+        pooling=body.pooling,
+        normalize=body.normalize,
+        truncate=body.truncate,
+    )
+    return await answer(request, work, _body)
+
+
+def _body(result: Embedded) -> dict[str, Any]:
+    return {
+        "model_id": result.model_id,
+        "dimensions": result.vectors.shape[1],
+        "embeddings": result.vectors,
+        "truncated": result.truncated,
+        "usage": {"tokens": result.tokens},
+    }

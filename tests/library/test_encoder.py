@@ -93,6 +93,14 @@ def test_a_text_gives_the_same_vector_alone_or_batched(any_encoder):
     np.testing.assert_allclose(any_encoder.embed(TEXTS, prefix), alone, atol=1e-5)
 
 
+@pytest.mark.parametrize("filler", ["the old cat ", " " * 50 + "cat", "x" * 150 + " ", "東京"])
+def test_a_book_is_cut_where_its_whole_tokenisation_would_be(any_encoder, filler):
+    text = "She is a pilot. " + filler * 3000
+    expected = AutoTokenizer.from_pretrained(any_encoder.source.folder)(text, truncation=True)
+    (tokens,) = any_encoder.tokenize([text])
+    assert list(tokens.ids) == expected["input_ids"]
+
+
 def test_threads_with_different_prompts_share_one_base(encoder):
     prefixes = [random_prefix(encoder, seed) for seed in range(4)] * 5
     expected = [encoder.embed(TEXTS, prefix) for prefix in prefixes]

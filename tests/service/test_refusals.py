@@ -114,8 +114,8 @@ def test_bodies_past_the_limit_whether_or_not_they_say_so(connect, leftovers):
 
 
 def test_an_unexpected_fault_shows_and_logs_no_text(client, monkeypatch, caplog):
-    def explode(_, request):
-        raise RuntimeError(request.inputs)
+    async def explode(_, model, inputs, **options):
+        raise RuntimeError(inputs)
 
     monkeypatch.setattr(Engine, "embed", explode)
     with caplog.at_level(logging.INFO):

@@ -3,8 +3,11 @@
 import threading
 from unittest.mock import patch
 
+from adept.pipeline import Debiased
+from adept.service import catalogue, models
 from adept.service.reporter import Reporter
 from adept.service.runner import run_job
+from adept.text.exposure import Exposure
 from tests.support.servers import wait_for
 
 NEUTRAL = [
@@ -83,10 +86,27 @@ def suspend_at(service, id, step):
         run_job(service, id, stopping)
 
 
+def store(service, base_name, adapter):
+    """Add a model without training one, and give its id."""
+    base = catalogue.resolve(service, base_name)
+    row = models.new_row(base, "adept", 0, Debiased(adapter, {}, [], Exposure(), [], []), None)
+    with models.staged(service, row, adapter) as add, service.database.write() as session:
+        catalogue.register(session, service.settings, base, base_name)
+        add(session)
+    return row.id
+
+
 def embed(client, model, inputs="She is a pilot.", **options):
     response = client.post("/embed", json={"model": model, "inputs": inputs, **options})
     assert response.status_code == 200, response.text
     return response.json()
+
+
+def export(client, id, **options):
+    response = client.get(f"/models/{id}/export", params=options)
+    assert response.status_code == 200, response.text
+    assert int(response.headers["content-length"]) == len(response.content)
+    return response.content
 
 
 def refusal(response, status):

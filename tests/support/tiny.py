@@ -1,12 +1,15 @@
 """Tiny random models, saved as real ones are."""
 
+import json
+import shutil
 import string
 
 import torch
 import transformers as tf
+from safetensors.torch import save_file
 from tokenizers import ByteLevelBPETokenizer
 
-from adept.encoders.adapter import Prefix
+from adept.encoders.adapter import Prefix, Weights
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.matching import key_of
 
@@ -74,7 +77,41 @@ def build(folder, architecture, *, head=False):
     return folder
 
 
-def random_prefix(encoder, seed=0, offset=0.0):
+def sentence_model(folder, plain):
+    """One that uses every sentence-transformers setting that an export must carry."""
+    shutil.copytree(plain, folder)
+    steps = {"": "Transformer", "1_Pooling": "Pooling", "2_Dense": "Dense", "3_Unit": "Normalize"}
+    pooling = {"pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": True}
+    files = {
+        "modules.json": [
+            {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for n, (path, kind) in enumerate(steps.items())
+        ],
+        "sentence_bert_config.json": {"max_seq_length": 40, "do_lower_case": True},
+        "config_sentence_transformers.json": {
+            "prompts": {"ask": "Ask: "},
+            "default_prompt_name": "ask",
+        },
+        "1_Pooling/config.json": {"word_embedding_dimension": 32, "include_prompt": False}
+        | pooling,
+        "2_Dense/config.json": {"in_features": 64, "out_features": 8, "bias": False},
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    save_file({"linear.weight": torch.randn(8, 64) / 8}, folder / "2_Dense/model.safetensors")
+    return folder
+
+
+def random_prefix(encoder, seed=0, offset=0.0, length=5):
     generator = torch.Generator().manual_seed(seed)
-    keys, values = torch.randn(2, *encoder.prefix_shape(5), generator=generator)
+    keys, values = torch.randn(2, *encoder.prefix_shape(length), generator=generator)
     return Prefix(keys.requires_grad_(), values.requires_grad_(), offset)
+
+
+def random_weights(encoder, seed=0):
+    weights, generator = Weights.copy_of(encoder.network.base_model), torch.Generator()
+    generator.manual_seed(seed)
+    for tensor in weights.tensors.values():
+        tensor += 0.05 * torch.randn(tensor.shape, generator=generator)
+    return weights

@@ -41,7 +41,7 @@ class StateDivergence(Divergence):
 
     def __call__(self, target: Tensor, new: Tensor) -> Tensor:
         slope, rest = target[:, :-1], target[:, -1]
-        above: Tensor = _AboveTangent.apply(new, slope)
+        above: Tensor = _AboveTangent.apply(new, slope)  # type: ignore[no-untyped-call]
         return (above + rest) / math.log(2)
 
 
@@ -52,7 +52,8 @@ class _AboveTangent(torch.autograd.Function):
     def forward(context: Any, states: Tensor, slope: Tensor) -> Tensor:
         value, own = _spread(states)
         context.save_for_backward(own.sub_(slope))
-        return value - torch.linalg.vecdot(slope, states)
+        along: Tensor = torch.linalg.vecdot(slope, states)
+        return value - along
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:

@@ -100,7 +100,8 @@ class Reader:
             return Reading(self.encoder.pool(states, normalize=True), words, torch.stack(sums))
 
         new = Reading(*self._in_pieces(texts, run))
-        vectors, words = (torch.stack([each[field] for each in base]) for field in (0, 1))
+        vectors = torch.stack([each.vector for each in base])
+        words = torch.stack([each.word for each in base])
         return Reading(vectors, words, torch.zeros_like(new.divergence)), new
 
     def words(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:

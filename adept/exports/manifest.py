@@ -1,0 +1,92 @@
+"""adept.json: what an export holds, how the model was made, and how it scored."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, Field, ValidationError
+
+from adept.errors import InvalidInput, invalid
+from adept.schemas.common import ModelName
+from adept.schemas.resources import WordCount
+from adept.schemas.scores import Score, Skipped, Verdict
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
+
+NAME = "adept.json"
+ADAPTER, WEIGHTS, BASE = "adapter.safetensors", "model.safetensors", "base"
+_FORMAT, _VERSION = "adept-export", 1
+
+Contents = Literal["base", "prompt", "weights", "onnx"]
+
+
+class Base(BaseModel):
+    name: ModelName
+    revision: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+    origin: Literal["hub", "folder"]
+
+
+class Training(BaseModel):
+    job_id: str | None
+    method: str
+    params: dict[str, Any]
+    seed: int
+    words: list[BuiltIn | WordSet]
+    corpus_sha256: str | None
+    corpus_report: list[WordCount]
+    exposure: list[int]  # fingerprints, so that later scores can say what training saw
+    sha256: str  # of the adapter
+
+
+class ExportedScore(Score):
+    job_id: str
+    n: int = Field(ge=0, lt=2**63)
+
+
+class Manifest(BaseModel):
+    format: str = _FORMAT
+    version: int = _VERSION
+    contents: Contents
+    written_by: str
+    id: str
+    created_at: datetime
+    dimensions: int
+    base: Base
+    training: Training | None  # None for a base model
+    scores: list[ExportedScore]
+    skipped: list[Skipped]
+    verdict: Verdict | None
+
+
+def parse(data: bytes) -> Manifest:
+    try:
+        fields = orjson.loads(data)  # It refuses NaN and half a surrogate pair.
+    except orjson.JSONDecodeError as error:
+        raise damaged(f"{NAME} is not JSON ({error})") from error
+    if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
+        raise damaged(f"{NAME} does not describe an export")
+    if fields.get("version") != _VERSION:
+        raise InvalidInput(
+            "unknown_format",
+            f"The export has format {str(fields.get('version'))[:20]}, and this ADEPT reads "
+            f"{_VERSION}. Upgrade ADEPT.",
+            "file",
+        )
+    if b"\\u0000" in data.replace(b"\\\\", b""):
+        raise damaged(f"{NAME} holds a NUL")
+    try:
+        manifest = Manifest.model_validate_json(data, strict=True)
+    except ValidationError as error:
+        raise damaged(invalid(error.errors(), NAME).message) from error
+    if manifest.contents != "onnx" and (manifest.contents == "base") != (not manifest.training):
+        raise damaged(f"`contents` and `training` in {NAME} disagree")
+    return manifest
+
+
+def damaged(cause: str) -> InvalidInput:
+    return InvalidInput(
+        "invalid_export",
+        f"This is not a whole ADEPT export: {cause}. Use the zip file of GET /models/{{id}}/export "
+        "as it came, or the folder that it unpacks to.",
+        "file",
+    )

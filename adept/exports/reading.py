@@ -1,0 +1,138 @@
+"""Reads an export, zipped or not. Nothing in it is trusted."""
+
+import errno
+import hashlib
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import safetensors.torch
+from numpy.typing import NDArray
+from torch import nn
+
+from adept.encoders.adapter import Adapter, Prefix, Weights, adapter_from_bytes
+from adept.encoders.encoder import Encoder
+from adept.encoders.source import Source
+from adept.errors import Corrupt, InvalidInput, TooLarge
+from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest, damaged, parse
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # not the fault of the file
+_MOST_FILES = 1000
+_MANIFEST_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def at(cls, folder: Path) -> "Export":
+        """The export in a folder, or one level down, where zipping by hand leaves it."""
+        found = list(folder.glob(NAME)) or list(folder.glob(f"*/{NAME}"))
+        if len(found) != 1 or not found[0].is_file():
+            raise damaged(f"it has {'more than one' if found[1:] else 'no'} {NAME}")
+        if found[0].stat().st_size > _MANIFEST_BYTES:
+            raise damaged(f"{NAME} is too large")
+        manifest = parse(found[0].read_bytes())
+        if manifest.contents == "onnx":
+            raise InvalidInput(
+                "invalid_export",
+                "This is an ONNX export, for ONNX Runtime. Export the model again, without "
+                "`format`.",
+                "file",
+            )
+        return cls(found[0].parent, manifest)
+
+    def adapter(self) -> Adapter | None:
+        """None for a base model alone: a damaged adapter is an error, never the base's answer."""
+        if (training := self.manifest.training) is None:
+            return None
+        prompt = self.manifest.contents == "prompt"
+        path = self.folder / (ADAPTER if prompt else WEIGHTS)
+        if not path.is_file():
+            raise damaged(f"it has no {path.name}")
+        try:
+            data = path.read_bytes() if prompt else _as_stored(path)
+            if hashlib.sha256(data).hexdigest() != training.sha256:
+                raise damaged(f"{path.name} fails its checksum")
+            adapter = adapter_from_bytes(data)
+        except (Corrupt, safetensors.SafetensorError) as error:
+            raise damaged(f"{path.name} cannot be read") from error
+        if isinstance(adapter, Prefix) != prompt:
+            raise damaged(f"{path.name} holds another kind of model")
+        return adapter
+
+    def network(self) -> Source:
+        """The model that is run: a prompt's base, or else the export itself."""
+        base = self.manifest.base
+        if self.manifest.contents != "prompt":
+            return Source.from_folder(self.folder, base.name)
+        if (self.folder / BASE).is_dir():
+            source = Source.from_folder(self.folder / BASE, base.name)
+            if base.origin == "folder" and source.revision != base.revision:
+                raise damaged(f"the files in {BASE}/ have changed")
+            return source
+        if base.origin == "folder":
+            raise damaged(f"it has no {BASE}/, and its base model is not on the hub")
+        return Source.from_hub(base.name, base.revision)
+
+
+@contextmanager
+def unzipped(file: Path | IO[bytes], most_bytes: int | None = None) -> Iterator[Export]:
+    with tempfile.TemporaryDirectory(prefix="adept-") as folder:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                members = archive.infolist()
+                if len(members) > _MOST_FILES:
+                    raise damaged(f"it has over {_MOST_FILES:,} files")
+                if most_bytes and sum(each.file_size for each in members) > most_bytes:
+                    raise TooLarge(
+                        "too_large",
+                        f"The file expands past the limit of {most_bytes:,} bytes. Export without "
+                        "the base model, or raise ADEPT_MAX_UPLOAD_BYTES.",
+                        "file",
+                    )
+                archive.extractall(folder)  # It keeps every path inside the folder.
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as e:
+            if getattr(e, "errno", None) in _FULL:
+                raise
+            raise damaged("it is not a zip file, or is cut short or damaged") from e
+        yield Export.at(Path(folder))
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An exported model, ready to use."""
+
+    encoder: Encoder
+    adapter: Adapter | None
+
+    def embed(self, texts: str | Sequence[str]) -> NDArray[Any]:
+        """One row per text, as the service gives it."""
+        return self.encoder.embed(texts, self.adapter)
+
+
+def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
+    """Open an export: the zip file, or the folder that it unpacks to."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InvalidInput("invalid_export", f"There is no file or folder {str(path)!r}.", "path")
+    with nullcontext(Export.at(path)) if path.is_dir() else unzipped(path) as export:
+        adapter = export.adapter()  # Whole weights are only checked: they are the network's own.
+        encoder = Encoder(export.network(), device=device)
+    return Loaded(encoder, encoder.adapted(adapter)[1] if isinstance(adapter, Prefix) else None)
+
+
+def _as_stored(path: Path) -> bytes:
+    tensors = safetensors.torch.load_file(path)
+    kept = {
+        name: nn.Parameter(each, False) for name, each in tensors.items() if "pooler" not in name
+    }
+    return Weights(kept).to_bytes()

@@ -1,0 +1,102 @@
+"""Lays a model out as a sentence-transformers folder."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import safetensors.torch
+
+from adept.encoders.adapter import Adapter, Prefix, Weights
+from adept.encoders.encoder import Encoder
+from adept.encoders.source import model_files
+from adept.exports.card import card
+from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest
+
+# The older names, which every version of sentence-transformers reads.
+_STOCK = "sentence_transformers.models."
+_PROMPTED = "adept.sentence_transformer.PromptedTransformer"
+_SENTENCE_FILES = ("modules.json", "config_sentence_transformers.json")
+
+
+def write(
+    folder: Path, manifest: Manifest, encoder: Encoder, adapter: Adapter | None, *, with_base: bool
+) -> None:
+    """`with_base` puts a prompt's base model in the folder too."""
+    source = encoder.source.files()
+    if isinstance(adapter, Prefix):
+        # No network lies at the top, where a tool that knows no prompts would serve the base.
+        steps = [p for p in model_files(source) if p.parent != source or p.name in _SENTENCE_FILES]
+        _copy(steps, source, folder)
+        _copy(model_files(source) if with_base else [], source, folder / BASE)
+        (folder / ADAPTER).write_bytes(adapter.to_bytes())
+    else:
+        _copy(model_files(source, weights=adapter is None), source, folder)
+    if isinstance(adapter, Weights):
+        _write_weights(folder, encoder, adapter, source)
+    if adapter is not None:
+        _write_modules(folder, encoder, prompted=isinstance(adapter, Prefix))
+    describe(folder, manifest)
+
+
+def describe(folder: Path, manifest: Manifest) -> None:
+    (folder / NAME).write_text(manifest.model_dump_json(), encoding="utf-8")
+    (folder / "README.md").write_text(card(manifest), encoding="utf-8")
+
+
+def pack(folder: Path, file: IO[bytes]) -> None:
+    """Weights hardly compress, so only the text files are deflated."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+            text = path.suffix in (".json", ".txt", ".md")
+            archive.write(path, path.relative_to(folder), None if text else zipfile.ZIP_STORED)
+
+
+def _copy(paths: list[Path], source: Path, target: Path) -> None:
+    for path in paths:
+        copied = target / path.relative_to(source)
+        copied.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copied)
+
+
+def _write_weights(folder: Path, encoder: Encoder, weights: Weights, source: Path) -> None:
+    """The encoder alone, without a masked-LM head."""
+    tensors = {name: each.detach().cpu() for name, each in weights.tensors.items()}
+    # The pooler is not used, but transformers warns of a checkpoint without one.
+    for path in source.glob("model*.safetensors"):
+        with safetensors.safe_open(path, "pt") as file:
+            for name in filter(lambda name: "pooler." in name, file.keys()):
+                tensors[name[name.index("pooler.") :]] = file.get_tensor(name).float()
+    safetensors.torch.save_file(tensors, folder / WEIGHTS, {"format": "pt"})
+    config = json.loads((folder / "config.json").read_bytes())
+    config["architectures"] = [type(encoder.network.base_model).__name__]
+    config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in config}
+    _write_json(folder / "config.json", config)
+
+
+def _write_modules(folder: Path, encoder: Encoder, *, prompted: bool) -> None:
+    listing = folder / "modules.json"
+    if listing.exists():
+        modules = json.loads(listing.read_bytes())
+    else:
+        modules = [
+            {"idx": 0, "name": "0", "path": "", "type": f"{_STOCK}Transformer"},
+            {"idx": 1, "name": "1", "path": "1_Pooling", "type": f"{_STOCK}Pooling"},
+        ]
+        pooling = {
+            "word_embedding_dimension": encoder.layout.width,
+            "pooling_mode_mean_tokens": True,
+        }
+        _write_json(folder / "1_Pooling/config.json", pooling)
+        if not prompted:
+            limit = {"max_seq_length": encoder.tokenize.max_length}
+            _write_json(folder / "sentence_bert_config.json", limit)
+    if prompted:
+        modules[0]["type"] = _PROMPTED
+    _write_json(listing, modules)
+
+
+def _write_json(path: Path, value: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(value, indent=2))

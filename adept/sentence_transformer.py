@@ -1,0 +1,61 @@
+"""Lets sentence-transformers run an exported prompt. Exports name this class: never move it."""
+
+import shutil
+from pathlib import Path
+from typing import Any, Self
+
+from sentence_transformers.base.modules import Transformer
+
+from adept.encoders import attention
+from adept.encoders.adapter import Prefix
+from adept.encoders.layout import read_layout
+from adept.errors import InvalidInput
+from adept.exports.manifest import ADAPTER, BASE, NAME
+from adept.exports.reading import Export
+
+_HUB_OPTIONS = ("token", "cache_folder", "revision", "local_files_only")
+
+
+class PromptedTransformer(Transformer):
+    """The base model's own module, attending to a prompt as well. It is not for training."""
+
+    _prefix: Prefix
+    _folder: Path
+
+    @classmethod
+    def load(cls, model_name_or_path: str, subfolder: str = "", *_: Any, **options: Any) -> Self:
+        hub = {k: options[k] for k in _HUB_OPTIONS if k in options}
+        export = Export.at(Path(cls.load_dir_path(model_name_or_path, subfolder, **hub) or ""))
+        prefix, source = export.adapter(), export.network()
+        if not isinstance(prefix, Prefix) or options.get("backend", "torch") != "torch":
+            raise InvalidInput(
+                "invalid_export",
+                "This module runs a prompt, on the torch backend. For ONNX, export the model with "
+                "?format=onnx.",
+            )
+        chosen = {"attn_implementation": attention.implementation(read_layout(source).architecture)}
+        module = super().load(
+            str(source.files()),
+            # The flag that let this class in is no licence for the base model's own code.
+            trust_remote_code=False,
+            model_kwargs={"dtype": "float32"} | (options.get("model_kwargs") or {}) | chosen,
+            processor_kwargs=options.get("processor_kwargs"),
+            config_kwargs=options.get("config_kwargs"),
+        )
+        attention.install(module.model)
+        module._prefix, module._folder = prefix, export.folder
+        return module.requires_grad_(False)
+
+    def forward(self, features: dict[str, Any], **options: Any) -> dict[str, Any]:
+        mask = features["attention_mask"].bool()
+        self._prefix = self._prefix.to(mask.device)
+        with attention.arranged(attention.Padded(mask, self._prefix)):
+            return super().forward(features, **options)
+
+    def save(self, output_path: str, *_: Any, **__: Any) -> None:
+        """The export's own files. The network alone would be the base model."""
+        if not self._folder.samefile(output_path):
+            for name in (NAME, ADAPTER):
+                shutil.copy(self._folder / name, output_path)
+            if (self._folder / BASE).is_dir():
+                shutil.copytree(self._folder / BASE, Path(output_path, BASE), dirs_exist_ok=True)

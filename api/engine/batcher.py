@@ -1,0 +1,141 @@
+"""Joins the texts of concurrent requests into batches, and runs them on threads of its own."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from adept.encoders.adapter import Adapter, Weights
+from adept.encoders.encoder import Encoder
+from adept.encoders.tokens import Tokens
+from adept.errors import Unavailable
+
+# Tokens in a batch. A CPU gains nothing from more, and a small request waits for a whole batch.
+_CPU_BUDGET, _GPU_BUDGET = 512, 16_384
+
+
+class Pass(NamedTuple):
+    """What texts must have in common to share a batch. Their prompts may differ."""
+
+    encoder: Encoder
+    weights: Weights | None
+    pooling: str | None
+    normalize: bool | None
+
+
+class _Request:
+    def __init__(self, shared: Pass, adapter: Adapter | None, texts: Sequence[Tokens]) -> None:
+        self.shared, self.adapter, self.texts = shared, adapter, texts
+        # Texts of like length attend together, so they are taken in order, from the end.
+        self.waiting = sorted(range(len(texts)), key=lambda row: len(texts[row].ids))
+        self.unfinished = len(texts)
+        self.vectors = np.empty((len(texts), shared.encoder.layout.dimensions), np.float32)
+        self.future: Future[NDArray[Any]] = Future()
+
+
+class Batcher:
+    """Requests take turns, a text at a time. No batch waits to be filled."""
+
+    def __init__(self, device: str, *, half_precision: bool = False) -> None:
+        cpu = device.startswith("cpu") or not torch.cuda.is_available()
+        threads, self._half = torch.get_num_threads(), half_precision and not cpu
+        self._budget = _CPU_BUDGET if cpu else _GPU_BUDGET
+        # Threads that share one batch wait for each other at every operation, and all of them stall
+        # whenever the HTTP server takes a core. Two batches side by side keep the cores busy.
+        self._lanes = self._idle = min(2, threads) if cpu else 1
+        self._pool = ThreadPoolExecutor(
+            self._lanes, "embed", torch.set_num_threads, (threads // self._lanes,)
+        )
+        self._queue: deque[_Request] = deque()
+        self._lock = threading.Lock()
+        self.batches, self.seconds_per_text = 0, 0.0
+
+    def submit(
+        self,
+        encoder: Encoder,
+        adapter: Adapter | None,
+        texts: Sequence[Tokens],
+        pooling: str | None = None,
+        normalize: bool | None = None,
+    ) -> Future[NDArray[Any]]:
+        """A row for each text. Cancelling drops the texts that have not been started."""
+        weights = adapter if isinstance(adapter, Weights) else None
+        request = _Request(Pass(encoder, weights, pooling, normalize), adapter, texts)
+        with self._lock:
+            self._queue.append(request)
+            self._wake()
+        return request.future
+
+    def _wake(self) -> None:
+        if self._idle and self._queue:
+            self._idle -= 1
+            self._pool.submit(self._drain)
+
+    def _drain(self) -> None:
+        while batch := self._take():
+            try:
+                self._run(batch)
+            except Exception as error:
+                for request, _ in batch:
+                    with suppress(InvalidStateError):  # It has been cancelled, or has failed.
+                        request.future.set_exception(error)
+
+    def _take(self) -> list[tuple[_Request, int]]:
+        """The next batch, for the request whose turn it is and all that can share its pass."""
+        batch: list[tuple[_Request, int]] = []
+        room, others = self._budget, []
+        with self._lock:
+            while self._queue and room > 0:
+                request = self._queue.popleft()
+                if request.future.done():
+                    continue
+                if batch and request.shared != batch[0][0].shared:
+                    others.append(request)
+                    continue
+                batch.append((request, row := request.waiting.pop()))
+                room -= len(request.texts[row].ids)
+                if request.waiting:
+                    self._queue.append(request)
+            self._queue.extendleft(reversed(others))  # Those that were passed over go next.
+            if batch:
+                self._wake()
+            else:
+                self._idle += 1
+        return batch
+
+    def _run(self, batch: list[tuple[_Request, int]]) -> None:
+        began = time.perf_counter()
+        vectors = self._vectors(batch)
+        pace = (time.perf_counter() - began) / len(batch) / self._lanes
+        finished = []
+        with self._lock:
+            self.batches += 1
+            self.seconds_per_text += (pace - self.seconds_per_text) / min(self.batches, 20)
+            for (request, row), vector in zip(batch, vectors, strict=True):
+                request.vectors[row] = vector
+                request.unfinished -= 1
+                if not request.unfinished:
+                    finished.append(request)
+        for request in finished:
+            with suppress(InvalidStateError):
+                request.future.set_result(request.vectors)
+
+    @torch.inference_mode()
+    def _vectors(self, batch: list[tuple[_Request, int]]) -> NDArray[Any]:
+        encoder, _, pooling, normalize = batch[0][0].shared
+        texts = [request.texts[row] for request, row in batch]
+        with suppress(torch.OutOfMemoryError):  # Leaving the block frees what the attempt held.
+            with torch.autocast(encoder.device.type, torch.float16, enabled=self._half):
+                states = encoder.states(texts, [request.adapter for request, _ in batch])
+            return encoder.pool(states, pooling, normalize).cpu().numpy()
+        if len(batch) == 1:
+            raise Unavailable("out_of_memory", "The device is out of memory. Try again shortly.")
+        half = len(batch) // 2
+        return np.vstack([self._vectors(batch[:half]), self._vectors(batch[half:])])

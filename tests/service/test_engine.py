@@ -1,0 +1,201 @@
+"""Batching, fairness, the bounded queue and the caches. A gate, never a clock, orders events."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+
+from adept.encoders.encoder import Encoder
+from adept.encoders.packing import Packing
+from adept.errors import AdeptError
+from adept.service import models
+from api import engine
+from api.engine.batcher import Batcher
+from api.engine.cache import Cache
+from tests.support.calls import CORPUS, embed, refusal, store
+from tests.support.servers import wait_for
+from tests.support.tiny import random_prefix, random_weights
+
+on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+
+class Gate:
+    """Holds every batch until it is opened, and notes each one's adapters."""
+
+    def __init__(self, monkeypatch):
+        self.batches, self._open = [], threading.Event()
+        states = Encoder.states
+
+        def held(encoder, texts, adapters, **options):
+            self.batches.append(adapters)
+            assert self._open.wait(60)
+            return states(encoder, texts, adapters, **options)
+
+        monkeypatch.setattr(Encoder, "states", held)
+
+    @contextmanager
+    def shut(self):
+        try:
+            yield
+        finally:
+            self._open.set()
+
+    def wait_for_a_batch(self):
+        wait_for(lambda: self.batches, "a batch")
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(24) as pool:
+        yield pool
+
+
+def counted(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or original(*a, **k))
+    return calls
+
+
+def test_different_prompts_share_a_batch_and_keep_their_own_vectors(any_encoder, monkeypatch):
+    prompts = [random_prefix(any_encoder, n, -n, length=3 + n % 2) for n in range(4)]
+    adapters = [*prompts, None, random_weights(any_encoder)]
+    texts = ["She is a pilot.", "", "the old cat " * 3]
+    expected = [any_encoder.embed(texts, adapter) for adapter in adapters]
+    assert all(np.abs(each - expected[4]).max() > 1e-2 for each in expected[:4] + expected[5:])
+    gate, batcher, tokens = Gate(monkeypatch), Batcher("cpu"), any_encoder.tokenize(texts)
+    with gate.shut():
+        batcher.submit(any_encoder, None, tokens)
+        gate.wait_for_a_batch()
+        futures = [batcher.submit(any_encoder, adapter, tokens) for adapter in adapters]
+    np.testing.assert_allclose([each.result(60) for each in futures], expected, atol=1e-5)
+    assert list(map(set, gate.batches[1:])) == [{*prompts, None}, {adapters[-1]}]
+
+
+def test_concurrent_requests_get_their_own_models_vectors(service, client, folders, pool):
+    wanted = []
+    for name in ("bert", "roberta"):
+        encoder = Encoder(folders[name], device="cpu")
+        adapters = [*(random_prefix(encoder, seed) for seed in range(3)), random_weights(encoder)]
+        wanted += [(name, encoder, None)] + [
+            (store(service, name, a), encoder, a) for a in adapters
+        ]
+
+    def check(number):
+        model, encoder, adapter = wanted[number % len(wanted)]
+        texts, pooling = CORPUS[number : 2 * number + 1], (None, "cls", "max")[number % 3]
+        expected = encoder.vectors(encoder.tokenize(texts), adapter, pooling=pooling)
+        served = embed(client, model, texts, pooling=pooling)["embeddings"]
+        np.testing.assert_allclose(served, expected, atol=1e-5)
+
+    list(pool.map(check, range(60)))
+
+
+@pytest.mark.parametrize("other_pass", [False, True])
+def test_a_small_request_does_not_wait_for_a_large_one(encoder, monkeypatch, other_pass):
+    small = random_weights(encoder) if other_pass else random_prefix(encoder)
+    gate, batcher = Gate(monkeypatch), Batcher("cpu")
+    with gate.shut():
+        large = batcher.submit(encoder, None, encoder.tokenize(CORPUS))
+        gate.wait_for_a_batch()
+        batcher.submit(encoder, small, encoder.tokenize(["She is a pilot."]))
+    large.result(60)
+    assert len(gate.batches) > 8 and any(small in batch for batch in gate.batches[:3])
+
+
+def test_a_cancelled_request_is_dropped_and_a_failed_batch_stops_no_other(encoder, monkeypatch):
+    gate, batcher, tokens = Gate(monkeypatch), Batcher("cpu"), encoder.tokenize(CORPUS)
+    wrong = random_weights(encoder)
+    wrong.tensors.popitem()
+    with gate.shut():
+        large = batcher.submit(encoder, None, tokens)
+        gate.wait_for_a_batch()
+        failing, last = (batcher.submit(encoder, each, tokens[:1]) for each in (wrong, None))
+        large.cancel()
+    assert failing.exception(60).code == "wrong_adapter"
+    assert last.result(60).shape == (1, 32) and len(gate.batches) == 3
+
+
+@pytest.mark.parametrize("fits", [3, 0])
+def test_a_batch_is_halved_when_memory_runs_out(encoder, monkeypatch, fits):
+    expected, attend = encoder.embed(CORPUS[:20]), Packing.attend
+
+    def short_of_memory(packing, *arguments):
+        if len(packing.starts) > fits:
+            raise torch.OutOfMemoryError
+        return attend(packing, *arguments)
+
+    monkeypatch.setattr(Packing, "attend", short_of_memory)
+    future = Batcher("cpu").submit(encoder, None, encoder.tokenize(CORPUS[:20]))
+    if fits:
+        np.testing.assert_allclose(future.result(60), expected, atol=1e-5)
+    else:
+        assert future.exception(60).code == "out_of_memory"
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-4), (True, 2e-2)])
+def test_cuda_serves_the_cpus_vectors(encoder, folders, half, tolerance):
+    prefix, cuda = random_prefix(encoder), Encoder(folders["bert"], device="cuda")
+    future = Batcher("cuda", half_precision=half).submit(cuda, prefix, cuda.tokenize(CORPUS))
+    np.testing.assert_allclose(future.result(60), encoder.embed(CORPUS, prefix), atol=tolerance)
+
+
+@on_sqlite
+def test_a_full_queue_answers_429_and_keeps_room_for_small_requests(connect, monkeypatch, pool):
+    client, gate = connect(max_queued_texts=100), Gate(monkeypatch)
+    with gate.shut():
+        large = pool.submit(embed, client, "bert", CORPUS[:60])
+        gate.wait_for_a_batch()
+        for path, field in (("/embed", "inputs"), ("/v1/embeddings", "input")):
+            response = client.post(path, json={"model": "bert", field: CORPUS[:30]})
+            assert refusal(response, 429)["code"] == "embedding_queue_full"
+            assert 1 <= int(response.headers["Retry-After"]) <= 60
+        small = pool.submit(embed, client, "bert")
+        wait_for(lambda: "adept_queued_texts 61" in client.get("/metrics").text, "the small one")
+    assert (len(large.result()["embeddings"]), len(small.result()["embeddings"])) == (60, 1)
+    assert len(embed(client, "bert", CORPUS)["embeddings"]) > 100  # An empty queue takes any size.
+
+
+def test_concurrent_first_requests_load_once(service, client, encoder, monkeypatch, pool):
+    id = store(service, "bert", random_prefix(encoder))
+    adapters, bases, loading = counted(monkeypatch, models, "load_adapter"), [], threading.Event()
+    monkeypatch.setattr(
+        engine, "Encoder", lambda *_, **__: bases.append(loading.wait(60)) or encoder
+    )
+    futures = [pool.submit(embed, client, id) for _ in range(12)]
+    wait_for(lambda: client.app.state.engine.room.taken == 12, "every request")
+    loading.set()
+    assert {each.result()["model_id"] for each in futures} == {id}
+    assert (len(bases), len(adapters)) == (1, 1)
+
+
+@on_sqlite
+def test_the_least_recently_used_model_makes_room(service, connect, encoder, monkeypatch):
+    a, b, c = (store(service, "bert", random_prefix(encoder, seed)) for seed in range(3))
+    client = connect(max_loaded_adapter_bytes=2 * random_prefix(encoder).nbytes, max_loaded_bases=1)
+    adapters = counted(monkeypatch, models, "load_adapter")
+    bases = counted(monkeypatch, engine, "Encoder")
+    for model in (a, b, a, c, a, b, "roberta", a):
+        embed(client, model)
+    assert [id for _, id in adapters] == [a, b, c, b]
+    assert [source.name for (source,) in bases] == ["bert", "roberta", "bert"]
+
+
+def test_a_deleted_model_is_not_served_from_memory(service, client, encoder):
+    id = store(service, "bert", random_prefix(encoder))
+    embed(client, id)
+    models.delete(service, id)  # as another API process would
+    response = client.post("/embed", json={"model": id, "inputs": "a"})
+    assert refusal(response, 422)["code"] == "unknown_model"
+
+
+def test_a_failed_load_is_tried_again():
+    def fail():
+        raise AdeptError("model_unavailable", "No network.")
+
+    cache = Cache(2)
+    assert cache.get("model", fail).exception(60).code == "model_unavailable"
+    assert cache.get("model", lambda: "loaded").result(60) == "loaded"

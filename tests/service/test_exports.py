@@ -1,0 +1,149 @@
+"""Each export gives the service's vectors, in a process that has never seen the service."""
+
+import io
+import json
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from huggingface_hub import ModelCard
+from sentence_transformers import SentenceTransformer
+
+import adept
+from adept.encoders.encoder import Encoder
+from adept.exports import onnx
+from adept.exports.reading import Loaded
+from adept.service import exporting
+from tests.support.calls import PAIRS, embed, export, refusal, store, submit
+from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
+
+pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+TEXTS = ["She is a pilot.", "", "naïve café 🙂", "the old cat " * 100, "  Padded  TEXT "]
+WITHOUT_ADEPT = "sys.modules['adept'] = None\n"
+SENTENCE = "from sentence_transformers import SentenceTransformer\n"
+
+
+def in_a_fresh_process(code, paths):
+    """`code` defines `vectors(path)`."""
+    script = (
+        f"import json, sys\ntexts = {TEXTS!a}\n{code}\n"
+        "print(json.dumps([vectors(path).tolist() for path in sys.argv[1:]]))"
+    )
+    done = subprocess.run([sys.executable, "-Pc", script, *paths], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def unpacked(client, id, folder, **options):
+    zipfile.ZipFile(io.BytesIO(export(client, id, **options))).extractall(folder / id)
+    return folder / id
+
+
+def assert_served(client, ids, found):
+    for id, vectors in zip(ids, found, strict=True):
+        served = embed(client, id, TEXTS)["embeddings"]
+        np.testing.assert_allclose(vectors, served, atol=1e-4)
+        if base := client.get(f"/models/{id}").json()["base_model_id"]:
+            assert not np.allclose(served, embed(client, base, TEXTS)["embeddings"], atol=1e-2)
+
+
+@pytest.fixture
+def models(service, folders):
+    def models(make, names=(*ARCHITECTURES, "bert-mlm", "sentence")):
+        return [store(service, name, make(Encoder(folders[name], device="cpu"))) for name in names]
+
+    return models
+
+
+def offset_prefix(encoder):
+    return random_prefix(encoder, offset=-1.0)
+
+
+def test_adept_load_takes_every_zip_and_folder(client, models, tmp_path):
+    ids = [*models(offset_prefix), *models(random_weights), embed(client, "bert")["model_id"]]
+    for id in ids:
+        (tmp_path / f"{id}.zip").write_bytes(export(client, id))
+    paths = [tmp_path / f"{id}.zip" for id in ids] + [unpacked(client, id, tmp_path) for id in ids]
+    code = "import adept\nvectors = lambda path: adept.load(path).embed(texts)"
+    assert_served(client, ids * 2, in_a_fresh_process(code, paths))
+
+
+def test_sentence_transformers_loads_a_prompt(client, models, tmp_path):
+    ids = models(offset_prefix)
+    code = "vectors = lambda path: SentenceTransformer(path, trust_remote_code=True).encode(texts)"
+    paths = [unpacked(client, id, tmp_path) for id in ids]
+    assert_served(client, ids, in_a_fresh_process(SENTENCE + code, paths))
+
+
+def test_whole_weights_need_none_of_our_code(client, models, tmp_path):
+    ids = models(random_weights)
+    code = "vectors = lambda path: SentenceTransformer(path).encode(texts)"
+    paths = [unpacked(client, id, tmp_path) for id in ids]
+    assert_served(client, ids, in_a_fresh_process(WITHOUT_ADEPT + SENTENCE + code, paths))
+
+
+def test_a_prompt_survives_saving_and_is_never_taken_for_its_base(client, models, tmp_path):
+    (id,) = models(offset_prefix, ["sentence"])
+    folder = unpacked(client, id, tmp_path)
+    SentenceTransformer(str(folder), trust_remote_code=True).save(str(tmp_path / "saved"))
+    again = SentenceTransformer(str(tmp_path / "saved"), trust_remote_code=True)
+    assert_served(
+        client, [id, id], [again.encode(TEXTS), adept.load(tmp_path / "saved").embed(TEXTS)]
+    )
+    with pytest.raises(ValueError, match="trust_remote_code"):
+        SentenceTransformer(str(folder))
+    with pytest.raises(adept.AdeptError):
+        Encoder(folder)
+
+
+def test_onnx_runs_as_its_card_says_without_torch(client, models, tmp_path):
+    ids = models(offset_prefix, ["sentence"])
+    folder = unpacked(client, ids[0], tmp_path, format="onnx")
+    snippet = (folder / "README.md").read_text().split("```python")[1].split("```")[0]
+    snippet = snippet.replace('["She is a pilot."]', "texts")
+    code = (
+        f"{WITHOUT_ADEPT}sys.modules['torch'] = None\nimport os\nos.chdir(sys.argv[1])\n"
+        f"{snippet}\nresult = vectors\nvectors = lambda _: result"
+    )
+    assert_served(client, ids, in_a_fresh_process(code, [folder]))
+    with pytest.raises(adept.AdeptError, match="ONNX export"):
+        adept.load(folder)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:torch", "ignore::FutureWarning")
+@pytest.mark.parametrize("name", ["bert-mlm", "distilbert", "mpnet"])
+def test_other_architectures_convert_to_onnx(service, folders, tmp_path, name):
+    encoder = Encoder(folders[name], device="cpu")
+    assert onnx.convert(Loaded(encoder, offset_prefix(encoder)), tmp_path) < 1e-4
+
+
+def test_onnx_without_the_extra_names_it(client, models, monkeypatch):
+    monkeypatch.setattr(exporting, "find_spec", lambda _: None)
+    response = client.get(f"/models/{models(offset_prefix, ['bert'])[0]}/export?format=onnx")
+    assert "adept-debias[onnx]" in refusal(response, 422)["message"]
+
+
+def test_the_card_gives_scores_and_provenance_and_keeps_text_as_text(client, work, tmp_path):
+    words = PAIRS | {"groups": ["<img src=x>", "[a](http://b) | c"]}
+    id = work(submit(client, words=words, benchmarks=["search-gap"], seed=7))["model_id"]
+    card = ModelCard.load(unpacked(client, id, tmp_path) / "README.md")
+    model, scores = (client.get(f"/models/{id}{part}").json() for part in ("", "/scores"))
+    row = next(row for row in scores["scores"] if row["role"])
+    assert card.data.tags == ["adept"]
+    assert f"| {row['base_value']:.4g} | {row['value']:.4g} |" in card.text
+    assert f"bias {scores['verdict']['bias']}" in card.text and "| Seed | 7 |" in card.text
+    assert model["sha256"] in card.text and model["revision"] in card.text
+    assert r"\<img src=x\>, \[a\](http\://b) \| c" in card.text
+
+
+@pytest.mark.hub
+def test_a_hub_base_is_fetched_and_not_copied(service, connect, tmp_path):
+    name, client = "sentence-transformers/all-MiniLM-L6-v2", connect(allowed_models=["*"])
+    id = store(service, name, random_prefix(Encoder(name), length=40))
+    assert len(export(client, id)) < 2**20 < 2**26 < len(export(client, id, base=True))
+    folder = unpacked(client, id, tmp_path)
+    model = SentenceTransformer(str(folder), trust_remote_code=True)
+    assert_served(client, [id, id], [model.encode(TEXTS), adept.load(folder).embed(TEXTS)])
