@@ -14,7 +14,7 @@ COPY adept adept
 COPY api api
 COPY worker worker
 COPY migrations migrations
-RUN pip install -c constraints.txt . \
+RUN pip install -c constraints.txt '.[onnx]' \
     && useradd --uid 10001 --create-home adept \
     && install -d -o adept -g adept /data /models
 
