@@ -46,7 +46,8 @@ LOCAL = "sentence-transformers, in process"
 
 
 def send(url, models, texts, *, clients=1, size=BULK):
-    """Each request's seconds. Requests take the models in turn."""
+    """The vectors, and each request's seconds. Requests take the models in turn."""
+    vectors = [None] * len(texts)
     address, starts = urlsplit(url), iter(range(0, len(texts), size))
 
     def client(_):
@@ -59,13 +60,15 @@ def send(url, models, texts, *, clients=1, size=BULK):
                 headers = {"Content-Type": "application/json"}
                 connection.request("POST", f"{address.path}/embeddings", body.encode(), headers)
                 reply = json.load(connection.getresponse())
-                if len([vector(row["embedding"]) for row in reply.get("data", [])]) != len(part):
+                if len(reply.get("data", [])) != len(part):
                     sys.exit(f"{url} answered: {str(reply)[:300]}")
+                vectors[start : start + size] = [vector(row["embedding"]) for row in reply["data"]]
                 seconds.append(time.perf_counter() - began)
         return seconds
 
     with ThreadPoolExecutor(clients) as pool:
-        return [each for seconds in pool.map(client, range(clients)) for each in seconds]
+        waits = [each for seconds in pool.map(client, range(clients)) for each in seconds]
+    return vectors, waits
 
 
 send_singly = partial(send, clients=CLIENTS, size=1)
@@ -108,22 +111,25 @@ def measure(options, stack):
         "32 clients, base": partial(send_singly, url, [options.model]),
         "32 clients, prompt": partial(send_singly, url, prompts[:1]),
     }
+    cases["1 client, prompt"] = partial(send, url, prompts[:1], size=1)
     if options.other:
         other = options.other.rstrip("/"), [options.other_model or options.model]
         cases["other: bulk"] = partial(send, *other)
         cases["other: 32 clients"] = partial(send_singly, *other)
     cases["32 clients, 100 prompts"] = partial(send_singly, url, prompts)
     hands = dealt(encoder, len(cases) * (options.rounds + 1), options.texts)
-    for case in cases.values():  # warms up, and loads the prompts last
-        before = megabytes(stack.api.pid)
-        case(next(hands))
+    for name, case in cases.items():  # warms up, and loads the prompts last
+        before, texts = megabytes(stack.api.pid), next(hands)
+        found = case(texts)[0]
+        if name in ("bulk, base", "other: bulk"):
+            print(f"{name} is within {np.abs(found - local.encode(texts)).max():.0e} of {LOCAL}")
     seconds, waits = defaultdict(list), defaultdict(list)
     for turn in range(options.rounds):
         for name in list(cases)[:: -1 if turn % 2 else 1]:
             texts, began = next(hands), time.perf_counter()
             result = cases[name](texts)
             seconds[name].append(time.perf_counter() - began)
-            waits[name] += result if "clients" in name else []
+            waits[name] += result[1] if "client" in name else []
     return seconds, waits, megabytes(stack.api.pid) - before
 
 
@@ -142,7 +148,8 @@ def report(texts, seconds, waits, added):
     ]
     print(f"A prompt costs {costs[0]:+.1%} in bulk, and {costs[1]:+.1%} with 32 clients.")
     print(f"{PROMPTS} prompts in use add {added:.0f} MB to the API's memory.")
-    fast = ratios["bulk, base"] >= 1 and ratios["32 clients, prompt"] >= 0.7
+    bulk = min(ratios["bulk, base"], ratios["bulk, prompt"])
+    fast = bulk >= 1 and ratios["32 clients, prompt"] >= 0.7
     return fast and max(costs) <= 0.15 and added < 200
 
 

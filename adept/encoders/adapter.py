@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from adept.errors import Corrupt
 
+LONGEST_PREFIX = 256
 _FORMAT = {"format": "adept-adapter", "version": 1}
 
 
@@ -100,6 +101,8 @@ def adapter_from_bytes(data: bytes) -> Adapter:
 def _prefix(keys: Tensor, values: Tensor, logit_offset: float) -> Prefix:
     if keys.ndim != 4 or keys.shape != values.shape or not abs(logit_offset) < 1e30:
         raise ValueError("not a prefix")
+    if not 1 <= keys.shape[2] <= LONGEST_PREFIX:
+        raise ValueError("not a length that a job allows")
     return Prefix(keys, values, logit_offset)
 
 

@@ -1,5 +1,6 @@
 """The one encoding path that training, scoring and serving share."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,9 @@ from adept.encoders.source import Source
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
 from adept.errors import Corrupt, InvalidInput
 from adept.progress import Progress, silent
+
+# transformers patches its own classes while it loads, and two loads at once leave them patched.
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -137,14 +141,15 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
     """The network, and whether it has a trained masked-LM head."""
     head = "masked-lm" in layout.capabilities
     loader = transformers.AutoModelForMaskedLM if head else transformers.AutoModel
-    network, report = loader.from_pretrained(
-        folder,
-        attn_implementation=attention.implementation(layout.architecture),
-        dtype=torch.float32,
-        use_safetensors=True,
-        trust_remote_code=False,
-        output_loading_info=True,
-    )
+    with _LOADING:
+        network, report = loader.from_pretrained(
+            folder,
+            attn_implementation=attention.implementation(layout.architecture),
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
     # transformers fills missing weights with random numbers, and a random model looks fair.
     missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
     body = [key for key in missing if not head or key.startswith(network.base_model_prefix)]

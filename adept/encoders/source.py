@@ -54,7 +54,7 @@ class Source:
         if not folder.is_dir():
             raise InvalidInput("unknown_model", f"The folder of {name!r} does not exist.", "model")
         _require_safetensors(name, [file.name for file in folder.iterdir()])
-        return cls(name, _digest(folder), folder)
+        return cls(name, digest(folder), folder)
 
     def settings(self) -> Path:
         """A folder with at least the small files that describe the model."""
@@ -64,7 +64,7 @@ class Source:
         """A folder with the whole model."""
         if self.folder is None:
             return pulsing(lambda: _download(self.name, self.revision, _EVERYTHING))
-        if _digest(self.folder) != self.revision:
+        if digest(self.folder) != self.revision:
             raise Corrupt(
                 "model_changed",
                 f"The files of {self.name!r} have changed since their first use. Restore them, "
@@ -95,13 +95,13 @@ def model_files(folder: Path, *, weights: bool = True) -> list[Path]:
     return sorted(found if weights else found - set(folder.glob("model*.safetensors*")))
 
 
-def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
+def digest(folder: Path) -> str:
+    whole = hashlib.sha256()
     for path in model_files(folder):
         with path.open("rb") as file:
-            digest.update(path.relative_to(folder).as_posix().encode())
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+            whole.update(path.relative_to(folder).as_posix().encode())
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()
 
 
 def _require_safetensors(name: str, files: list[str]) -> None:

@@ -52,6 +52,7 @@ class Manifest(BaseModel):
     created_at: datetime
     dimensions: int
     base: Base
+    files_sha256: str = ""  # of the network's files: the export's own, or a prompt's base's
     training: Training | None  # None for a base model
     scores: list[ExportedScore]
     skipped: list[Skipped]

@@ -23,6 +23,7 @@ from adept.errors import Corrupt, InvalidInput, TooLarge
 from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest, damaged, parse
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # not the fault of the file
+_BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile expands the others without a limit
 _MOST_FILES = 1000
 _MANIFEST_BYTES = 2**28
 
@@ -71,16 +72,20 @@ class Export:
 
     def network(self) -> Source:
         """The model that is run: a prompt's base, or else the export itself."""
-        base = self.manifest.base
-        if self.manifest.contents != "prompt":
-            return Source.from_folder(self.folder, base.name)
-        if (self.folder / BASE).is_dir():
-            source = Source.from_folder(self.folder / BASE, base.name)
-            if base.origin == "folder" and source.revision != base.revision:
-                raise damaged(f"the files in {BASE}/ have changed")
+        base, prompt = self.manifest.base, self.manifest.contents == "prompt"
+        folder = self.folder / BASE if prompt else self.folder
+        if folder.is_dir():
+            source = Source.from_folder(folder, base.name)
+            if source.revision != self.manifest.files_sha256:
+                raise damaged("one of its model's files is missing or has changed")
             return source
         if base.origin == "folder":
-            raise damaged(f"it has no {BASE}/, and its base model is not on the hub")
+            raise InvalidInput(
+                "invalid_export",
+                f"The export has no {BASE}/, and its base model is not on the hub. Export it "
+                "again with ?base=true.",
+                "file",
+            )
         return Source.from_hub(base.name, base.revision)
 
 
@@ -92,6 +97,8 @@ def unzipped(file: Path | IO[bytes], most_bytes: int | None = None) -> Iterator[
                 members = archive.infolist()
                 if len(members) > _MOST_FILES:
                     raise damaged(f"it has over {_MOST_FILES:,} files")
+                if any(each.compress_type not in _BOUNDED for each in members):
+                    raise damaged("it is compressed with something other than Deflate")
                 if most_bytes and sum(each.file_size for each in members) > most_bytes:
                     raise TooLarge(
                         "too_large",

@@ -10,7 +10,7 @@ import safetensors.torch
 
 from adept.encoders.adapter import Adapter, Prefix, Weights
 from adept.encoders.encoder import Encoder
-from adept.encoders.source import model_files
+from adept.encoders.source import digest, model_files
 from adept.exports.card import card
 from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest
 
@@ -37,7 +37,8 @@ def write(
         _write_weights(folder, encoder, adapter, source)
     if adapter is not None:
         _write_modules(folder, encoder, prompted=isinstance(adapter, Prefix))
-    describe(folder, manifest)
+    network = source if isinstance(adapter, Prefix) else folder
+    describe(folder, manifest.model_copy(update={"files_sha256": digest(network)}))
 
 
 def describe(folder: Path, manifest: Manifest) -> None:

@@ -22,6 +22,10 @@ _MODEL_ID = re.compile(r"mdl_\w+")
 
 def resolve(service: Service, wanted: str) -> ModelRow:
     """The model that `wanted` names. A new base model is not stored until `register` is called."""
+    return stored(service, wanted) or discover(service.settings, wanted)
+
+
+def stored(service: Service, wanted: str) -> ModelRow | None:
     settings = service.settings
     name, revision = _parse(settings, wanted)
     with service.database.read() as session:
@@ -39,7 +43,12 @@ def resolve(service: Service, wanted: str) -> ModelRow:
             row = session.scalar(select(ModelRow).join(PinRow).where(PinRow.name == name))
     if row is not None:
         source_of(settings, row)  # It may have been allowed once, and not now.
-        return row
+    return row
+
+
+def discover(settings: Settings, wanted: str) -> ModelRow:
+    """A base model that is not stored yet. Asking the hub, or reading a folder, can be slow."""
+    name, revision = _parse(settings, wanted)
     if folder := _folders(settings).get(name):
         source = Source.from_folder(folder, name)
     else:

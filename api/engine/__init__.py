@@ -1,7 +1,7 @@
 """Serves embeddings: any number of adapters on one copy of each base model."""
 
 import asyncio
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +21,9 @@ from .room import Room
 
 T = TypeVar("T")
 
+_SLICE = 64  # texts
+_SHORT = 1000  # characters; so many are tokenised in about the time that it takes to change threads
+
 
 class Embedded(NamedTuple):
     model_id: str
@@ -35,7 +38,9 @@ class Engine:
         self.batcher = Batcher(settings.device, half_precision=settings.half_precision)
         self.room = Room(settings.max_queued_texts, lambda: self.batcher.seconds_per_text)
         # Rows are not kept, so that a model that any process has deleted is no longer served.
-        self._rows: Cache[ModelRow] = Cache(0)
+        self._rows: Cache[ModelRow | None] = Cache(0)
+        self._new_bases: Cache[ModelRow] = Cache(0)
+        self._tokenizing = ThreadPoolExecutor(2, "tokenize")
         self._encoders: Cache[Encoder] = Cache(settings.max_loaded_bases)
         self._adapters: Cache[Adapter] = Cache(
             settings.max_loaded_adapter_bytes, lambda adapter: adapter.nbytes
@@ -56,12 +61,10 @@ class Engine:
         texts = [inputs] if isinstance(inputs, str) else inputs
         limits.check(self._service.settings, "texts", len(texts), "inputs", param)
         with self.room.holding(len(texts)):
-            model = await asyncio.wrap_future(
-                self._rows.get(wanted, lambda: catalogue.resolve(self._service, wanted))
-            )
+            model = await self.resolve(wanted)
             _check_dimensions(model, dimensions)
             encoder = await _result(self.encoder(model))
-            tokens = await asyncio.to_thread(encoder.tokenize, texts)
+            tokens = await self._tokenize(encoder, texts)
             truncated = _truncated(encoder, tokens, allowed=truncate)
             if model.seq is None:
                 await asyncio.to_thread(self._register, model, wanted)
@@ -76,6 +79,23 @@ class Engine:
                 "is on, and otherwise use another model.",
             )
         return Embedded(model.id, vectors, truncated, sum(len(text.ids) for text in tokens))
+
+    async def resolve(self, wanted: str) -> ModelRow:
+        service = self._service
+        model = await _result(self._rows.get(wanted, lambda: catalogue.stored(service, wanted)))
+        return model or await _result(
+            self._new_bases.get(wanted, lambda: catalogue.discover(service.settings, wanted))
+        )
+
+    async def _tokenize(self, encoder: Encoder, texts: list[str]) -> list[Tokens]:
+        """A slice at a time, so that large requests take turns here too."""
+        if len(texts) <= _SLICE and sum(map(len, texts)) <= _SHORT:
+            return encoder.tokenize(texts)
+        tokens = []
+        for start in range(0, len(texts), _SLICE):
+            part = texts[start : start + _SLICE]
+            tokens += await _result(self._tokenizing.submit(encoder.tokenize, part))
+        return tokens
 
     def encoder(self, model: ModelRow) -> Future[Encoder]:
         """The one copy of a model's base."""

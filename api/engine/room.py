@@ -13,18 +13,19 @@ _LONGEST_WAIT = 60  # seconds; OpenAI's clients ignore a longer Retry-After
 class Room:
     """A request must leave as much room as it takes, so large ones cannot shut small ones out.
 
-    An empty queue takes a request of any size.
+    An empty queue takes a request of any size, which counts as half of the room at most.
     """
 
     def __init__(self, texts: int, seconds_per_text: Callable[[], float]) -> None:
         self._most, self._seconds_per_text = texts, seconds_per_text
         self._lock = threading.Lock()
-        self.taken = 0
+        self.taken = self._counted = 0
 
     @contextmanager
     def holding(self, texts: int) -> Iterator[None]:
+        counted = min(texts, max(1, self._most // 2))
         with self._lock:
-            excess = min(self.taken, self.taken + 2 * texts - self._most)
+            excess = min(self._counted, self._counted + 2 * counted - self._most)
             if excess > 0:
                 wait = math.ceil(excess * self._seconds_per_text())
                 raise Busy(
@@ -33,9 +34,9 @@ class Room:
                     f"{texts:,} more. Try again, send fewer, or raise ADEPT_MAX_QUEUED_TEXTS.",
                     retry_after=max(1, min(wait, _LONGEST_WAIT)),
                 )
-            self.taken += texts
+            self.taken, self._counted = self.taken + texts, self._counted + counted
         try:
             yield
         finally:
             with self._lock:
-                self.taken -= texts
+                self.taken, self._counted = self.taken - texts, self._counted - counted

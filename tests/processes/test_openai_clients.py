@@ -1,7 +1,9 @@
 """The real `openai` and LangChain clients, against a real server."""
 
 import json
+import re
 import socket
+from contextlib import ExitStack
 
 import numpy as np
 import openai
@@ -122,11 +124,15 @@ def test_the_work_of_a_caller_who_leaves_is_dropped(stack):
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
     )
 
-    def queued(texts):
-        return f"adept_queued_texts {texts}" in stack.client.get("/metrics").text
+    def metric(name):
+        return float(re.search(rf"^adept_{name} (.+)", stack.client.get("/metrics").text, re.M)[1])
 
-    with socket.create_connection(("127.0.0.1", stack.client.base_url.port)) as connection:
-        connection.sendall(head.encode() + body)
-        wait_for(lambda: queued(2048), "the request")
+    before = metric("embedding_batches_total")
+    with ExitStack() as callers:
+        for _ in range(4):
+            caller = socket.create_connection(("127.0.0.1", stack.client.base_url.port))
+            callers.enter_context(caller).sendall(head.encode() + body)
+        wait_for(lambda: metric("embedding_batches_total") > before, "the first batch")
     stack.wait_for_line(route="/v1/embeddings", status=499)
-    wait_for(lambda: queued(0), "an empty queue")
+    wait_for(lambda: metric("queued_texts") == 0, "an empty queue")
+    assert metric("embedding_batches_total") - before < 800  # of 1,024

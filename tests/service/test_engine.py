@@ -10,14 +10,15 @@ import torch
 
 from adept.encoders.encoder import Encoder
 from adept.encoders.packing import Packing
+from adept.encoders.tokens import Tokenizer
 from adept.errors import AdeptError
-from adept.service import models
+from adept.service import catalogue, models
 from api import engine
 from api.engine.batcher import Batcher
 from api.engine.cache import Cache
 from tests.support.calls import CORPUS, embed, refusal, store
 from tests.support.servers import wait_for
-from tests.support.tiny import random_prefix, random_weights
+from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
 
 on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
@@ -147,16 +148,40 @@ def test_cuda_serves_the_cpus_vectors(encoder, folders, half, tolerance):
 def test_a_full_queue_answers_429_and_keeps_room_for_small_requests(connect, monkeypatch, pool):
     client, gate = connect(max_queued_texts=100), Gate(monkeypatch)
     with gate.shut():
-        large = pool.submit(embed, client, "bert", CORPUS[:60])
+        large = pool.submit(embed, client, "bert", CORPUS[:160])
         gate.wait_for_a_batch()
         for path, field in (("/embed", "inputs"), ("/v1/embeddings", "input")):
             response = client.post(path, json={"model": "bert", field: CORPUS[:30]})
             assert refusal(response, 429)["code"] == "embedding_queue_full"
             assert 1 <= int(response.headers["Retry-After"]) <= 60
         small = pool.submit(embed, client, "bert")
-        wait_for(lambda: "adept_queued_texts 61" in client.get("/metrics").text, "the small one")
-    assert (len(large.result()["embeddings"]), len(small.result()["embeddings"])) == (60, 1)
-    assert len(embed(client, "bert", CORPUS)["embeddings"]) > 100  # An empty queue takes any size.
+        wait_for(lambda: "adept_queued_texts 161" in client.get("/metrics").text, "the small one")
+    assert (len(large.result()["embeddings"]), len(small.result()["embeddings"])) == (160, 1)
+
+
+@on_sqlite
+def test_different_bases_load_at_the_same_time(client, pool):
+    names = [f"{name}-mlm" for name in ARCHITECTURES]
+    assert len({each["model_id"] for each in pool.map(embed, [client] * 5, names)}) == 5
+
+
+@on_sqlite
+@pytest.mark.parametrize("slow", ["lookup", "tokenising"])
+def test_slow_requests_hold_up_no_small_one(client, monkeypatch, pool, slow):
+    embed(client, "bert")
+    released, discover, tokenize = threading.Event(), catalogue.discover, Tokenizer.__call__
+    monkeypatch.setattr(catalogue, "discover", lambda *a: released.wait(60) and discover(*a))
+    monkeypatch.setattr(
+        Tokenizer, "__call__", lambda *a: (len(a[1]) == 1 or released.wait(60)) and tokenize(*a)
+    )
+    for number in range(20):
+        body = {"model": f"new{number}" if slow == "lookup" else "bert", "inputs": CORPUS[:70]}
+        pool.submit(client.post, "/embed", json=body)
+    wait_for(lambda: client.app.state.engine.room.taken == 1400, "the slow requests")
+    try:
+        assert pool.submit(embed, client, "bert").result(20)["dimensions"] == 32
+    finally:
+        released.set()
 
 
 def test_concurrent_first_requests_load_once(service, client, encoder, monkeypatch, pool):

@@ -99,6 +99,14 @@ def test_a_prompt_survives_saving_and_is_never_taken_for_its_base(client, models
         Encoder(folder)
 
 
+@pytest.mark.parametrize("name", ["tokenizer.json", "modules.json", "base/config.json"])
+def test_a_folder_that_lacks_a_file_is_refused(client, models, tmp_path, name):
+    (id,) = models(offset_prefix if "base" in name else random_weights, ["sentence"])
+    (unpacked(client, id, tmp_path) / name).unlink()
+    with pytest.raises(adept.AdeptError, match="missing or has changed"):
+        adept.load(tmp_path / id)
+
+
 def test_onnx_runs_as_its_card_says_without_torch(client, models, tmp_path):
     ids = models(offset_prefix, ["sentence"])
     folder = unpacked(client, ids[0], tmp_path, format="onnx")

@@ -1,5 +1,6 @@
 """An export moves to another installation whole, or not at all."""
 
+import hashlib
 import io
 import json
 import shutil
@@ -10,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from fastapi.testclient import TestClient
 
 import adept
+from adept.encoders.adapter import Prefix
 from adept.service.context import Service
 from adept.service.runner import run_job
 from adept.service.schema import migrate
@@ -53,11 +56,11 @@ def imported(client, data):
     return response.json()
 
 
-def rezipped(data, change):
+def rezipped(data, change, compression=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         files = change({name: archive.read(name) for name in archive.namelist()})
     result = io.BytesIO()
-    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(result, "w", compression) as archive:
         for name, content in files.items():
             if content is not None:
                 archive.writestr(name, content)
@@ -72,6 +75,21 @@ def editing(old, new):
     def change(files):
         assert old.encode() in files["adept.json"]
         return files | {"adept.json": files["adept.json"].replace(old.encode(), new.encode())}
+
+    return lambda data: rezipped(data, change)
+
+
+def with_prompt(length):
+    def change(files):
+        old, new = (
+            files["adapter.safetensors"],
+            Prefix(*torch.zeros(2, 2, 2, length, 16)).to_bytes(),
+        )
+        hashes = (hashlib.sha256(each).hexdigest().encode() for each in (old, new))
+        return files | {
+            "adapter.safetensors": new,
+            "adept.json": files["adept.json"].replace(*hashes),
+        }
 
     return lambda data: rezipped(data, change)
 
@@ -141,6 +159,9 @@ DAMAGE = {
     "empty": (lambda _: b"", "not a zip"),
     "cut short": (lambda data: data[: len(data) // 2], "cut short"),
     "a changed byte": (lambda data: data[:9000] + bytes([~data[9000] & 255]) + data[9001:], "zip"),
+    "LZMA": (lambda data: rezipped(data, dict, zipfile.ZIP_LZMA), "Deflate"),
+    "an empty prompt": (with_prompt(0), "cannot be read"),
+    "a vast prompt": (with_prompt(257), "cannot be read"),
     "no manifest": (replacing({"adept.json": None}), "no adept.json"),
     "no JSON": (replacing({"adept.json": b"{"}), "not JSON"),
     "no adapter": (replacing({"adapter.safetensors": None}), "no adapter.safetensors"),

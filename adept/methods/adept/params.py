@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
+from adept.encoders.adapter import LONGEST_PREFIX
 from adept.errors import InvalidInput
 from adept.methods.base import Params
 
@@ -101,5 +102,8 @@ class AdeptParams(RecipeParams):
     }
 
     prefix_length: int = Field(
-        default=40, ge=1, le=256, description="Keys and values added to each attention layer."
+        default=40,
+        ge=1,
+        le=LONGEST_PREFIX,
+        description="Keys and values added to each attention layer.",
     )
