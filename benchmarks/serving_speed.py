@@ -42,7 +42,7 @@ from tests.support.stack import Stack
 from tests.support.tiny import random_prefix
 
 CLIENTS, BULK, PROMPTS = 32, 256, 100
-LOCAL = "sentence-transformers, in process"
+LOCAL, LONE = "sentence-transformers, in process", "1 client, prompt"
 
 
 def send(url, models, texts, *, clients=1, size=BULK):
@@ -111,7 +111,7 @@ def measure(options, stack):
         "32 clients, base": partial(send_singly, url, [options.model]),
         "32 clients, prompt": partial(send_singly, url, prompts[:1]),
     }
-    cases["1 client, prompt"] = partial(send, url, prompts[:1], size=1)
+    cases[LONE] = partial(send, url, prompts[:1], size=1)
     if options.other:
         other = options.other.rstrip("/"), [options.other_model or options.model]
         cases["other: bulk"] = partial(send, *other)
@@ -119,27 +119,28 @@ def measure(options, stack):
     cases["32 clients, 100 prompts"] = partial(send_singly, url, prompts)
     hands = dealt(encoder, len(cases) * (options.rounds + 1), options.texts)
     for name, case in cases.items():  # warms up, and loads the prompts last
-        before, texts = megabytes(stack.api.pid), next(hands)
+        before, texts = megabytes(stack.api.pid), next(hands)[:BULK]
         found = case(texts)[0]
         if name in ("bulk, base", "other: bulk"):
             print(f"{name} is within {np.abs(found - local.encode(texts)).max():.0e} of {LOCAL}")
-    seconds, waits = defaultdict(list), defaultdict(list)
+    seconds, waits = defaultdict(list), defaultdict(list)  # for a text, and for a request
     for turn in range(options.rounds):
         for name in list(cases)[:: -1 if turn % 2 else 1]:
-            texts, began = next(hands), time.perf_counter()
+            texts = next(hands)[: options.texts // 4 if name == LONE else None]
+            began = time.perf_counter()
             result = cases[name](texts)
-            seconds[name].append(time.perf_counter() - began)
+            seconds[name].append((time.perf_counter() - began) / len(texts))
             waits[name] += result[1] if "client" in name else []
     return seconds, waits, megabytes(stack.api.pid) - before
 
 
-def report(texts, seconds, waits, added):
+def report(seconds, waits, added):
     """Whether every target is met."""
     ratios = {name: sum(seconds[LOCAL]) / sum(each) for name, each in seconds.items()}
     print(f"{'':<34}{'texts/s':>8}{'ratio':>7}{'by round':>14}{'p50, ms':>9}{'p99, ms':>9}")
     for name, each in seconds.items():
         rounds = np.divide(seconds[LOCAL], each)
-        line = f"{name:<34}{texts / np.mean(each):8.0f}{ratios[name]:7.2f}"
+        line = f"{name:<34}{1 / np.mean(each):8.0f}{ratios[name]:7.2f}"
         line += f"{rounds.min():6.2f} to {rounds.max():.2f}"
         latencies = np.percentile(waits[name], [50, 99]) if waits[name] else []
         print(line + "".join(f"{1000 * wait:9.0f}" for wait in latencies))
@@ -156,7 +157,7 @@ def report(texts, seconds, waits, added):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--texts", type=int, default=768, help="for each case in each round")
+    parser.add_argument("--texts", type=int, default=512, help="for each case in each round")
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--other", metavar="URL", help="a base URL, without /embeddings")
     parser.add_argument("--other-model", help="what that server calls the model")
@@ -173,7 +174,7 @@ def main():
     ):
         stack.env["OMP_NUM_THREADS"] = str(torch.get_num_threads())
         stack.start()
-        met = report(options.texts, *measure(options, stack))
+        met = report(*measure(options, stack))
     sys.exit(not met)
 
 

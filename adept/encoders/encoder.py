@@ -11,6 +11,7 @@ import torch
 import transformers
 from numpy.typing import NDArray
 from torch import Tensor
+from transformers.activations import GELUActivation
 
 from adept.encoders import attention
 from adept.encoders.adapter import Adapter, Prefix, Weights
@@ -160,4 +161,15 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
             "model",
         )
     attention.install(network)
+    for module in network.modules():
+        if isinstance(module, GELUActivation):
+            module.act = _gelu
     return network.eval().requires_grad_(False), head and not missing
+
+
+def _gelu(states: Tensor) -> Tensor:
+    """torch gives a contiguous tensor to oneDNN, which compiles and keeps a kernel for each shape.
+    Packed batches all differ in length, which would cost time, and fragment the heap."""
+    if torch.compiler.is_exporting():
+        return torch.nn.functional.gelu(states)
+    return torch.nn.functional.gelu(states.mT).mT

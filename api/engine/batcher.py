@@ -45,14 +45,12 @@ class Batcher:
 
     def __init__(self, device: str, *, half_precision: bool = False) -> None:
         cpu = device.startswith("cpu") or not torch.cuda.is_available()
-        threads, self._half = torch.get_num_threads(), half_precision and not cpu
+        self._threads, self._half = torch.get_num_threads(), half_precision and not cpu
         self._budget = _CPU_BUDGET if cpu else _GPU_BUDGET
         # Threads that share one batch wait for each other at every operation, and all of them stall
         # whenever the HTTP server takes a core. Two batches side by side keep the cores busy.
-        self._lanes = self._idle = min(2, threads) if cpu else 1
-        self._pool = ThreadPoolExecutor(
-            self._lanes, "embed", torch.set_num_threads, (threads // self._lanes,)
-        )
+        self._lanes = self._idle = min(2, self._threads) if cpu else 1
+        self._pool = ThreadPoolExecutor(self._lanes, "embed")
         self._queue: deque[_Request] = deque()
         self._lock = threading.Lock()
         self.batches, self.seconds_per_text = 0, 0.0
@@ -111,9 +109,11 @@ class Batcher:
         return batch
 
     def _run(self, batch: list[tuple[_Request, int]]) -> None:
-        began = time.perf_counter()
+        busy, began = self._lanes - self._idle, time.perf_counter()
+        if torch.get_num_threads() != self._threads // busy:
+            torch.set_num_threads(self._threads // busy)  # for this thread's work
         vectors = self._vectors(batch)
-        pace = (time.perf_counter() - began) / len(batch) / self._lanes
+        pace = (time.perf_counter() - began) / len(batch) / busy
         finished = []
         with self._lock:
             self.batches += 1

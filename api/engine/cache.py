@@ -21,8 +21,9 @@ class Cache(Generic[T]):
         self._futures: dict[Hashable, Future[T]] = {}
         self._kept: OrderedDict[Hashable, int] = OrderedDict()  # with their sizes
         self._lock = threading.Lock()
-        # Threads of its own: a download must not hold up those that answer requests.
-        self._loaders = ThreadPoolExecutor(16, "load")
+        # Threads of its own, so that a download holds up nothing else. They are few, because
+        # each keeps the memory that it has freed.
+        self._loaders = ThreadPoolExecutor(4, "load")
 
     def get(self, key: Hashable, load: Callable[[], T]) -> Future[T]:
         with self._lock:
