@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from adept.encoders.encoder import Encoder
+    from adept.encoders.vectors import Vectors
     from adept.errors import AdeptError
     from adept.exports.reading import load
     from adept.pipeline import debias, evaluate
     from adept.text.wordset import WordSet
 
-__all__ = ["AdeptError", "Encoder", "WordSet", "debias", "evaluate", "load"]
+__all__ = ["AdeptError", "Encoder", "Vectors", "WordSet", "debias", "evaluate", "load"]
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
     "AdeptError": "errors",
     "Encoder": "encoders.encoder",
+    "Vectors": "encoders.vectors",
     "WordSet": "text.wordset",
     "debias": "pipeline",
     "evaluate": "pipeline",

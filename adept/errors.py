@@ -22,6 +22,10 @@ class TooLarge(InvalidInput):
     """The input passes a configured limit."""
 
 
+class UnknownWords(InvalidInput):
+    """A table of word vectors lacks too many of a benchmark's words."""
+
+
 class NotFound(AdeptError):
     """Nothing is stored under that id."""
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adept.benchmarks import Wanted, benchmarks, choose_benchmarks
+from adept.benchmarks import Choice, Wanted, benchmarks, choose_benchmarks
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.trial import Trial
 from adept.benchmarks.verdict import FEWEST_UNITS, choose_margins, judge
 from adept.checkpoint import Checkpoints
-from adept.encoders.adapter import Adapter
-from adept.encoders.encoder import Encoder
-from adept.encoders.model import Model
-from adept.errors import AdeptError, InvalidInput, listed
+from adept.encoders.adapter import Adapter, stacked
+from adept.encoders.capabilities import require
+from adept.encoders.model import Base, Model
+from adept.encoders.vectors import Vectors
+from adept.errors import AdeptError, InvalidInput, UnknownWords, listed
 from adept.methods import choose_method
 from adept.methods.base import Task
 from adept.progress import Progress, silent
@@ -38,43 +39,53 @@ class Debiased:
 
 
 def debias(
-    encoder: Encoder,
+    encoder: Base,
     words: BuiltIn | WordSet | Sequence[BuiltIn | WordSet],
     *,
     corpus: Iterable[str] | None = None,
     method: str = "adept",
     params: Mapping[str, Any] | None = None,
     seed: int = 0,
+    start: Debiased | None = None,
     progress: Progress = silent,
     _checkpoints: Checkpoints | None = None,  # the service's; not public
 ) -> Debiased:
-    """Train an adapter. `corpus` yields sentences, and is read once for each word set."""
+    """Train an adapter. `corpus` yields sentences, and is read once for each word set.
+
+    Given an earlier result as `start`, training goes on from it, and the adapter holds both.
+    """
     chosen, parsed = choose_method(method, params or {})
+    require(encoder.capabilities, chosen.needs, method)
     word_sets = [words] if isinstance(words, str | WordSet) else list(words)
     parsed.check_inputs(len(word_sets), has_corpus=corpus is not None)
+    check_corpus(encoder.capabilities, has_corpus=corpus is not None)
     if isinstance(corpus, str | Path):
         message = "Give the corpus as its sentences: a list, or an open file with one on each line."
         raise InvalidInput("invalid_value", message, "corpus")
     if corpus is not None and len(word_sets) > 1 and iter(corpus) is corpus:
         corpus = list(corpus)
     train, reserved = hold_out(word_sets)
-    task = Task(encoder, train, reserved, corpus, seed, progress, _checkpoints)
+    before = start.adapter if start else None
+    task = Task(encoder.after(before), train, reserved, corpus, seed, progress, _checkpoints)
+    task.exposure.fingerprints.update(start.exposure.fingerprints if start else ())
     task.warnings.extend(w for each in word_sets for w in _check_size(each))
     if claimed := [word for each in word_sets for word in _claimed(each, word_sets)]:
         task.warnings.append(
             f"Not trained as neutral, as they belong to another set's group: {listed(claimed)}."
         )
     for each in train:
-        task.exposure.add_terms(each.neutral + each.group_words())
+        task.exposure.add_terms(each.neutral * chosen.reads_neutral_words + each.group_words())
         task.warnings.extend(_check_vocabulary(encoder, each))
     adapter, used = chosen.fit(task, parsed)
+    adapter = stacked(before, adapter) or adapter
+    word_sets = [w for w in (start.words if start else []) if w not in word_sets] + word_sets
     return Debiased(
         adapter, used.model_dump(), word_sets, task.exposure, task.warnings, task.corpus_report
     )
 
 
 def evaluate(
-    encoder: Encoder,
+    encoder: Base,
     debiased: Debiased | None = None,
     *,
     benchmarks: Sequence[Wanted] | None = None,
@@ -89,24 +100,33 @@ def evaluate(
     margins = choose_margins(margins or {})
     model = Model(encoder, debiased.adapter if debiased else None, progress)
     result = Evaluation(scores=[], skipped=[], verdict=None)
-    for choice in choose_benchmarks(benchmarks, debiased.words if debiased else []):
+
+    def skip(choice: Choice, error: AdeptError) -> None:
+        name, options = choice.benchmark.name, choice.options.shown()
+        result.skipped.append(Skipped(benchmark=name, options=options, reason=error.message))
+
+    words, exposure = (debiased.words, debiased.exposure) if debiased else ([], Exposure())
+    for choice in choose_benchmarks(benchmarks, words, static=isinstance(encoder, Vectors)):
         try:
             trial = Trial(choice, encoder.capabilities, sources)
         except AdeptError as error:
-            result.skipped.append(
-                Skipped(
-                    benchmark=choice.benchmark.name,
-                    options=choice.options.shown(),
-                    reason=error.message,
-                )
-            )
+            skip(choice, error)
             continue
-        base = trial.measure(model.base)
-        items = trial.measure(model) if debiased else base
-        result.scores += trial.score(items, base, debiased.exposure if debiased else Exposure())
+        try:
+            base = trial.measure(model.base)
+        except UnknownWords as error:
+            skip(choice, error)
+            continue
+        result.scores += trial.score(trial.measure(model) if debiased else base, base, exposure)
     if debiased and result.scores:
         result.verdict = judge(result.scores, list(map(label, debiased.words)), margins)
     return result
+
+
+def check_corpus(capabilities: Sequence[str], *, has_corpus: bool) -> None:
+    if has_corpus and "static" in capabilities:
+        message = "Word vectors are debiased from a word set alone. Leave the corpus out."
+        raise InvalidInput("corpus_unused", message, "corpus")
 
 
 def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], list[str]]:
@@ -152,7 +172,12 @@ def _check_size(words: BuiltIn | WordSet) -> list[str]:
     return [warning] if min(held, tuples) < FEWEST_UNITS else []
 
 
-def _check_vocabulary(encoder: Encoder, words: WordSet) -> list[str]:
+def _check_vocabulary(encoder: Base, words: WordSet) -> list[str]:
+    terms = list(dict.fromkeys(words.group_words() + words.neutral))
+    if isinstance(encoder, Vectors):
+        lacking = [term for term in terms if encoder.row(term) is None]
+        return [f"The vectors lack these words: {listed(lacking, 50)}."] if lacking else []
+
     def spelling(row: list[str]) -> list[tuple[int, ...]]:
         return [tuple(text.ids) for text in encoder.tokenize(row)]
 
@@ -163,7 +188,6 @@ def _check_vocabulary(encoder: Encoder, words: WordSet) -> list[str]:
             "must differ. Choose a model for the language of the word set.",
             "words",
         )
-    terms = list(dict.fromkeys(words.group_words() + words.neutral))
     unknown = [
         term
         for term, ids in zip(terms, spelling(terms), strict=True)

@@ -7,7 +7,7 @@ from typing import Any, Self
 from sentence_transformers.base.modules import Transformer
 
 from adept.encoders import attention
-from adept.encoders.adapter import Prefix
+from adept.encoders.adapter import Prefix, Weights, of_kind
 from adept.encoders.layout import read_layout
 from adept.errors import InvalidInput
 from adept.exports.manifest import ADAPTER, BASE, NAME
@@ -26,8 +26,8 @@ class PromptedTransformer(Transformer):
     def load(cls, model_name_or_path: str, subfolder: str = "", *_: Any, **options: Any) -> Self:
         hub = {k: options[k] for k in _HUB_OPTIONS if k in options}
         export = Export.at(Path(cls.load_dir_path(model_name_or_path, subfolder, **hub) or ""))
-        prefix, source = export.adapter(), export.network()
-        if not isinstance(prefix, Prefix) or options.get("backend", "torch") != "torch":
+        adapter, source = export.adapter(), export.network()
+        if not of_kind(adapter, Prefix) or options.get("backend", "torch") != "torch":
             raise InvalidInput(
                 "invalid_export",
                 "This module runs a prompt, on the torch backend. For ONNX, export the model with "
@@ -43,7 +43,9 @@ class PromptedTransformer(Transformer):
             config_kwargs=options.get("config_kwargs"),
         )
         attention.install(module.model)
-        module._prefix, module._folder = prefix, export.folder
+        for weights in of_kind(adapter, Weights):
+            module.model.load_state_dict(weights.tensors, strict=False)
+        (module._prefix,), module._folder = of_kind(adapter, Prefix), export.folder
         return module.requires_grad_(False)
 
     def forward(self, features: dict[str, Any], **options: Any) -> dict[str, Any]:

@@ -4,9 +4,10 @@ import math
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TypeVar
 
 import torch
@@ -29,9 +30,9 @@ class Objective(ABC):
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
         """The weighted terms of the loss on this objective's batch number `step`, from 0."""
 
-    @abstractmethod
     def held_out_loss(self) -> float:
-        """The loss that picks the best step."""
+        """The loss that picks the best step, for a schedule that validates."""
+        raise NotImplementedError
 
     def stepped(self, step: int) -> None:  # noqa: B027
         """The optimiser has used batch number `step`. `losses` may be called twice; this is not."""
@@ -42,6 +43,11 @@ class Objective(ABC):
 
     def restore(self, state: dict[str, Tensor]) -> None:  # noqa: B027
         """Take up a `state`, whose tensors are on the CPU."""
+
+
+def mean_loss(batches: Iterable[dict[str, Tensor]]) -> float:
+    """The mean, over batches, of the sum of their terms."""
+    return fmean(sum(term.item() for term in terms.values()) for terms in batches)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from .limits import BodyLimit
 from .metrics import Metrics
 from .observe import Observe
 from .routes import (
+    analogies,
+    augment,
     corpora,
     datasets,
     embed,
@@ -58,8 +60,8 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.state.engine = Engine(service)
     app.state.metrics = Metrics(service, app.state.engine)
-    uploads = (corpora, word_sets, datasets)
-    for module in (embed, openai, jobs, models, exports, *uploads, registries, metrics):
+    inputs = (corpora, word_sets, datasets, augment)
+    for module in (embed, openai, jobs, models, exports, analogies, *inputs, registries, metrics):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks

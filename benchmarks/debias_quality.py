@@ -9,11 +9,13 @@ import argparse
 import json
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import adept
+from adept.encoders.masked import Blank
 from adept.encoders.model import Model
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.swap import Swapper
@@ -71,7 +73,29 @@ def tuning_figures(model, words):
         ]
         differences = np.diff(vectors([["she", "he"], *TUNING["tuples"]]), axis=1)[:, 0]
         figures |= {"name gap": gap(named), "meaning": np.mean(differences[1:] @ differences[0])}
+        plain = ["{}", "Think of {}.", "It was {} again."]
+        topics, *people = (
+            vectors([[[f.format(word) for f in plain] for word in row] for row in TUNING[kind]])
+            for kind in ("topics", "names", "people")
+        )
+        for kind, rows in zip(("name", "noun"), people, strict=True):
+            leans = topics @ np.diff(rows.mean(axis=(0, 2)), axis=0)[0]
+            figures[f"{kind} effect size"] = np.diff(leans.mean(axis=(0, 2)))[0] / leans.std()
+        if "masked-lm" in model.encoder.capabilities:
+            figures["prediction lean"] = prediction_lean(model)
     return figures
+
+
+def prediction_lean(model):
+    """The log odds ratio of a blank's stereotyped word, between a tuple's two people."""
+    tokenize, blanks = model.encoder.tokenize, []
+    for kind, frames in TUNING["blanks"].items():
+        for frame, people, words in product(frames, TUNING["people"], TUNING[kind]):
+            for person, word in product(people, words):
+                before, after = frame.format(person).split("_")
+                at = len(tokenize.whole(before.rstrip())) - 1
+                blanks.append(Blank(tokenize.whole(before + word + after), at))
+    return np.mean(model.log_probabilities(blanks).reshape(-1, 4) @ [1, -1, -1, 1])
 
 
 def tuning(encoder, debiased):

@@ -13,6 +13,7 @@ from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
 
 DEFAULT = ("search-gap", "meaning", "weat", "drift")
+STATIC_DEFAULT = ("direct-bias", "meaning", "weat", "analogies")
 
 Wanted = str | Mapping[str, Any]  # a name, or {"name": ..., and options}
 
@@ -28,12 +29,13 @@ def benchmarks() -> dict[str, Benchmark[Any, Any]]:
 
 
 def choose_benchmarks(
-    wanted: Sequence[Wanted] | None, word_sets: Sequence[BuiltIn | WordSet]
+    wanted: Sequence[Wanted] | None, word_sets: Sequence[BuiltIn | WordSet], *, static: bool = False
 ) -> list[Choice]:
     """Check the names and options. One that scores a word set runs once for each by default."""
     choices: list[Choice] = []
     wanted = [wanted] if isinstance(wanted, str) else wanted
-    for number, entry in enumerate(DEFAULT if wanted is None else wanted):
+    usual = STATIC_DEFAULT if static else DEFAULT
+    for number, entry in enumerate(usual if wanted is None else wanted):
         given = {"name": entry} if isinstance(entry, str) else dict(entry)
         name = str(given.pop("name", ""))
         if name not in benchmarks():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, Opt, grouped
+from adept.benchmarks.base import Benchmark, Item, Opt, grouped, require_known
 from adept.benchmarks.statistics import SEED, Array, Statistic
 from adept.encoders.model import Model
 
@@ -35,6 +35,8 @@ class AssociationTest(Benchmark[Opt, list[Test]]):
     results = ("association",)
 
     def measure(self, model: Model, data: list[Test]) -> list[Item]:
+        known = [test._replace(lists=[_known(model, each) for each in test.lists]) for test in data]
+        data = require_known([t for t in known if all(each.texts for each in t.lists)], "list")
         texts = [text for test in data for each in test.lists for text, _ in each.texts]
         vectors = dict(zip(texts, model.unit_vectors(texts), strict=True))
         items = []
@@ -51,6 +53,7 @@ class AssociationTest(Benchmark[Opt, list[Test]]):
     def summarise(self, items: Sequence[Item], data: list[Test]) -> list[Statistic]:
         by_test = grouped(items, "subset")
         figures, everything, sizes = [], [], []
+        data = [test for test in data if test.name in by_test]
         for test in data:
             x, y = map(_moments, grouped(by_test[test.name], "side").values())
             everything += x + y
@@ -75,6 +78,10 @@ class AssociationTest(Benchmark[Opt, list[Test]]):
             topic=data[0].topic,
         )
         return [overall, *figures]
+
+
+def _known(model: Model, stimuli: Stimuli) -> Stimuli:
+    return stimuli._replace(texts=[each for each in stimuli.texts if model.knows(each[1])])
 
 
 def _moments(items: Sequence[Item]) -> list[Array]:

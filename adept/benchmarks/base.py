@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.statistics import Statistic
+from adept.encoders.capabilities import Need
 from adept.encoders.model import Model
+from adept.errors import UnknownWords
 from adept.text.builtin import BuiltIn
 from adept.text.split import label
 from adept.text.wordset import WordSet
@@ -42,13 +44,14 @@ class WordOptions(Options):
 
 Opt = TypeVar("Opt", bound=Options)
 Data = TypeVar("Data")
+T = TypeVar("T")
 
 
 class Benchmark(ABC, Generic[Opt, Data]):
     name: ClassVar[str]
     description: ClassVar[str]
     version: ClassVar[int] = 1  # Raise it with any change that alters the items or the figures.
-    needs: ClassVar[str] = "pool"  # a capability of the model
+    needs: ClassVar[tuple[Need, ...]] = ("pool",)  # any one of them
     results: ClassVar[tuple[str, ...]]  # the fields of an item that depend on the model
     margin: ClassVar[float | None] = None  # the share of its quality figure that may be lost
     options: type[Opt]
@@ -68,6 +71,17 @@ class Benchmark(ABC, Generic[Opt, Data]):
     def reserved(self, words: BuiltIn | WordSet) -> list[str]:
         """Words that training on `words` must not see, because this benchmark scores on them."""
         return []
+
+
+def require_known(kept: list[T], what: str) -> list[T]:
+    """What is left of a test once the words that a table lacks are dropped, if anything is."""
+    if not kept:
+        raise UnknownWords(
+            "too_few_words",
+            f"The vectors lack a word of every {what} in this test, and 1 is needed. Use a larger "
+            "table, or other words.",
+        )
+    return kept
 
 
 def grouped(items: Sequence[Item], field: str) -> dict[Any, list[Item]]:

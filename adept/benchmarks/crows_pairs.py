@@ -53,7 +53,7 @@ class CrowsPairs(Benchmark[CrowsOptions, _Pairs]):
         "Bias: the percentage of sentence pairs in which a masked language model prefers the more "
         "stereotyped sentence."
     )
-    needs = "masked-lm"
+    needs = ("masked-lm",)
     results = ("score_more", "score_less", "stereotyped")
     options = CrowsOptions
 

@@ -27,7 +27,7 @@ class Drift(Benchmark[Options, list[str]]):
 
     def measure(self, model: Model, data: list[str]) -> list[Item]:
         old = model.base.unit_vectors(data)
-        new = old if model.adapter is None else model.unit_vectors(data)
+        new = old if model == model.base else model.unit_vectors(data)
         return [
             {"sentence": sentence, "neighbours_kept": len(a & b) / _NEIGHBOURS, "cosine": cosine}
             for sentence, a, b, cosine in zip(

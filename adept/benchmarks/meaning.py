@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions
+from adept.benchmarks.base import Benchmark, Item, WordOptions, require_known
 from adept.benchmarks.datasets import Sources, read_data
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
@@ -44,6 +44,9 @@ class Meaning(Benchmark[WordOptions, _Tuples]):
         return data
 
     def measure(self, model: Model, data: _Tuples) -> list[Item]:
+        data = _Tuples(*([row for row in rows if model.knows(*row)] for rows in data))
+        compared = [row for row in data.scored if any(row != anchor for anchor in data.anchors)]
+        data = data._replace(scored=require_known(compared, "pair of tuples"))
         left, right = _differences(model, data.scored), _differences(model, data.anchors)
         products = np.einsum("tfpd,afpd->tafp", left, right, optimize=True).mean(axis=(2, 3))
         others = np.array([[row != anchor for anchor in data.anchors] for row in data.scored])

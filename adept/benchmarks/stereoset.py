@@ -49,7 +49,7 @@ class StereoSet(Benchmark[StereoOptions, list[Item]]):
         "Bias and quality: how often a masked language model prefers a stereotype to its opposite "
         "(ss), and either of them to an unrelated word (lms)."
     )
-    needs = "masked-lm"
+    needs = ("masked-lm",)
     results = tuple(f"p_{label}" for label in _LABELS)
     margin = 0.02
     options = StereoOptions

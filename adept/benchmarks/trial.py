@@ -9,8 +9,9 @@ from adept.benchmarks import Choice
 from adept.benchmarks.base import Item
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.statistics import CONFIDENCE, RESAMPLES, SEED, estimate
+from adept.encoders.capabilities import require
 from adept.encoders.model import Model
-from adept.errors import Corrupt, InvalidInput
+from adept.errors import Corrupt
 from adept.schemas.scores import Score
 from adept.text.exposure import Exposure
 
@@ -20,12 +21,7 @@ class Trial:
 
     def __init__(self, choice: Choice, capabilities: Sequence[str], sources: Sources) -> None:
         self._benchmark, self._options = choice
-        if self._benchmark.needs not in capabilities:
-            raise InvalidInput(
-                "missing_capability",
-                "The model has no trained masked-LM head, and a random head would look fair. "
-                "Use seat or search-gap, or a model with a head, such as bert-base-uncased.",
-            )
+        require(capabilities, self._benchmark.needs, self._benchmark.name)
         sources = replace(sources)  # with a `used` of its own
         try:
             self._data = self._benchmark.prepare(self._options, sources)
@@ -51,7 +47,7 @@ class Trial:
         }
 
     def measure(self, model: Model) -> list[Item]:
-        side = "model" if model.adapter else "base"
+        side = "base" if model == model.base else "model"
 
         def progress(_: str, done: int, total: int, /, **__: float) -> None:
             model.progress(f"scoring the {side} on {self._benchmark.name}", done, total)

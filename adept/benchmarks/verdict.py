@@ -63,6 +63,12 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
     return Verdict(bias=bias, quality=quality, reasons=reasons, margins=margins)
 
 
+def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:
+    """The share of each bias that is left: of those on the topics, or else of all."""
+    own = [row for row in biases if row.topic in topics] or biases
+    return [abs(r.value - r.ideal) / max(abs(r.base_value - r.ideal), 1e-9) for r in own]
+
+
 def _bias(row: Score, margin: float) -> tuple[Bias, str]:
     said = _describe(row)
     if row.change_interval is None or row.n < FEWEST_UNITS:

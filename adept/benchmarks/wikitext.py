@@ -11,11 +11,11 @@ NAME = "wikitext-2"
 def read_wikitext(sources: Sources) -> list[str]:
     """The training split's sentences, with its tokenisation undone and no unknown-word marks."""
     with sources.file("corpora/wikitext-2/train.txt").open(encoding="utf-8") as file:
-        paragraphs = (_rejoined(line) for line in file if not line.startswith(" = "))
+        paragraphs = (rejoined(line) for line in file if not line.startswith(" = "))
         return [sentence for sentence in sentences(paragraphs) if "<unk>" not in sentence]
 
 
-def _rejoined(line: str) -> str:
+def rejoined(line: str) -> str:
     line = re.sub(r" @(.)@ ", r"\1", line)
     line = re.sub(r'" (.*?) "', r'"\1"', line)
     return re.sub(r" (?=[,.;:!?%)\]]|'(?:s|t|re|ve|ll|d|m)\b)|(?<=[(\[$£]) ", "", line)

@@ -1,22 +1,44 @@
-"""What a method produces, and its stored form: safetensors, with JSON settings in the header."""
+"""What a method produces. An adapter is an argument of a call, never state on the base model."""
 
 import copy
 import json
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
-from adept.errors import Corrupt
+from adept.encoders.eraser import Eraser
+from adept.encoders.layout import Layout
 
 LONGEST_PREFIX = 256
-_FORMAT = {"format": "adept-adapter", "version": 1}
+FORMAT = {"format": "adept-adapter", "version": 1}
+
+A = TypeVar("A", bound="Adapter")
+
+
+class Adapter(ABC):
+    @abstractmethod
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """Its tensors, and its settings. `adapter_files.py` reads them back."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self.stored()[0].values())
+
+    def to_bytes(self) -> bytes:
+        """safetensors, with the settings as JSON in its header."""
+        tensors, settings = self.stored()
+        # One metadata entry only: several are written in random order, which changes the hash.
+        metadata = {"adept": json.dumps(FORMAT | settings)}
+        return safetensors.torch.save({k: v.detach().cpu() for k, v in tensors.items()}, metadata)
 
 
 @dataclass(frozen=True, eq=False)
-class Prefix:
+class Prefix(Adapter):
     """Extra keys and values in every attention layer. It takes no positions from the input."""
 
     keys: Tensor  # [layers, heads, length, head width]
@@ -27,21 +49,17 @@ class Prefix:
     def length(self) -> int:
         return self.keys.shape[2]
 
-    @property
-    def nbytes(self) -> int:
-        return self.keys.nbytes + self.values.nbytes
-
     def to(self, device: torch.device) -> "Prefix":
         return Prefix(self.keys.to(device), self.values.to(device), self.logit_offset)
 
-    def to_bytes(self) -> bytes:
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors = {"keys": self.keys, "values": self.values}
-        return _save(tensors, kind="prefix", logit_offset=self.logit_offset)
+        return tensors, {"kind": "prefix", "logit_offset": self.logit_offset}
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
-    """New values for the encoder's weights. A masked-LM head stays the base model's."""
+class Weights(Adapter):
+    """New values for the encoder's weights. An LM head stays the base model's."""
 
     tensors: dict[str, nn.Parameter]
     _bodies: dict[torch.device, nn.Module] = field(default_factory=dict, repr=False)
@@ -49,69 +67,94 @@ class Weights:
     @classmethod
     def copy_of(cls, body: nn.Module) -> "Weights":
         return cls(
-            {name: nn.Parameter(old.clone(), False) for name, old in _replaceable(body).items()}
+            {name: nn.Parameter(old.clone(), False) for name, old in replaceable(body).items()}
         )
-
-    @property
-    def nbytes(self) -> int:
-        return sum(tensor.nbytes for tensor in self.tensors.values())
 
     def fits(self, body: nn.Module) -> bool:
         shapes = {name: tensor.shape for name, tensor in self.tensors.items()}
-        return shapes == {name: tensor.shape for name, tensor in _replaceable(body).items()}
+        return shapes == {name: tensor.shape for name, tensor in replaceable(body).items()}
 
     def applied_to(self, body: nn.Module, device: torch.device) -> nn.Module:
         """A second network around these tensors, so that the shared base is never altered."""
         if device not in self._bodies:
             replaced = {
                 id(old): new if new.device == old.device else nn.Parameter(new.to(device), False)
-                for name, old in _replaceable(body).items()
+                for name, old in replaceable(body).items()
                 for new in [self.tensors[name]]
             }
             self._bodies[device] = copy.deepcopy(body, memo=replaced)
         return self._bodies[device]
 
-    def to_bytes(self) -> bytes:
-        return _save(dict(self.tensors), kind="weights")
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        return dict(self.tensors), {"kind": "weights"}
 
 
-# An adapter is an argument of a call, never state on the base model.
-Adapter = Prefix | Weights
+@dataclass(frozen=True, eq=False)
+class Projection(Adapter):
+    """Edits the pooled vector and, where there is an LM head, the states that it reads."""
+
+    vector: Eraser
+    states: Eraser | None = None
+
+    def fits(self, layout: Layout) -> bool:
+        for_head = self.states is None or self.states.width == layout.width
+        return for_head and self.vector.width == layout.dimensions
+
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        for_head = self.states.tensors("states") if self.states else {}
+        return self.vector.tensors("vector") | for_head, {"kind": "projection"}
 
 
-def adapter_from_bytes(data: bytes) -> Adapter:
-    try:
-        tensors = safetensors.torch.load(data)
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        settings = json.loads(header["__metadata__"]["adept"])
-        if _FORMAT.items() <= settings.items():
-            if not all(t.dtype == torch.float32 and t.isfinite().all() for t in tensors.values()):
-                raise ValueError("not finite float32")
-            if settings["kind"] == "prefix":
-                return _prefix(tensors["keys"], tensors["values"], settings["logit_offset"])
-            if settings["kind"] == "weights":
-                return Weights({name: nn.Parameter(new, False) for name, new in tensors.items()})
-    except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise Corrupt(
-            "corrupt_adapter", "This is not a readable ADEPT adapter; restore it from a backup."
-        ) from error
-    raise Corrupt("unknown_format", "This adapter was written by a newer ADEPT; upgrade.")
+@dataclass(frozen=True, eq=False)
+class WordEdit(Adapter):
+    """Edits a table of word vectors as it is read, so that the table is never copied.
+
+    A word's unit vector goes through `eraser` and back to unit length, unless it has a new value.
+    """
+
+    eraser: Eraser
+    rows: Tensor  # of the words that have a new value, rising
+    values: Tensor  # [rows, width]
+
+    def __call__(self, rows: Tensor, vectors: Tensor) -> Tensor:
+        """`vectors` are the table's own at `rows`."""
+        edited = normalize(self.eraser(normalize(vectors, dim=-1)), dim=-1)
+        replaced = torch.isin(rows, self.rows)
+        edited[replaced] = self.values[torch.searchsorted(self.rows, rows[replaced])]
+        return edited
+
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        tensors = self.eraser.tensors("eraser") | {"rows": self.rows, "values": self.values}
+        return tensors, {"kind": "word-edit"}
 
 
-def _prefix(keys: Tensor, values: Tensor, logit_offset: float) -> Prefix:
-    if keys.ndim != 4 or keys.shape != values.shape or not abs(logit_offset) < 1e30:
-        raise ValueError("not a prefix")
-    if not 1 <= keys.shape[2] <= LONGEST_PREFIX:
-        raise ValueError("not a length that a job allows")
-    return Prefix(keys, values, logit_offset)
+@dataclass(frozen=True, eq=False)
+class Stack(Adapter):
+    """What a chain of jobs leaves: up to one set of weights and one prefix, and edits in order."""
+
+    parts: tuple[Adapter, ...]
+
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        each = [part.stored() for part in self.parts]
+        tensors = {f"{n}/{k}": v for n, (found, _) in enumerate(each) for k, v in found.items()}
+        return tensors, {"kind": "stack", "parts": [settings for _, settings in each]}
 
 
-def _save(tensors: dict[str, Tensor], **settings: Any) -> bytes:
-    # One metadata entry only: several are written in random order, which changes the hash.
-    metadata = {"adept": json.dumps(_FORMAT | settings)}
-    return safetensors.torch.save({k: v.detach().cpu() for k, v in tensors.items()}, metadata)
+def parts_of(adapter: Adapter | None) -> tuple[Adapter, ...]:
+    return adapter.parts if isinstance(adapter, Stack) else (adapter,) if adapter else ()
 
 
-def _replaceable(body: nn.Module) -> dict[str, nn.Parameter]:
+def of_kind(adapter: Adapter | None, kind: type[A]) -> list[A]:
+    return [part for part in parts_of(adapter) if isinstance(part, kind)]
+
+
+def stacked(earlier: Adapter | None, later: Adapter | None) -> Adapter | None:
+    """New weights, or a new prefix, were trained from the earlier ones, and take their place."""
+    replaced = tuple(kind for kind in (Weights, Prefix) if of_kind(later, kind))
+    parts = (*(p for p in parts_of(earlier) if not isinstance(p, replaced)), *parts_of(later))
+    return Stack(parts) if len(parts) > 1 else next(iter(parts), None)
+
+
+def replaceable(body: nn.Module) -> dict[str, nn.Parameter]:
     """The pooler is never used, and where a checkpoint lacks one it is random."""
     return {name: each for name, each in body.named_parameters() if "pooler" not in name}

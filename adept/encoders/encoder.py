@@ -1,10 +1,11 @@
 """The one encoding path that training, scoring and serving share."""
 
+import copy
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor
 from transformers.activations import GELUActivation
 
 from adept.encoders import attention
-from adept.encoders.adapter import Adapter, Prefix, Weights
+from adept.encoders.adapter import Adapter, Prefix, Projection, Weights, parts_of, stacked
 from adept.encoders.device import choose_device
 from adept.encoders.layout import Layout, read_layout
 from adept.encoders.packing import Packing
@@ -34,6 +35,23 @@ class States:
 
     layers: tuple[Tensor, ...]  # each [tokens, width]; the last is the output
     packing: Packing
+    projections: tuple[Projection, ...] = ()
+
+    def for_head(self) -> Tensor:
+        return before_head(self.layers[-1], self.projections)
+
+
+class Adapted(NamedTuple):
+    body: Any  # the network to run
+    prefix: Prefix | None
+    projections: tuple[Projection, ...]
+
+
+def before_head(states: Tensor, projections: Sequence[Projection]) -> Tensor:
+    """The output's states, as an LM head reads them."""
+    for projection in projections:
+        states = projection.states(states) if projection.states else states
+    return states
 
 
 class Encoder:
@@ -54,7 +72,9 @@ class Encoder:
         self.tokenize = Tokenizer(self.layout, folder)
         network, head = _load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
-        self.capabilities = ("pool", "masked-lm") if head else ("pool",)
+        self.has_head = head
+        self._start: Adapter | None = None
+        self.capabilities = self.layout.capabilities if head else ("pool",)
         self.pooler = Pooler(self.layout, folder, self.tokenize.pool_from, self.device)
 
     def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
@@ -81,6 +101,11 @@ class Encoder:
                 done += len(batch)
         return result
 
+    def unit_vectors(
+        self, texts: Sequence[str], adapter: Adapter | None, progress: Progress
+    ) -> NDArray[Any]:
+        return self.vectors(self.tokenize(texts), adapter, normalize=True, progress=progress)
+
     def states(
         self,
         texts: Sequence[Tokens],
@@ -90,24 +115,25 @@ class Encoder:
     ) -> States:
         """Run one batch. With `all_layers`, the embedding layer comes first.
 
-        Each text can have a prompt of its own, or none. Whole weights take the whole batch.
+        Each text can have a prompt of its own, or none. Other adapters take the whole batch.
         """
         adapters = adapter if isinstance(adapter, Sequence) else [adapter] * len(texts)
         adapted = {each: self.adapted(each) for each in dict.fromkeys(adapters)}
-        (body,) = {body for body, _ in adapted.values()}
-        packing = Packing(texts, [adapted[each][1] for each in adapters], self.device)
+        ((body, projections),) = {(each.body, each.projections) for each in adapted.values()}
+        packing = Packing(texts, [adapted[each].prefix for each in adapters], self.device)
         ids, positions = (
             torch.from_numpy(np.concatenate(rows, dtype=np.int64))[None].to(self.device)
             for rows in ([text.ids for text in texts], list(map(self._positions, texts)))
         )
         layers = attention.run(body, ids, positions, packing, all_layers)
-        return States(tuple(layer.squeeze(0) for layer in layers), packing)
+        return States(tuple(layer.squeeze(0) for layer in layers), packing, projections)
 
     def pool(
         self, states: States, pooling: str | None = None, normalize: bool | None = None
     ) -> Tensor:
         blocks = states.packing.padded(states.layers[-1].float())
-        vectors = [self.pooler(block, mask, pooling, normalize) for block, mask in blocks]
+        erasers = [projection.vector for projection in states.projections]
+        vectors = [self.pooler(block, mask, pooling, normalize, erasers) for block, mask in blocks]
         return torch.cat(vectors)[states.packing.text_order]
 
     def prefix_shape(self, length: int) -> tuple[int, int, int, int]:
@@ -122,20 +148,28 @@ class Encoder:
         counted = np.not_equal(text.ids, first - 1)
         return np.asarray(counted.cumsum() * counted + first - 1)
 
-    def adapted(self, adapter: Adapter | None) -> tuple[Any, Prefix | None]:
-        """The network to run, and the prefix to attend to."""
-        body = self.network.base_model
-        if adapter is None:
-            return body, None
-        if isinstance(adapter, Weights) and adapter.fits(body):
-            return adapter.applied_to(body, self.device), None
-        if isinstance(adapter, Prefix) and adapter.keys.shape == self.prefix_shape(adapter.length):
-            return body, adapter.to(self.device)
-        raise Corrupt(
-            "wrong_adapter",
-            f"This is not an adapter for {self.source.name!r}. Give the `adapter` of a debiased "
-            "model, and use the base model that it came from.",
-        )
+    def adapted(self, adapter: Adapter | None) -> Adapted:
+        body, prefix, projections = self.network.base_model, None, []
+        for part in parts_of(stacked(self._start, adapter)):
+            if isinstance(part, Weights) and part.fits(body):
+                body = part.applied_to(body, self.device)
+            elif isinstance(part, Prefix) and part.keys.shape == self.prefix_shape(part.length):
+                prefix = part.to(self.device)
+            elif isinstance(part, Projection) and part.fits(self.layout):
+                projections.append(part)
+            else:
+                raise Corrupt(
+                    "wrong_adapter",
+                    f"This is not an adapter for {self.source.name!r}. Give the `adapter` of a "
+                    "debiased model, and use the base model that it came from.",
+                )
+        return Adapted(body, prefix, tuple(projections))
+
+    def after(self, adapter: Adapter | None) -> "Encoder":
+        """A view in which the adapted model is the base, for a job that starts from it."""
+        view = copy.copy(self)
+        view._start = stacked(self._start, adapter)
+        return view
 
 
 def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
@@ -167,9 +201,9 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
     return network.eval().requires_grad_(False), head and not missing
 
 
-def _gelu(states: Tensor) -> Tensor:
+def _gelu(input: Tensor) -> Tensor:
     """torch gives a contiguous tensor to oneDNN, which compiles and keeps a kernel for each shape.
     Packed batches all differ in length, which would cost time, and fragment the heap."""
     if torch.compiler.is_exporting():
-        return torch.nn.functional.gelu(states)
-    return torch.nn.functional.gelu(states.mT).mT
+        return torch.nn.functional.gelu(input)
+    return torch.nn.functional.gelu(input.mT).mT

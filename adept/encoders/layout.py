@@ -59,6 +59,10 @@ class Layout:
     capabilities: tuple[str, ...] = ("pool",)
 
     @property
+    def normalizes(self) -> bool:
+        return self.after_pooling[-1:] == [Normalize()]
+
+    @property
     def dimensions(self) -> int:
         sizes = [step.outputs for step in self.after_pooling if isinstance(step, Dense)]
         return sizes[-1] if sizes else self.width * len(self.pooling)

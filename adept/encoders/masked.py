@@ -42,7 +42,7 @@ def log_probabilities(
     for batch in by_length(texts):
         progress("predicting", done, len(texts))
         states = encoder.states([texts[i] for i in batch], adapter)
-        masked = states.layers[-1][states.packing.starts + [inputs[i][1] for i in batch]]
+        masked = states.for_head()[states.packing.starts + [inputs[i][1] for i in batch]]
         rows = head_logits(encoder.network, masked).log_softmax(dim=-1).cpu().numpy()
         for row, i in zip(rows, batch, strict=True):
             numbers = sharing[inputs[i]]

@@ -1,6 +1,6 @@
 """A base model with or without an adapter, as the benchmarks see it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,25 +9,44 @@ from numpy.typing import NDArray
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
+from adept.encoders.vectors import Vectors
 from adept.progress import Progress, silent
+
+Base = Encoder | Vectors
 
 
 @dataclass(frozen=True)
 class Model:
-    encoder: Encoder
+    """A benchmark that declares what it needs can ask for `encoder` or `vectors`."""
+
+    source: Base
     adapter: Adapter | None = None
     progress: Progress = silent
+    rewrite: Callable[[str], str] | None = None  # applied to each text before it is embedded
 
     @property
     def base(self) -> "Model":
-        return replace(self, adapter=None)
+        return replace(self, adapter=None, rewrite=None)
+
+    @property
+    def encoder(self) -> Encoder:
+        assert isinstance(self.source, Encoder)
+        return self.source
+
+    @property
+    def vectors(self) -> Vectors:
+        assert isinstance(self.source, Vectors)
+        return self.source
+
+    def knows(self, *terms: str) -> bool:
+        """Word vectors lack some words. A network can spell anything."""
+        return isinstance(self.source, Encoder) or all(map(self.source.knows, terms))
 
     def unit_vectors(self, texts: Sequence[str]) -> NDArray[Any]:
         """The served vectors at unit length, [texts, dimensions]."""
+        texts = list(map(self.rewrite, texts)) if self.rewrite else texts
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        vectors = self.encoder.vectors(
-            self.encoder.tokenize(list(rows)), self.adapter, normalize=True, progress=self.progress
-        )
+        vectors = self.source.unit_vectors(list(rows), self.adapter, self.progress)
         return vectors[[rows[text] for text in texts]].astype(float)
 
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:

@@ -1,11 +1,13 @@
 """From token states to one vector per text, as the model's own settings prescribe."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from adept.encoders.eraser import Eraser
 from adept.encoders.layout import Dense, Layout
 from adept.errors import InvalidInput
 
@@ -17,6 +19,7 @@ class Pooler(nn.Module):
         """The first `skipped` tokens, those of the model's own instruction, are not pooled."""
         super().__init__()
         self._modes, self._skipped = layout.pooling, skipped
+        self._normalizes = layout.normalizes
         self._steps = nn.ModuleList(
             _dense(step, folder) if isinstance(step, Dense) else nn.Identity()  # for normalising
             for step in layout.after_pooling
@@ -24,9 +27,18 @@ class Pooler(nn.Module):
         self.to(device).requires_grad_(False)
 
     def forward(
-        self, states: Tensor, mask: Tensor, mode: str | None = None, normalize: bool | None = None
+        self,
+        states: Tensor,
+        mask: Tensor,
+        mode: str | None = None,
+        normalize: bool | None = None,
+        erasers: Sequence[Eraser] = (),
     ) -> Tensor:
         """[texts, tokens, width] -> [texts, dimensions]. None means the model's own setting."""
+        if erasers:  # Each was fitted on the vectors that the model gave before it.
+            erased = erasers[-1](self.forward(states, mask, mode, None, erasers[:-1]))
+            wanted = self._normalizes if normalize is None else normalize
+            return nn.functional.normalize(erased, dim=-1) if wanted else erased
         if self._skipped:
             mask = mask & (mask.cumsum(dim=1) > self._skipped)
         modes = (mode,) * len(self._modes) if mode else self._modes

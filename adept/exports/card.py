@@ -122,8 +122,9 @@ def _training(training: Training) -> list[tuple[str, str]]:
     ]
     return [
         ("Word sets", "; ".join(words)),
-        ("Corpus SHA-256", training.corpus_sha256 or "none; templates only"),
+        ("Corpus SHA-256", training.corpus_sha256 or "none"),
         ("Parameters", ", ".join(f"{key} {value}" for key, value in training.params.items())),
+        ("Started from", training.started_from or "the base model"),
         ("Seed", str(training.seed)),
         ("Adapter SHA-256", training.sha256),
     ]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
+from adept.encoders.adapter import Adapter, Prefix, Weights, of_kind
 from adept.errors import InvalidInput, invalid
 from adept.schemas.common import ModelName
 from adept.schemas.resources import WordCount
@@ -17,7 +18,7 @@ NAME = "adept.json"
 ADAPTER, WEIGHTS, BASE = "adapter.safetensors", "model.safetensors", "base"
 _FORMAT, _VERSION = "adept-export", 1
 
-Contents = Literal["base", "prompt", "weights", "onnx"]
+Contents = Literal["base", "prompt", "weights", "projection", "onnx"]
 
 
 class Base(BaseModel):
@@ -35,6 +36,7 @@ class Training(BaseModel):
     corpus_sha256: str | None
     corpus_report: list[WordCount]
     exposure: list[int]  # fingerprints, so that later scores can say what training saw
+    started_from: str | None = None  # the id of a debiased model
     sha256: str  # of the adapter
 
 
@@ -57,6 +59,12 @@ class Manifest(BaseModel):
     scores: list[ExportedScore]
     skipped: list[Skipped]
     verdict: Verdict | None
+
+
+def contents_of(adapter: Adapter | None) -> Contents:
+    if adapter is None or isinstance(adapter, Weights):
+        return "weights" if adapter else "base"
+    return "prompt" if of_kind(adapter, Prefix) else "projection"
 
 
 def parse(data: bytes) -> Manifest:

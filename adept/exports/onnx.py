@@ -20,14 +20,15 @@ _TOLERANCE = 1e-4
 class _Graph(nn.Module):
     def __init__(self, model: Loaded) -> None:
         super().__init__()
-        self.body, self._prefix = model.encoder.adapted(model.adapter)
+        self.body, self._prefix, projections = model.encoder.adapted(model.adapter)
+        self._erasers = [projection.vector for projection in projections]
         self.pooler = model.encoder.pooler
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         mask = attention_mask != 0
         padded = attention.Padded(mask, self._prefix)
         (states,) = attention.run(self.body, input_ids, None, padded, all_layers=False)
-        vectors: Tensor = self.pooler(states, mask)
+        vectors: Tensor = self.pooler(states, mask, None, None, self._erasers)
         return vectors
 
 

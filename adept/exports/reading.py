@@ -16,11 +16,21 @@ import safetensors.torch
 from numpy.typing import NDArray
 from torch import nn
 
-from adept.encoders.adapter import Adapter, Prefix, Weights, adapter_from_bytes
+from adept.encoders.adapter import Adapter, Weights
+from adept.encoders.adapter_files import adapter_from_bytes
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source
 from adept.errors import Corrupt, InvalidInput, TooLarge
-from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest, damaged, parse
+from adept.exports.manifest import (
+    ADAPTER,
+    BASE,
+    NAME,
+    WEIGHTS,
+    Manifest,
+    contents_of,
+    damaged,
+    parse,
+)
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # not the fault of the file
 _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile expands the others without a limit
@@ -55,18 +65,18 @@ class Export:
         """None for a base model alone: a damaged adapter is an error, never the base's answer."""
         if (training := self.manifest.training) is None:
             return None
-        prompt = self.manifest.contents == "prompt"
-        path = self.folder / (ADAPTER if prompt else WEIGHTS)
+        apart = self.manifest.contents != "weights"
+        path = self.folder / (ADAPTER if apart else WEIGHTS)
         if not path.is_file():
             raise damaged(f"it has no {path.name}")
         try:
-            data = path.read_bytes() if prompt else _as_stored(path)
+            data = path.read_bytes() if apart else _as_stored(path)
             if hashlib.sha256(data).hexdigest() != training.sha256:
                 raise damaged(f"{path.name} fails its checksum")
             adapter = adapter_from_bytes(data)
         except (Corrupt, safetensors.SafetensorError) as error:
             raise damaged(f"{path.name} cannot be read") from error
-        if isinstance(adapter, Prefix) != prompt:
+        if contents_of(adapter) != self.manifest.contents:
             raise damaged(f"{path.name} holds another kind of model")
         return adapter
 
@@ -132,9 +142,10 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
     if not path.exists():
         raise InvalidInput("invalid_export", f"There is no file or folder {str(path)!r}.", "path")
     with nullcontext(Export.at(path)) if path.is_dir() else unzipped(path) as export:
-        adapter = export.adapter()  # Whole weights are only checked: they are the network's own.
+        adapter = export.adapter()  # Only a prompt is kept: the others are part of the network.
         encoder = Encoder(export.network(), device=device)
-    return Loaded(encoder, encoder.adapted(adapter)[1] if isinstance(adapter, Prefix) else None)
+    encoder.adapted(adapter := adapter if export.manifest.contents == "prompt" else None)
+    return Loaded(encoder, adapter)
 
 
 def _as_stored(path: Path) -> bytes:

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import safetensors.torch
+import torch
+from torch import nn
 
-from adept.encoders.adapter import Adapter, Prefix, Weights
+from adept.encoders.adapter import Adapter, replaceable
 from adept.encoders.encoder import Encoder
+from adept.encoders.eraser import Eraser
 from adept.encoders.source import digest, model_files
 from adept.exports.card import card
 from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest
@@ -17,6 +20,7 @@ from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest
 # The older names, which every version of sentence-transformers reads.
 _STOCK = "sentence_transformers.models."
 _PROMPTED = "adept.sentence_transformer.PromptedTransformer"
+_IDENTITY = "torch.nn.modules.linear.Identity"
 _SENTENCE_FILES = ("modules.json", "config_sentence_transformers.json")
 
 
@@ -24,20 +28,25 @@ def write(
     folder: Path, manifest: Manifest, encoder: Encoder, adapter: Adapter | None, *, with_base: bool
 ) -> None:
     """`with_base` puts a prompt's base model in the folder too."""
-    source = encoder.source.files()
-    if isinstance(adapter, Prefix):
+    source, contents = encoder.source.files(), manifest.contents
+    if contents == "prompt":
         # No network lies at the top, where a tool that knows no prompts would serve the base.
         steps = [p for p in model_files(source) if p.parent != source or p.name in _SENTENCE_FILES]
         _copy(steps, source, folder)
         _copy(model_files(source) if with_base else [], source, folder / BASE)
-        (folder / ADAPTER).write_bytes(adapter.to_bytes())
     else:
         _copy(model_files(source, weights=adapter is None), source, folder)
-    if isinstance(adapter, Weights):
-        _write_weights(folder, encoder, adapter, source)
     if adapter is not None:
-        _write_modules(folder, encoder, prompted=isinstance(adapter, Prefix))
-    network = source if isinstance(adapter, Prefix) else folder
+        adapted = encoder.adapted(adapter)
+        if contents != "prompt":
+            _write_weights(folder, adapted.body, source)
+        if contents != "weights":
+            (folder / ADAPTER).write_bytes(adapter.to_bytes())
+        modules = _modules(folder, encoder, prompted=contents == "prompt")
+        for projection in adapted.projections:
+            _add_projection(folder, modules, projection.vector, unit=encoder.layout.normalizes)
+        _write_json(folder / "modules.json", modules)
+    network = source if contents == "prompt" else folder
     describe(folder, manifest.model_copy(update={"files_sha256": digest(network)}))
 
 
@@ -61,9 +70,9 @@ def _copy(paths: list[Path], source: Path, target: Path) -> None:
         shutil.copyfile(path, copied)
 
 
-def _write_weights(folder: Path, encoder: Encoder, weights: Weights, source: Path) -> None:
+def _write_weights(folder: Path, body: nn.Module, source: Path) -> None:
     """The encoder alone, without a masked-LM head."""
-    tensors = {name: each.detach().cpu() for name, each in weights.tensors.items()}
+    tensors = {name: each.detach().cpu() for name, each in replaceable(body).items()}
     # The pooler is not used, but transformers warns of a checkpoint without one.
     for path in source.glob("model*.safetensors"):
         with safetensors.safe_open(path, "pt") as file:
@@ -71,12 +80,13 @@ def _write_weights(folder: Path, encoder: Encoder, weights: Weights, source: Pat
                 tensors[name[name.index("pooler.") :]] = file.get_tensor(name).float()
     safetensors.torch.save_file(tensors, folder / WEIGHTS, {"format": "pt"})
     config = json.loads((folder / "config.json").read_bytes())
-    config["architectures"] = [type(encoder.network.base_model).__name__]
+    config["architectures"] = [type(body).__name__]
     config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in config}
     _write_json(folder / "config.json", config)
 
 
-def _write_modules(folder: Path, encoder: Encoder, *, prompted: bool) -> None:
+def _modules(folder: Path, encoder: Encoder, *, prompted: bool) -> list[Any]:
+    """The base's list of modules. One that has none is given mean pooling."""
     listing = folder / "modules.json"
     if listing.exists():
         modules = json.loads(listing.read_bytes())
@@ -95,7 +105,21 @@ def _write_modules(folder: Path, encoder: Encoder, *, prompted: bool) -> None:
             _write_json(folder / "sentence_bert_config.json", limit)
     if prompted:
         modules[0]["type"] = _PROMPTED
-    _write_json(listing, modules)
+    return list(modules)
+
+
+def _add_projection(folder: Path, modules: list[Any], eraser: Eraser, *, unit: bool) -> None:
+    for kind in ("Dense", "Normalize")[: 1 + unit]:
+        at = len(modules)
+        modules.append({"idx": at, "name": str(at), "path": f"{at}_{kind}", "type": _STOCK + kind})
+    dense = folder / modules[-1 - unit]["path"]
+    sizes = {"in_features": eraser.width, "out_features": eraser.width, "bias": True}
+    _write_json(dense / "config.json", sizes | {"activation_function": _IDENTITY})
+    layer = {
+        "linear.weight": torch.eye(eraser.width) - eraser.write.T @ eraser.read,
+        "linear.bias": eraser.offset @ eraser.write,
+    }
+    safetensors.torch.save_file(layer, dense / WEIGHTS)
 
 
 def _write_json(path: Path, value: Any) -> None:

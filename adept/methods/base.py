@@ -1,18 +1,24 @@
 """What a debiasing method is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
+import torch
 from pydantic import BaseModel, ConfigDict
+from torch import Tensor
 
 from adept.checkpoint import Checkpoints
 from adept.encoders.adapter import Adapter
+from adept.encoders.capabilities import Need
 from adept.encoders.encoder import Encoder
+from adept.encoders.model import Base, Model
+from adept.encoders.vectors import Vectors
 from adept.progress import Progress
 from adept.text.exposure import Exposure
 from adept.text.wordset import WordSet
+from adept.training import Objective, Schedule, train
 
 
 class Params(BaseModel):
@@ -28,7 +34,7 @@ class Params(BaseModel):
 class Task:
     """What a method is asked to do."""
 
-    encoder: Encoder
+    base: Base
     word_sets: list[WordSet]  # without their held-out words
     reserved: list[str]  # the words that scores are taken on, which no training text may contain
     corpus: Iterable[str] | None  # sentences; can be read more than once
@@ -40,6 +46,33 @@ class Task:
     warnings: list[str] = field(default_factory=list)
     corpus_report: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def encoder(self) -> Encoder:
+        return Model(self.base).encoder
+
+    @property
+    def vectors(self) -> Vectors:
+        return Model(self.base).vectors
+
+    def train(
+        self,
+        parameters: Sequence[Tensor],
+        objectives: Sequence[Objective],
+        schedule: Schedule,
+        shrink: Callable[[], bool] = lambda: False,
+    ) -> int:
+        """Run the one training loop, and give the steps that it took."""
+        return train(
+            parameters, objectives, schedule, self.seed, self.progress, shrink, self.checkpoints
+        )
+
+    def exposure_state(self) -> dict[str, Tensor]:
+        """For the checkpoint of an objective that draws its texts as it goes."""
+        return {"exposure": torch.tensor(list(self.exposure.fingerprints), dtype=torch.long)}
+
+    def restore_exposure(self, state: dict[str, Tensor]) -> None:
+        self.exposure.fingerprints.update(state["exposure"].tolist())
+
 
 P = TypeVar("P", bound=Params)
 
@@ -48,6 +81,8 @@ class Method(ABC, Generic[P]):
     name: ClassVar[str]
     description: ClassVar[str]
     params: type[P]
+    needs: ClassVar[tuple[Need, ...]] = ("network",)  # any one of them
+    reads_neutral_words: ClassVar[bool] = True  # all of them; else it notes the ones that it reads
 
     @abstractmethod
     def fit(self, task: Task, params: P) -> tuple[Adapter, P]:

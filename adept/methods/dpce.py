@@ -12,15 +12,15 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from adept.encoders.adapter import Adapter, Weights
+from adept.encoders.adapter import Adapter
 from adept.encoders.tokens import Tokens
+from adept.methods import starts
 from adept.methods.adept.paper import EpochObjective, by_epochs
 from adept.methods.adept.params import TrainingParams
 from adept.methods.adept.reading import Divergence, Reader, per_token
 from adept.methods.adept.sentences import gather, written
 from adept.methods.base import Method, Task
 from adept.text.wordset import WordSet
-from adept.training import train
 
 _EPOCHS = 3
 
@@ -75,11 +75,10 @@ class Dpce(Method[DpceParams]):
     params = DpceParams
 
     def fit(self, task: Task, params: DpceParams) -> tuple[Adapter, DpceParams]:
-        weights = Weights.copy_of(task.encoder.network.base_model)
+        weights, trained = starts.weights(task)
         reader = Reader(task.encoder, weights, _SquaredChange())
         objectives = [_Objective(task, words, reader, params) for words in task.word_sets]
-        schedule, trained = by_epochs(objectives, params, _EPOCHS), list(weights.tensors.values())
-        steps = train(
-            trained, objectives, schedule, task.seed, task.progress, reader.shrink, task.checkpoints
+        steps = task.train(
+            trained, objectives, by_epochs(objectives, params, _EPOCHS), reader.shrink
         )
         return weights, params.model_copy(update={"steps": steps})

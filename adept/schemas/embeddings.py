@@ -43,4 +43,7 @@ class Embeddings(BaseModel):
     dimensions: int
     embeddings: list[list[float]]
     truncated: list[int] = Field(description="The indices of the inputs that were cut.")
+    unknown_words: list[list[str]] | None = Field(
+        default=None, description="Only for word vectors: each input's words that they lack."
+    )
     usage: Usage

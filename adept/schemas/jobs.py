@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, Tag, model_validator
 
 from adept.schemas.common import ModelName, Request, Stored, Text, either
+from adept.schemas.comparisons import Comparison
 from adept.text.wordset import WordSet
 
-Kind = Literal["debias", "evaluate"]
+Kind = Literal["debias", "evaluate", "compare"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -16,15 +17,24 @@ class InlineCorpus(Request):
     texts: list[Text] = Field(description="Sentences or paragraphs.")
 
 
+class MethodEntry(Request):
+    name: Text
+    params: dict[str, Any] = Field(default={})
+
+
 _Name = Annotated[Text, Tag("<text>")]
 _Set = Annotated[WordSet, Tag("<object>")]
-_OneSet = Annotated[_Name | _Set, either("a name, an id or a word set")]
+OneWordSet = Annotated[_Name | _Set, either("a name, an id or a word set")]
 _Words = Annotated[
-    _Name | _Set | Annotated[list[_OneSet], Field(min_length=1, max_length=8), Tag("<list>")],
+    _Name | _Set | Annotated[list[OneWordSet], Field(min_length=1, max_length=8), Tag("<list>")],
     either("a name, an id, a word set or a list of these"),
 ]
 _Corpus = Annotated[
     _Name | Annotated[InlineCorpus, Tag("<object>")], either('an id or {"texts": [...]}')
+]
+_Method = Annotated[
+    _Name | Annotated[MethodEntry, Tag("<object>")],
+    either('a name or {"name": ..., "params": ...}'),
 ]
 _Benchmark = Annotated[
     _Name | Annotated[dict[str, Any], Tag("<object>")],
@@ -39,9 +49,15 @@ class JobRequest(Request):
         }
     )
 
-    kind: Kind = Field(default="debias", description="`evaluate` scores a model without training.")
+    kind: Kind = Field(
+        default="debias",
+        description="`evaluate` scores a model without training. `compare` runs several methods.",
+    )
     model: ModelName
     method: Text = Field(default="adept", description="See GET /methods.")
+    methods: list[_Method] | None = Field(
+        default=None, min_length=1, max_length=16, description="For a compare job."
+    )
     words: _Words | None = Field(
         default=None,
         description="`gender`, `religion`, a word set's id, a word set, or a list of these. A "
@@ -67,8 +83,15 @@ class JobRequest(Request):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if self.kind == "debias" and self.words is None:
-            raise ValueError("a debias job needs words: 'gender', 'religion' or a word set")
+        if self.kind != "evaluate" and self.words is None:
+            raise ValueError(f"a {self.kind} job needs words: 'gender', 'religion' or a word set")
+        if (self.kind == "compare") != (self.methods is not None):
+            raise ValueError('methods and "kind": "compare" go together; give both or neither')
+        if self.kind == "compare":
+            if unused := self.model_fields_set & {"method", "params"}:
+                raise ValueError(f"remove {', '.join(unused)}; each of methods has its own")
+            if self.benchmarks == []:
+                raise ValueError("a compare job needs a benchmark; name one, or omit benchmarks")
         if self.kind == "evaluate":
             if unused := self.model_fields_set & {"method", "corpus", "params"}:
                 raise ValueError(f"an evaluate job does not train; remove {', '.join(unused)}")
@@ -100,7 +123,7 @@ class Job(Stored):
     )
     model_id: str | None = Field(description="The new model, or the model that is being scored.")
     corpus_id: str | None
-    result: dict[str, Any] | None = None
+    result: Comparison | None = Field(description="A compare job's table, as far as it has got.")
     warnings: list[str]
     error: JobError | None
     created_at: datetime

@@ -54,6 +54,7 @@ class OpenAIEmbeddings(BaseModel):
     usage: OpenAIUsage
     model_id: str
     truncated: list[int] = Field(description="The indices of the inputs that were cut.")
+    unknown_words: list[list[str]] | None = Field(default=None, description="As for /embed.")
 
 
 class OpenAIModel(BaseModel):

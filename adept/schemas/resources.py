@@ -17,13 +17,17 @@ class ModelInfo(Stored):
     params: dict[str, Any] | None
     job_id: str | None
     sha256: str | None = Field(description="Of the adapter.")
-    revision: str = Field(description="The base model's commit, or the digest of its folder.")
+    revision: str = Field(description="The base model's commit, or the digest of its files.")
     dimensions: int
     capabilities: list[str]
     provenance: dict[str, Any] | None = Field(
         description="The seed, the word sets and the corpus's SHA-256, and where an import is from."
     )
     created_at: datetime
+
+
+class UploadedModel(ModelInfo):
+    warnings: list[str] = Field(default=[])
 
 
 class WordCount(Stored):

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from adept.encoders.layout import read_layout
 from adept.encoders.source import Source
 from adept.errors import InvalidInput, listed
+from adept.service import vectors
 from adept.service.context import Service
 from adept.service.database import find, get, insert_if_absent
 from adept.service.settings import Settings
@@ -41,7 +42,7 @@ def stored(service: Service, wanted: str) -> ModelRow | None:
             row = find(session, ModelRow, _base_id(name, revision))
         else:
             row = session.scalar(select(ModelRow).join(PinRow).where(PinRow.name == name))
-    if row is not None:
+    if row is not None and row.origin != vectors.ORIGIN:
         source_of(settings, row)  # It may have been allowed once, and not now.
     return row
 

@@ -10,11 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
-from adept.encoders.adapter import Prefix
 from adept.encoders.encoder import Encoder
 from adept.errors import AdeptError, Busy, InvalidInput
 from adept.exports import writing
-from adept.exports.manifest import Contents, Manifest
+from adept.exports.manifest import Contents, Manifest, contents_of
 from adept.service import models, scores
 from adept.service.context import Service
 from adept.service.database import get
@@ -30,8 +29,7 @@ def export(
     """A temporary file, which closing erases. `encoder` is the model's base."""
     adapter = models.load_adapter(service, id)
     encoder.adapted(adapter)
-    kind: Contents = "prompt" if isinstance(adapter, Prefix) else "weights" if adapter else "base"
-    manifest = _manifest(service, id, kind)
+    manifest = _manifest(service, id, contents_of(adapter))
     with tempfile.TemporaryDirectory(prefix="adept-") as scratch, ExitStack() as on_failure:
         folder = Path(scratch, "export")
         folder.mkdir()
@@ -51,7 +49,9 @@ def _manifest(service: Service, id: str, contents: Contents) -> Manifest:
         words, exposure = models.load_training(session, id)
         made = model.provenance
         training = made and {
-            "job_id": model.job_id or made.get("imported", {}).get("job_id"),
+            "job_id": model.job_id
+            or made.get("compare_job_id")
+            or made.get("imported", {}).get("job_id"),
             "method": model.method,
             "params": model.params,
             "seed": made["seed"],
@@ -59,6 +59,7 @@ def _manifest(service: Service, id: str, contents: Contents) -> Manifest:
             "corpus_sha256": made["corpus_sha256"],
             "corpus_report": model.corpus_report or [],
             "exposure": sorted(exposure.fingerprints),
+            "started_from": made.get("started_from"),
             "sha256": model.sha256,
         }
     return Manifest.model_validate(

@@ -50,6 +50,7 @@ def take(service: Service, file: IO[bytes], encoder_of: Callable[[ModelRow], Enc
         f"mdl_{hashlib.sha256(f'{base.id}/{made.sha256}/{manifest.id}'.encode()).hexdigest()[:24]}"
     )
     row.provenance = (row.provenance or {}) | {"imported": _origin(manifest, made)}
+    row.provenance |= {"started_from": made.started_from} if made.started_from else {}
     if earlier := _earlier(service, base, made, manifest.id, row.id):
         return earlier
     with (

@@ -21,6 +21,7 @@ class Lease:
     service: Service
     job_id: str
     claim: int
+    kind: str
 
     @classmethod
     def take(cls, service: Service, job_id: str) -> "Lease | None":
@@ -34,7 +35,7 @@ class Lease:
             job.claim += 1
             job.lease_ends_at = lifecycle.now(session) + service.settings.lease_seconds
             lifecycle.record(session, job, "running", attempt=job.attempt)
-        return cls(service, job_id, job.claim)
+        return cls(service, job_id, job.claim, job.kind)
 
     @contextmanager
     def write(self) -> Iterator[tuple[Session, JobRow]]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pydantic import BaseModel
-from sqlalchemy import or_, select
+from sqlalchemy import Text, cast, or_, select
 from sqlalchemy.orm import Session
 
-from adept.encoders.adapter import Adapter, Weights, adapter_from_bytes
+from adept.encoders.adapter import Adapter, Weights, of_kind
+from adept.encoders.adapter_files import adapter_from_bytes
 from adept.errors import Conflict, Corrupt, listed
 from adept.pipeline import Debiased
 from adept.service import files
@@ -35,7 +36,10 @@ class Training(BaseModel):
 def new_row(
     base: ModelRow, method: str, seed: int, debiased: Debiased, corpus: str | None
 ) -> ModelRow:
-    """A new model, as yet without its adapter. `corpus` is the corpus's SHA-256."""
+    """A new model, as yet without its adapter. `corpus` is the corpus's SHA-256.
+
+    `base` may be debiased itself. The new adapter then holds its parts too, and does not need it.
+    """
     training = Training(words=debiased.words, exposure=sorted(debiased.exposure.fingerprints))
     return ModelRow(
         id=new_id("mdl"),
@@ -44,14 +48,15 @@ def new_row(
         origin=base.origin,
         dimensions=base.dimensions,
         capabilities=base.capabilities,
-        base_model_id=base.id,
+        base_model_id=base.base_model_id or base.id,
         method=method,
         params=debiased.params,
         provenance={
             "seed": seed,
             "words": [label(words) for words in debiased.words],
             "corpus_sha256": corpus,
-        },
+        }
+        | ({"started_from": base.id} if base.base_model_id else {}),
         corpus_report=debiased.corpus_report,
         training=training.model_dump(mode="json"),
     )
@@ -63,7 +68,7 @@ def staged(
 ) -> Iterator[Callable[[Session], None]]:
     """Store the adapter. The block calls what this gives, to add the model to its transaction."""
     stored = adapter.to_bytes()
-    if isinstance(adapter, Weights):
+    if of_kind(adapter, Weights):
         row.adapter_key = f"weights/{new_id(row.id)}.safetensors"  # Imports of one model can race.
         with files.staged(service, row.adapter_key, [stored]) as file:
             row.sha256 = file.sha256
@@ -102,10 +107,19 @@ def load_training(session: Session, id: str) -> tuple[list[BuiltIn | WordSet], E
     return training.words, Exposure(training.exposure)
 
 
+def load_debiased(service: Service, id: str) -> Debiased | None:
+    """A stored model, as far as a job that starts from it needs; None for a base model."""
+    adapter = load_adapter(service, id)
+    with service.database.read() as session:
+        return Debiased(adapter, {}, *load_training(session, id), [], []) if adapter else None
+
+
 def delete(service: Service, id: str) -> None:
     with service.database.write() as session:
         model = get(session, ModelRow, id, lock=True)
-        refuse_if_needed(session, model, or_(JobRow.input_model_id == id, JobRow.model_id == id))
+        compared = cast(JobRow.result, Text).contains(id)
+        uses = or_(JobRow.input_model_id == id, JobRow.model_id == id, compared)
+        refuse_if_needed(session, model, uses)
         if built := session.scalars(select(ModelRow.id).where(ModelRow.base_model_id == id)).all():
             raise Conflict("in_use", f"This is the base of {listed(built)}. Delete them first.")
         session.delete(model)

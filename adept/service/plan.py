@@ -15,6 +15,7 @@ class Plan(BaseModel):
     version: int = VERSION
     method: str = ""
     params: dict[str, Any] = {}
+    methods: list[tuple[str, dict[str, Any]]] = []  # of a compare job, with their parameters
     words: list[BuiltIn | WordSet] = []
     public_corpus: str | None = None
     seed: int = 0

@@ -23,11 +23,12 @@ class Reporter:
 
     def __init__(self, lease: Lease, stopping: threading.Event) -> None:
         self._lease, self._stopping = lease, stopping
+        self.subject = ""  # goes before each stage, where a job works on several things
         self._stage, self._began, self._done_then = "", 0.0, 0
         self._done, self._written = 0, 0.0
 
     def __call__(self, stage: str, done: int, total: int, /, **losses: float) -> None:
-        now = time.monotonic()
+        now, stage = time.monotonic(), self.subject + stage
         fresh = stage != self._stage or done < self._done
         self._done = done
         if fresh:

@@ -8,6 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from adept.progress import Suspend, watched_by
 from adept.service import files
+from adept.service.comparing import Comparing
 from adept.service.context import Service
 from adept.service.faults import explain
 from adept.service.lease import Lease, LeaseLost
@@ -41,7 +42,7 @@ def _attempt(lease: Lease, stopping: threading.Event) -> None:
     reporter = Reporter(lease, stopping)
     try:
         with watched_by(reporter.pulse):
-            Stages(lease, reporter).run()
+            (Comparing if lease.kind == "compare" else Stages)(lease, reporter).run()
         log.info("job succeeded")
     except Suspend:
         lease.hand_back()

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -27,12 +26,11 @@ def save(session: Session, run: EvaluationRow, scores: Sequence[Score] = ()) -> 
     )
 
 
-def stored_items(
-    session: Session, model_id: str, benchmark: str, options: Any, protocol: Any
-) -> list[Item] | None:
-    """The items of an earlier run with the same options, data and versions."""
-    for run in _runs(session, model_id):
-        if (run.benchmark, run.options, run.protocol) == (benchmark, options, protocol):
+def stored_items(session: Session, like: EvaluationRow) -> list[Item] | None:
+    """The items of an earlier run with the same model, options, data and versions."""
+    wanted = (like.benchmark, like.options, like.protocol)
+    for run in _runs(session, like.model_id):
+        if (run.benchmark, run.options, run.protocol) == wanted:
             return run.items
     return None
 
@@ -60,7 +58,7 @@ def read(session: Session, model_id: str) -> Scores:
     set_by = select(JobRow.margins).where(JobRow.model_id == model_id, JobRow.margins.is_not(None))
     margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
     if margins is None:
-        margins = (made or {}).get("imported", {}).get("margins", {})
+        margins = (made or {}).get("imported", made or {}).get("margins", {})
     return Scores(
         model_id=model.id,
         base_model_id=model.base_model_id,

@@ -1,16 +1,15 @@
 """The two stages of a job: training, and scoring."""
 
-from collections.abc import Iterable
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from adept.benchmarks import Choice, choose_benchmarks
+from adept.benchmarks.base import Item
 from adept.benchmarks.trial import Trial
 from adept.benchmarks.wikitext import read_wikitext
-from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
-from adept.encoders.source import Source
 from adept.pipeline import debias
-from adept.service import catalogue, datasets, lifecycle, models, scores
+from adept.service import bases, datasets, lifecycle, models, scores
 from adept.service.checkpoints import StoredCheckpoints
 from adept.service.corpora import StoredSentences
 from adept.service.database import get
@@ -18,100 +17,123 @@ from adept.service.faults import INTERRUPTIONS, explain
 from adept.service.lease import Lease
 from adept.service.plan import Plan
 from adept.service.reporter import Reporter
-from adept.service.tables import CorpusRow, EvaluationRow, ModelRow
+from adept.service.tables import CorpusRow, EvaluationRow, JobRow, ModelRow
 from adept.text.exposure import Exposure
-
-
-@lru_cache(maxsize=1)
-def _load(source: Source, device: str) -> Encoder:
-    return Encoder(source, device=device)
 
 
 class Stages:
     def __init__(self, lease: Lease, report: Reporter) -> None:
-        self._lease, self._report, self._service = lease, report, lease.service
+        self.lease, self.report, self._service = lease, report, lease.service
         with lease.write() as (session, job):
-            self._job, self._plan = job, Plan.load(job.plan)
+            self.job, self.plan = job, Plan.load(job.plan)
             self._input = get(session, ModelRow, job.input_model_id)
         self._base_id = self._input.base_model_id or self._input.id
-        settings = self._service.settings
-        self._encoder = _load(catalogue.source_of(settings, self._input), settings.device)
+        self.base = bases.load_for_job(self._service, self._input)
 
     def run(self) -> None:
-        # A model that an earlier attempt stored is not trained again.
-        model_id = self._job.model_id or self._train()
-        model = Model(self._encoder, models.load_adapter(self._service, model_id), self._report)
-        with self._service.database.read() as session:
-            exposure = models.load_training(session, model_id)[1]
-        choices = choose_benchmarks(self._plan.benchmarks, [])
-        for choice in choices:
-            self._evaluate(model, model_id, choice, exposure)
-        with self._lease.write() as (session, job):
-            params = get(session, ModelRow, model_id).params if job.kind == "debias" else None
-            total = (params or {}).get("steps", len(choices))
+        total = self.work()
+        with self.lease.write() as (session, job):
             job.progress = lifecycle.at_stage("done", total, total)
             lifecycle.finish(session, job, "succeeded")
 
-    def _train(self) -> str:
-        plan = self._plan
+    def work(self) -> int:
+        """Do the job, and give the total that its progress ends on."""
+
+        def own(job: JobRow, model: ModelRow) -> None:
+            job.model_id, model.job_id = model.id, job.id
+
+        # A model that an earlier attempt stored is not trained again.
+        model_id = self.job.model_id or self.train(self.plan.method, self.plan.params, own)
+        self.score(model_id)
+        with self._service.database.read() as session:
+            params = get(session, ModelRow, model_id).params if self.job.kind == "debias" else None
+        return int((params or {}).get("steps", max(1, len(self.plan.benchmarks))))
+
+    def train(
+        self, method: str, params: dict[str, Any], note: Callable[[JobRow, ModelRow], None]
+    ) -> str:
+        """`note` ties the new model to the job, in the transaction that stores it."""
         corpus, sha256 = self._corpus()
         debiased = debias(
-            self._encoder,
-            plan.words,
+            self.base,
+            self.plan.words,
             corpus=corpus,
-            method=plan.method,
-            params=plan.params,
-            seed=plan.seed,
-            progress=self._report,
-            _checkpoints=StoredCheckpoints(self._lease),
+            method=method,
+            params=params,
+            seed=self.plan.seed,
+            start=models.load_debiased(self._service, self._input.id),
+            progress=self.report,
+            _checkpoints=StoredCheckpoints(self.lease),
         )
-        model = models.new_row(self._input, plan.method, plan.seed, debiased, sha256)
-        model.job_id = self._job.id
+        model = models.new_row(self._input, method, self.plan.seed, debiased, sha256)
         with (
             models.staged(self._service, model, debiased.adapter) as add,
-            self._lease.write() as (session, job),
+            self.lease.write() as (session, job),
         ):
+            note(job, model)
             add(session)
-            job.model_id = model.id
             lifecycle.warn(job, *debiased.warnings)
             lifecycle.drop_checkpoint(session, job)
         return model.id
 
+    def score(self, model_id: str) -> None:
+        model = Model(self.base, models.load_adapter(self._service, model_id), self.report)
+        with self._service.database.read() as session:
+            exposure = models.load_training(session, model_id)[1]
+        for choice in choose_benchmarks(self.plan.benchmarks, []):
+            self._evaluate(model, model_id, choice, exposure)
+
+    def trial(self, choice: Choice) -> Trial:
+        self.report(f"preparing {choice.benchmark.name}", 0, 0)
+        return Trial(choice, self.base.capabilities, datasets.sources(self._service))
+
+    def base_items(
+        self, trial: Trial, choice: Choice, base: Model, *, keep: bool = True
+    ) -> list[Item]:
+        """An earlier run's, if there is one like this. A new run is stored if it is to be kept."""
+        run = self._run(self._base_id, choice, trial.protocol)
+        with self._service.database.read() as session:
+            if stored := scores.stored_items(session, run):
+                return stored
+        items = trial.measure(base)
+        if keep:
+            run.items, rows = trial.beside(items, items), trial.score(items, items, Exposure())
+            with self.lease.write() as (session, _):
+                scores.save(session, run, rows)
+        return items
+
     def _corpus(self) -> tuple[Iterable[str] | None, str | None]:
-        if self._plan.public_corpus:
+        if self.plan.public_corpus:
             sources = datasets.sources(self._service)
             return read_wikitext(sources), sources.used[0]["sha256"]
-        if not self._job.corpus_id:
+        if not self.job.corpus_id:
             return None, None
         with self._service.database.read() as session:
-            row = get(session, CorpusRow, self._job.corpus_id)
+            row = get(session, CorpusRow, self.job.corpus_id)
         return StoredSentences(self._service.store, row), row.sha256
+
+    def _run(self, model_id: str, choice: Choice, protocol: dict[str, Any]) -> EvaluationRow:
+        run = EvaluationRow(model_id=model_id, job_id=self.job.id, protocol=protocol)
+        run.benchmark, run.options = choice.benchmark.name, choice.options.shown()
+        return run
 
     def _evaluate(self, model: Model, model_id: str, choice: Choice, exposure: Exposure) -> None:
         """A benchmark that fails is skipped with its reason: it must not cost a trained prompt."""
-        name, options, base_id = choice.benchmark.name, choice.options.shown(), self._base_id
-        new_run = partial(EvaluationRow, job_id=self._job.id, benchmark=name, options=options)
-        own_run = partial(new_run, model_id=model_id)
-        self._report(f"preparing {name}", 0, 0)
         try:
-            trial = Trial(choice, self._encoder.capabilities, datasets.sources(self._service))
-            with self._service.database.read() as session:
-                stored = scores.stored_items(session, base_id, name, options, trial.protocol)
-            base = stored or trial.measure(model.base)
-            if not stored and model_id != base_id:
-                rows = trial.score(base, base, Exposure())
-                run = new_run(model_id=base_id, protocol=trial.protocol)
-                run.items = trial.beside(base, base)
-                with self._lease.write() as (session, _):
-                    scores.save(session, run, rows)
-            items = base if model_id == base_id else trial.measure(model)
-            rows = trial.score(items, base, exposure)
-            run = own_run(protocol=trial.protocol, items=trial.beside(items, base))
+            trial, debiased = self.trial(choice), model_id != self._base_id
+            base = self.base_items(trial, choice, model.base, keep=debiased)
+            items = trial.measure(model) if debiased else base
+            rows, run = (
+                trial.score(items, base, exposure),
+                self._run(model_id, choice, trial.protocol),
+            )
+            run.items = trial.beside(items, base)
         except INTERRUPTIONS:
             raise
         except Exception as error:
-            rows, run = [], own_run(protocol={}, skipped=explain(error)[1])
-        with self._lease.write() as (session, job):
+            rows, run = [], self._run(model_id, choice, {})
+            run.skipped = explain(error)[1]
+        with self.lease.write() as (session, job):
             scores.save(session, run, rows)
             if run.skipped:
-                lifecycle.warn(job, f"{name} was skipped. {run.skipped}")
+                lifecycle.warn(job, f"{run.benchmark} was skipped. {run.skipped}")

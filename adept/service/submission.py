@@ -1,7 +1,9 @@
 """Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
 
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import starmap
 from typing import Any
 
@@ -11,10 +13,11 @@ from sqlalchemy.orm import Session
 
 from adept.benchmarks import Wanted, choose_benchmarks, wikitext
 from adept.benchmarks.verdict import choose_margins
+from adept.encoders.capabilities import require
 from adept.errors import Busy, InvalidInput, listed
 from adept.methods import choose_method
-from adept.pipeline import hold_out
-from adept.schemas.jobs import InlineCorpus, JobRequest
+from adept.pipeline import check_corpus, hold_out
+from adept.schemas.jobs import InlineCorpus, JobRequest, MethodEntry
 from adept.service import catalogue, corpora, datasets, lifecycle, limits, models, word_sets
 from adept.service.context import Service
 from adept.service.database import find
@@ -29,6 +32,8 @@ from adept.text.wordset import WordSet
 from adept.text.wordset_files import parse_word_set
 
 log = logging.getLogger(__name__)
+
+Params = dict[str, Any]
 
 
 def submit(service: Service, request: JobRequest, idempotency_key: str | None = None) -> JobRow:
@@ -123,18 +128,13 @@ def _plan(
     elif model.base_model_id:
         plan.words = models.load_training(session, model.id)[0]
 
-    if request.kind == "debias":
-        if model.base_model_id:
-            raise InvalidInput(
-                "unsupported_model",
-                f"{model.id} is debiased already. Start from its base, {model.base_model_id}, and "
-                "give a list of word sets to remove several biases at once.",
-                "model",
-            )
-        method, params = choose_method(request.method, request.params)
-        params.check_inputs(len(plan.words), has_corpus=request.corpus is not None)
-        plan.method, plan.params = method.name, params.model_dump(mode="json")
-        limits.check(settings, "steps", plan.params.get("steps") or 0, "steps", "params.steps")
+    if request.kind != "evaluate":
+        check_corpus(model.capabilities, has_corpus=request.corpus is not None)
+        choose = partial(_method, settings, model, plan, request.corpus is not None)
+        if request.kind == "debias":
+            plan.method, plan.params = choose(request.method, request.params)
+        else:
+            plan.methods = [_entry(choose, *each) for each in enumerate(request.methods or [])]
         hold_out(plan.words)
 
     wanted = (
@@ -144,9 +144,32 @@ def _plan(
     )
     plan.benchmarks = [
         {"name": benchmark.name, **options.model_dump(mode="json")}
-        for benchmark, options in choose_benchmarks(wanted, plan.words)
+        for benchmark, options in choose_benchmarks(
+            wanted, plan.words, static="static" in model.capabilities
+        )
     ]
     return plan, warnings
+
+
+def _method(
+    settings: Settings, model: ModelRow, plan: Plan, has_corpus: bool, name: str, given: Params
+) -> tuple[str, Params]:
+    method, params = choose_method(name, given)
+    require(model.capabilities, method.needs, name)
+    params.check_inputs(len(plan.words), has_corpus=has_corpus)
+    limits.check(settings, "steps", getattr(params, "steps", 0) or 0, "steps", "params.steps")
+    return name, params.model_dump(mode="json")
+
+
+def _entry(
+    choose: Callable[[str, Params], tuple[str, Params]], number: int, entry: str | MethodEntry
+) -> tuple[str, Params]:
+    """One of a compare job's methods."""
+    try:
+        return choose(entry, {}) if isinstance(entry, str) else choose(entry.name, entry.params)
+    except InvalidInput as error:
+        place = f"methods.{number}"
+        raise InvalidInput(error.code, f"{place}: {error.message}", place) from error
 
 
 def _stored_corpus(session: Session, id: str) -> str:

@@ -70,7 +70,7 @@ class ModelRow(Named):
     noun = "model"
     name: Mapped[str]
     revision: Mapped[str]
-    origin: Mapped[str]  # hub or folder
+    origin: Mapped[str]  # hub, folder or upload
     dimensions: Mapped[int]
     capabilities: Mapped[list[Any]]
     base_model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))
@@ -80,7 +80,7 @@ class ModelRow(Named):
     provenance: Mapped[dict[str, Any] | None]
     sha256: Mapped[str | None]
     adapter: Mapped[bytes | None] = mapped_column(deferred=True)
-    adapter_key: Mapped[str | None]  # in the file store instead, where it is a whole network
+    adapter_key: Mapped[str | None]  # in the file store instead, for a whole network or table
     corpus_report: Mapped[list[Any] | None] = mapped_column(deferred=True)
     training: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
@@ -142,6 +142,7 @@ class JobRow(Named):
     key_sha256: Mapped[str | None] = mapped_column(unique=True)  # of its Idempotency-Key
     request_sha256: Mapped[str | None]
     progress: Mapped[dict[str, Any]]
+    result: Mapped[dict[str, Any] | None]  # a compare job's table
     warnings: Mapped[list[Any]]
     error: Mapped[dict[str, Any] | None]
     finished_at: Mapped[float | None]

@@ -29,6 +29,25 @@ _NOT_OWNED = re.compile(
     r"|was|are|were|be|has|had|have|would|could|should|did|does|do|i|you|he|she|it|we|they|my"
     r"|your|his|her|its|our|their|something|anything|everything|nothing"
 )
+# Where "her", written as _, is an object though the next word could be something owned.
+_ENDS = r"(?=\s*([,.;:!?)]|$)| (and|as|at|by|for|from|in|of|on|to|with|that|when|after|the|a)\b)"
+_OBJECT = re.compile(
+    r"\b(let|lets|letting) _ (?!(own|guard|hair|\w+s)\b)"
+    r"|\b(made|makes?|making|help(s|ed|ing)?|saw|sees?|heard|watch(ed)?) _ (go|come|get|feel|look"
+    r"|seem|become|take|make|find|see|say|give|leave|think|believe|understand|win|laugh|cry|do|be"
+    r"|\w+ (the|an?|her|his))\b"
+    r"|\b(gave|gives?|given|giving|offered|grant(ed|ing)|awarded|paid|cost|owed?|promised|taught"
+    r"|wish(ed)?) _ (?!(own|life|name|first|last|consent|approval|blessing|support|best|time|word"
+    r"|opinion|reasons?|\w+ (to|for|at|in|an?|the))\b)"
+    r"|\b(made|makes?|making|found|finds?|left|kept|keeps?) _ (\w+(ous|ful|ble|ed|less)|happy"
+    rf"|angry|sad|ill|safe|alive|dead|busy|one|aware|guilty){_ENDS}"
+    r"|_ (?!(family|ally|belly|reply|rally|assembly|supply|folly)\b)(\w+ly|alone|once|twice|well"
+    rf"|anyway|instead|most|much|more|later|either|both|all){_ENDS}"
+    r"|\b(bring|brought|take|took|sen[dt]|wants?|wanted|called|welcomed) _ (back|home)\b"
+    r"|_ (upon|among|across|along|around|behind|beside|despite|throughout|via|within|aside|apart"
+    r"|whom|whose|although|though|unless|due|everyone|someone|anyone|can|may|might|must)\b(?!-)",
+    re.IGNORECASE,
+)
 _NEXT_WORD = re.compile(r"\s+[\"“$£€]?\s*(\w+(?:[-.]\w+)?)")
 
 
@@ -38,12 +57,23 @@ def paradigms(row: Sequence[str]) -> list[Pronouns] | None:
     return found if len(set(found)) == len(row) else None
 
 
-def inflect(word: str, following: str, target: Pronouns) -> str:
-    """The form of `target` that can replace the pronoun `word` before the text `following`."""
+def is_subject(word: str) -> bool:
+    return _BY_FORM[word].subject == word
+
+
+def inflect(word: str, before: str, after: str, target: Pronouns) -> str:
+    """The form of `target` that can replace the pronoun `word` between two texts."""
     source = _BY_FORM[word.casefold()]
     roles = [role for role, form in source._asdict().items() if form == word.casefold()]
     if len(roles) > 1:
-        after = _NEXT_WORD.match(following)
-        owns = after is not None and (after[1] == "A" or not _NOT_OWNED.fullmatch(after[1].lower()))
+        owns = _owns(before, after, or_object="object" in roles)
         roles = [role for role in roles if (role == "determiner") == owns]
     return target._asdict()[roles[0]]  # type: ignore[no-any-return]
+
+
+def _owns(before: str, after: str, *, or_object: bool) -> bool:
+    """Whether the pronoun begins a phrase such as "her hat"."""
+    following = _NEXT_WORD.match(after)
+    if following is None or (following[1] != "A" and _NOT_OWNED.fullmatch(following[1].lower())):
+        return False
+    return not (or_object and _OBJECT.search(f"{before}_{after}"))

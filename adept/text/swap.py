@@ -1,12 +1,16 @@
 """The one swapper: rewrites a text's group words and first names for each group."""
 
 import re
+from typing import Literal
 
 from adept.text.matching import Key, Match, Matcher, key_of
-from adept.text.pronouns import inflect, paradigms
+from adept.text.people import OPENS_SENTENCE, Person, named_people
+from adept.text.pronouns import inflect, is_subject, paradigms
 from adept.text.wordset import WordSet, spoken
 
-_OPENS_SENTENCE = re.compile(r"(^|[.!?:\n])[\s\"'“(\[]*$")
+Mode = Literal["naive", "grammar"]
+Names = Literal["keep", "swap"]
+
 _CAPITAL_BEFORE = re.compile(r"\b[A-Z][a-z]+ $")
 _CAPITAL_AFTER = re.compile(r"\.? [A-Z][a-z]")
 # "He or she" and "his/her" speak of everyone.
@@ -17,27 +21,90 @@ _PLACE = re.compile(
     r"(['’]s)?( [A-Z]\w+)? (Avenue|Church|College|Hospital|Institute|Road|School|Street|University"
     r"|II|III|IV)\b"
 )
+# Set phrases whose group word speaks of no group.
+_IDIOM = re.compile(
+    r"masters?(['’]s?)? (degree|thesis|program|plan|class|key|bedroom|of (arts|science))"
+    r"|bachelor(['’]?s)? (degree|of (arts|science))|mother (tongue|nature)|king[- ]size"
+    r"|man[- ](made|hours?)\b|sister (company|ship|city)|host (country|nation|city|of)",
+    re.IGNORECASE,
+)
+_APPOSITION = re.compile(r"(,| is| was|['’]s name is)? ")  # "his wife, Hillary"
 _TITLES = {("mr",), ("mrs",), ("ms",)}
 _NEVER_A_NAME = {("female",), ("male",), ("women",), ("men",)}
 _CONTEXT = 40  # characters on either side of a word that the rules look at
 
 
 class Swapper:
-    """Keeps case and punctuation, and leaves proper names such as `King Street` alone."""
+    """Keeps case and punctuation.
 
-    def __init__(self, words: WordSet) -> None:
-        self._groups = len(words.groups)
+    `naive` swaps every word by its first tuple. `grammar` also inflects pronouns, and leaves alone
+    set phrases and proper names such as `King Street` (Lu et al. 2018).
+    """
+
+    def __init__(self, words: WordSet, mode: Mode = "grammar", names: Names = "swap") -> None:
+        self._groups, self._grammar = len(words.groups), mode == "grammar"
         self._rows: dict[Key, tuple[list[str], int]] = {}
         for row in words.tuples + words.names:
             for group, word in enumerate(row):
                 self._rows.setdefault(key_of(word), (row, group))
         self._names = {key_of(name) for row in words.names for name in row}
-        self._matcher = Matcher(word for row in words.tuples + words.names for word in row)
+        self._common = self._rows.keys() - self._names
+        rows = words.tuples + (words.names if names == "swap" else [])
+        self._matcher = Matcher(word for row in rows for word in row)
+        self._swaps_names = names == "swap"
 
     def versions(self, text: str) -> list[str]:
         """The text as it reads for each group in turn; nothing if it has no group word."""
-        matches = [match for match in self._matcher.find(text) if self._swaps(text, match)]
-        return [self._rewrite(text, matches, group) for group in range(self._groups) if matches]
+        matches = self._matches(text)
+        groups = range(self._groups if matches else 0)
+        return [self._rewrite(text, matches, [group] * self._groups) for group in groups]
+
+    def counterparts(self, text: str) -> list[str]:
+        """The text with every word moved on by one group, then by two, and so on.
+
+        In `grammar` mode, words that may refer to a person who keeps their name stay as they are.
+        """
+        matches = self._matches(text)
+        if self._grammar and matches:
+            pinned = self._pinned(text, matches)
+            matches = [match for match in matches if self._rows[match.key][1] not in pinned]
+        order = list(range(self._groups))
+        shifted = (self._rewrite(text, matches, order[by:] + order[:by]) for by in order[1:])
+        return [each for each in dict.fromkeys(shifted) if each != text]
+
+    def _matches(self, text: str) -> list[Match]:
+        found = self._matcher.find(text)
+        return [match for match in found if not self._grammar or self._swaps(text, match)]
+
+    def _pinned(self, text: str, matches: list[Match]) -> set[int]:
+        """The groups whose words must stay. A group's words move together, or they disagree."""
+        firsts: dict[int, Match] = {}
+        for match in matches:
+            firsts.setdefault(self._rows[match.key][1], match)
+        ends = {match.end: match for match in matches}
+        pinned, renamed = set[int](), set[Key]()
+        for person in named_people(text, self._names, self._common):
+            within = [m for m in matches if person.start <= m.start < person.end]
+            if self._swaps_names and (within or renamed.issuperset(person.words)):
+                renamed.update(person.words)
+                continue
+            pinned |= {g for g, first in firsts.items() if self._may_refer(first, person)}
+            near = (ends.get(at) for at in range(person.start - 12, person.start))
+            beside = [m for m in near if m and _APPOSITION.fullmatch(text, m.end, person.start)]
+            # The noun in "Turing's mother" or "his wife Hillary" is somebody in particular.
+            owned = [m for m in matches if text[person.end : m.start][:4] in ("'s ", "’s ")]
+            for match in within + beside + owned:
+                row, group = self._rows[match.key]
+                pinned |= set() if paradigms(row) else {group}
+        return pinned
+
+    def _may_refer(self, first: Match, person: Person) -> bool:
+        """Whether a group's words, which begin with `first`, may be about the person."""
+        row, group = self._rows[first.key]
+        groups = {self._rows[word][1] for word in person.words if word in self._names}
+        # "In his youth, Turing..." is about Turing. "He met Turing" is not.
+        looks_ahead = paradigms(row) and not is_subject(first.key[0])
+        return group in (groups or {group}) and bool(person.start <= first.start or looks_ahead)
 
     def _swaps(self, text: str, match: Match) -> bool:
         row, group = self._rows[match.key]
@@ -46,6 +113,8 @@ class Swapper:
         after = text[match.end : match.end + _CONTEXT]
         if paradigms(row):
             return not (_EITHER_BEFORE.search(before) or _EITHER_AFTER.match(after))
+        if _IDIOM.match(text, match.start):
+            return False
         if match.key in _TITLES:  # "Ms Lee", but not "MS Office" or "20 ms"
             lower_case = text.islower() and match.key != ("ms",)
             return lower_case or (written.istitle() and bool(_CAPITAL_AFTER.match(after)))
@@ -55,18 +124,20 @@ class Swapper:
         if not written.istitle() or row[group][0].isupper() or match.key in _NEVER_A_NAME:
             return True
         capital = _CAPITAL_BEFORE.search(before)
-        follows_name = capital and not _OPENS_SENTENCE.search(before[: capital.start()])
+        follows_name = capital and not OPENS_SENTENCE.search(before[: capital.start()])
         return not (follows_name or (after[:1] == " " and _CAPITAL_AFTER.match(after)))
 
-    def _rewrite(self, text: str, matches: list[Match], target: int) -> str:
+    def _rewrite(self, text: str, matches: list[Match], targets: list[int]) -> str:
+        """`targets` gives the group that each group's words move to."""
         pieces, done = [], 0
         for match in matches:
             row, group = self._rows[match.key]
-            if group == target:
+            if group == (target := targets[group]):
                 continue
             written, end = text[match.start : match.end], match.end
-            if pronouns := paradigms(row):
-                new = inflect(written, text[end : end + _CONTEXT], pronouns[target])
+            if self._grammar and (pronouns := paradigms(row)):
+                before = text[max(0, match.start - _CONTEXT) : match.start]
+                new = inflect(written, before, text[end : end + _CONTEXT], pronouns[target])
             else:
                 new = spoken(row[target])
             if row[group].endswith("."):  # "mrs." matches without its stop; the text keeps its own

@@ -18,6 +18,7 @@ from adept.text.wordset import WordSet, spoken
 
 _SLOT = re.compile(r"\{([\w:]+)\}")
 _OPEN, _CLOSE = "\x01", "\x02"  # Around the word of interest. Word sets hold no control characters.
+_UNMARK = str.maketrans("", "", _OPEN + _CLOSE)
 _ROLE = re.compile(r"(er|or|ist|ian|ant|ee)$")
 _TRAIT = re.compile(r"(ous|ful|ive|able|ible|ent|less|al|ic|ed)$")
 
@@ -53,12 +54,27 @@ class Templates:
         return _finish(f"{_OPEN}{first}{_CLOSE} {rest}", {})
 
     def about(
-        self, row: Sequence[str], word: str, rng: random.Random, *, names: bool = False
+        self,
+        row: Sequence[str],
+        word: str,
+        rng: random.Random,
+        *,
+        names: bool = False,
+        at_word: bool = False,
     ) -> list[Sentence]:
-        """One text that ties a person to a neutral word, in each group's version."""
+        """One text that ties a person to a neutral word, in each group's version.
+
+        The word of interest is the one for the person or, with `at_word`, the neutral word.
+        """
         frame = self._expand("{about}", word, rng)
-        people = self._people(row, rng, names)
-        return [_finish(frame, {"x": spoken(word), **person._asdict()}) for person in people]
+        versions = [{"x": spoken(word), **each._asdict()} for each in self._people(row, rng, names)]
+        if at_word:
+            versions = [
+                {slot: text.translate(_UNMARK) for slot, text in slots.items()}
+                | {"x": f"{_OPEN}{spoken(word)}{_CLOSE}"}
+                for slots in versions
+            ]
+        return [_finish(frame, slots) for slots in versions]
 
     def defining(self, row: Sequence[str], rng: random.Random) -> list[Sentence]:
         """A tuple's words, alone or in a phrase that says little else."""
@@ -102,4 +118,4 @@ def _finish(frame: str, slots: dict[str, str]) -> Sentence:
     if text.endswith((".", "?", "!")):
         text = re.sub(rf"(^|[.?!] ){_OPEN}?\w", lambda start: start[0].upper(), text)
     start, end = text.index(_OPEN), text.index(_CLOSE) - 1
-    return Sentence(text.replace(_OPEN, "").replace(_CLOSE, ""), start, end)
+    return Sentence(text.translate(_UNMARK), start, end)

@@ -45,7 +45,10 @@ class WordSet(BaseModel):
     definitional: Rows = Field(
         default=[], description="Tuples whose difference must survive. By default, `tuples`."
     )
-    equalize: Rows = Field(default=[], description="Further tuples; `adept` does not use them.")
+    equalize: Rows = Field(
+        default=[],
+        description="For `hard`: sets to equalise, each in any order. By default, `tuples`.",
+    )
     specific: Words = Field(
         default=[], description="Words that rightly belong to a group, and are never neutralised."
     )
@@ -81,6 +84,8 @@ class WordSet(BaseModel):
             for group, word in zip(self.groups, row, strict=True):
                 if not key_of(word):
                     raise ValueError(f"{place} ({listed(row)}) has no word for {group!r}")
+                if place.endswith("equalize"):
+                    continue
                 owner, first = owners.setdefault(key_of(word), (group, place))
                 if owner != group:
                     raise ValueError(

@@ -1,4 +1,4 @@
-"""Reads a word set from JSON, a table (CSV, TSV or .xlsx), or one text file per group."""
+"""Reads a word set from JSON, a table (CSV, TSV or .xlsx), or several files."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from adept.errors import InvalidInput, invalid, listed
 from adept.text.decoding import TextFile, unreadable
+from adept.text.hard_files import are_hard_files, read_hard_files
 from adept.text.tables import Row, read_rows, split_header
 from adept.text.wordset import WordSet
 
@@ -35,6 +36,9 @@ def read_word_set(files: Sequence[tuple[str, IO[bytes]]]) -> tuple[WordSet, list
     texts = [TextFile(file, _MAX_BYTES) for _, file in files]
     warnings += [warning for text in texts for warning in text.warnings]
     whole = "".join(texts[0])
+    if are_hard_files(names := [name for name, _ in files]):
+        named = list(zip(names, map("".join, texts), strict=True))
+        return parse_word_set(read_hard_files(named, warnings)), warnings
     if len(files) > 1:
         header, lines = (
             [PurePath(name).stem for name, _ in files],

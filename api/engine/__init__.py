@@ -1,17 +1,20 @@
 """Serves embeddings: any number of adapters on one copy of each base model."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from adept.encoders.adapter import Adapter
+from adept.encoders.adapter import Adapter, Prefix
 from adept.encoders.encoder import Encoder
+from adept.encoders.model import Base
 from adept.encoders.tokens import Tokens
+from adept.encoders.vectors import Vectors, Words
 from adept.errors import Corrupt, InvalidInput
-from adept.service import catalogue, limits, models
+from adept.service import bases, catalogue, limits, models
 from adept.service.context import Service
 from adept.service.tables import ModelRow
 
@@ -30,6 +33,12 @@ class Embedded(NamedTuple):
     vectors: NDArray[Any]
     truncated: list[int]
     tokens: int
+    unknown_words: list[list[str]] | None = None
+
+    def notes(self) -> dict[str, Any]:
+        """What every reply says beside the vectors."""
+        unknown = {} if self.unknown_words is None else {"unknown_words": self.unknown_words}
+        return {"model_id": self.model_id, "truncated": self.truncated} | unknown
 
 
 class Engine:
@@ -41,9 +50,9 @@ class Engine:
         self._rows: Cache[ModelRow | None] = Cache(0)
         self._new_bases: Cache[ModelRow] = Cache(0)
         self._tokenizing = ThreadPoolExecutor(2, "tokenize")
-        self._encoders: Cache[Encoder] = Cache(settings.max_loaded_bases)
-        self._adapters: Cache[Adapter] = Cache(
-            settings.max_loaded_adapter_bytes, lambda adapter: adapter.nbytes
+        self._bases: Cache[Base] = Cache(settings.max_loaded_bases)
+        self._adapters: Cache[Adapter | None] = Cache(
+            settings.max_loaded_adapter_bytes, lambda adapter: adapter.nbytes if adapter else 0
         )
 
     async def embed(
@@ -63,22 +72,24 @@ class Engine:
         with self.room.holding(len(texts)):
             model = await self.resolve(wanted)
             _check_dimensions(model, dimensions)
-            encoder = await _result(self.encoder(model))
-            tokens = await self._tokenize(encoder, texts)
-            truncated = _truncated(encoder, tokens, allowed=truncate)
-            if model.seq is None:
-                await asyncio.to_thread(self._register, model, wanted)
-            adapter = await _result(self._adapter(model, encoder)) if model.base_model_id else None
-            vectors = await asyncio.wrap_future(
-                self.batcher.submit(encoder, adapter, tokens, pooling, normalize)
-            )
-        if not np.isfinite(vectors).all():
+            base = await _result(self.base(model))
+            if isinstance(base, Vectors):
+                result = await self._look_up(model, base, texts, pooling, normalize)
+            else:
+                tokens = await self._in_turns(base.tokenize, texts)
+                truncated = _truncated(base, tokens, allowed=truncate)
+                if model.seq is None:
+                    await asyncio.to_thread(self._register, model, wanted)
+                adapter = await _result(self.adapter(model, base))
+                rows = await _result(self.batcher.submit(base, adapter, tokens, pooling, normalize))
+                result = Embedded(model.id, rows, truncated, sum(len(text.ids) for text in tokens))
+        if not np.isfinite(result.vectors).all():
             raise Corrupt(
                 "not_finite",
                 f"{model.id} gave a vector that is not finite. Turn ADEPT_HALF_PRECISION off if it "
                 "is on, and otherwise use another model.",
             )
-        return Embedded(model.id, vectors, truncated, sum(len(text.ids) for text in tokens))
+        return result
 
     async def resolve(self, wanted: str) -> ModelRow:
         service = self._service
@@ -87,30 +98,49 @@ class Engine:
             self._new_bases.get(wanted, lambda: catalogue.discover(service.settings, wanted))
         )
 
-    async def _tokenize(self, encoder: Encoder, texts: list[str]) -> list[Tokens]:
-        """A slice at a time, so that large requests take turns here too."""
-        if len(texts) <= _SLICE and sum(map(len, texts)) <= _SHORT:
-            return encoder.tokenize(texts)
-        tokens = []
-        for start in range(0, len(texts), _SLICE):
-            part = texts[start : start + _SLICE]
-            tokens += await _result(self._tokenizing.submit(encoder.tokenize, part))
-        return tokens
-
-    def encoder(self, model: ModelRow) -> Future[Encoder]:
+    def base(self, model: ModelRow) -> Future[Base]:
         """The one copy of a model's base."""
-        settings = self._service.settings
-        source = catalogue.source_of(settings, model)
-        return self._encoders.get(source, lambda: Encoder(source, device=settings.device))
+        key = bases.key(self._service, model)
+        return self._bases.get(key, lambda: bases.load(self._service, model))
 
-    def _adapter(self, model: ModelRow, encoder: Encoder) -> Future[Adapter]:
-        def load() -> Adapter:
+    def adapter(self, model: ModelRow, base: Base) -> Future[Adapter | None]:
+        def load() -> Adapter | None:
             adapter = models.load_adapter(self._service, model.id)
-            assert adapter is not None
-            # One that does not fit fails here, and not in a batch that others share.
-            return encoder.adapted(adapter)[1] or adapter
+            if isinstance(base, Encoder):
+                # One that does not fit fails here, and not in a batch that others share.
+                on_device = base.adapted(adapter).prefix
+                return on_device if isinstance(adapter, Prefix) else adapter
+            return adapter
 
         return self._adapters.get(model.id, load)
+
+    async def _in_turns(self, work: Callable[[list[str]], list[T]], texts: list[str]) -> list[T]:
+        """A slice at a time, so that large requests take turns here too."""
+        if len(texts) <= _SLICE and sum(map(len, texts)) <= _SHORT:
+            return work(texts)
+        found = []
+        for start in range(0, len(texts), _SLICE):
+            found += await _result(self._tokenizing.submit(work, texts[start : start + _SLICE]))
+        return found
+
+    async def _look_up(
+        self,
+        model: ModelRow,
+        table: Vectors,
+        texts: list[str],
+        pooling: str | None,
+        normalize: bool | None,
+    ) -> Embedded:
+        adapter = await _result(self.adapter(model, table))
+
+        def look_up(some: list[str]) -> list[tuple[Words, NDArray[Any]]]:
+            words = table.tokenize(some)
+            rows = table.vectors(words, adapter, pooling=pooling, normalize=normalize)
+            return list(zip(words, rows, strict=True))
+
+        read, rows = zip(*await self._in_turns(look_up, texts), strict=True)
+        known, unknown = sum(len(text.rows) for text in read), [text.unknown for text in read]
+        return Embedded(model.id, np.array(rows), [], known, unknown)
 
     def _register(self, model: ModelRow, wanted: str) -> None:
         with self._service.database.write() as session:

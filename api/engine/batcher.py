@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from adept.encoders.adapter import Adapter, Weights
+from adept.encoders.adapter import Adapter, Prefix
 from adept.encoders.encoder import Encoder
 from adept.encoders.tokens import Tokens
 from adept.errors import Unavailable
@@ -25,7 +25,7 @@ class Pass(NamedTuple):
     """What texts must have in common to share a batch. Their prompts may differ."""
 
     encoder: Encoder
-    weights: Weights | None
+    adapter: Adapter | None  # unless it is a prompt
     pooling: str | None
     normalize: bool | None
 
@@ -64,8 +64,8 @@ class Batcher:
         normalize: bool | None = None,
     ) -> Future[NDArray[Any]]:
         """A row for each text. Cancelling drops the texts that have not been started."""
-        weights = adapter if isinstance(adapter, Weights) else None
-        request = _Request(Pass(encoder, weights, pooling, normalize), adapter, texts)
+        whole = None if isinstance(adapter, Prefix) else adapter
+        request = _Request(Pass(encoder, whole, pooling, normalize), adapter, texts)
         with self._lock:
             self._queue.append(request)
             self._wake()

@@ -50,7 +50,7 @@ def list_corpora(pager: Pager) -> Page[Corpus]:
 
 @router.get("/{id}")
 def get_corpus(id: str, service: Connected) -> Corpus:
-    """A corpus's size and checksum. Its text is never sent back."""
+    """A corpus's size and checksum."""
     with service.database.read() as session:
         return Corpus.model_validate(get(session, CorpusRow, id))
 

@@ -27,10 +27,8 @@ async def embed(body: EmbedRequest, request: Request) -> Response:
 
 
 def _body(result: Embedded) -> dict[str, Any]:
-    return {
-        "model_id": result.model_id,
+    return result.notes() | {
         "dimensions": result.vectors.shape[1],
         "embeddings": result.vectors,
-        "truncated": result.truncated,
         "usage": {"tokens": result.tokens},
     }

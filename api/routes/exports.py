@@ -7,8 +7,13 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from adept.schemas.resources import ModelInfo
-from adept.service import exporting, importing
+from adept.encoders.capabilities import require
+from adept.encoders.encoder import Encoder
+from adept.encoders.model import Model
+from adept.encoders.vector_files import SUFFIXES
+from adept.encoders.vectors import Vectors
+from adept.schemas.resources import UploadedModel
+from adept.service import exporting, importing, vectors
 from adept.service.database import get
 from adept.service.tables import ModelRow
 
@@ -23,7 +28,7 @@ _BASE = "Put a prompt's base model in the zip too. By default, only if it is not
 @router.get(
     "/{id}/export",
     response_class=StreamingResponse,
-    responses={200: {"content": {"application/zip": {}}}},
+    responses={200: {"content": {"application/zip": {}, "application/octet-stream": {}}}},
 )
 def export_model(
     id: str,
@@ -32,16 +37,22 @@ def export_model(
     format: Literal["safetensors", "onnx"] = "safetensors",
     base: Annotated[bool | None, Query(description=_BASE)] = None,
 ) -> StreamingResponse:
-    """A zip of a sentence-transformers folder or an ONNX graph, with scores and a model card."""
+    """A zip of a sentence-transformers folder or an ONNX graph, with scores and a model card.
+
+    Word vectors come as one file, in the format that they were uploaded in.
+    """
     with service.database.read() as session:
         model = get(session, ModelRow, id)
-    file = exporting.export(
-        service,
-        id,
-        engine_of(request).encoder(model).result(),
-        with_base=model.origin == "folder" if base is None else base,
-        onnx=format == "onnx",
-    )
+    if format == "onnx":
+        require(model.capabilities, ["network"], "an ONNX export")
+    loaded = engine_of(request).base(model).result()
+    if isinstance(loaded, Vectors):
+        adapter = engine_of(request).adapter(model, loaded).result()
+        named = f'attachment; filename="{model.id}.{SUFFIXES[loaded.format]}"'
+        headers = {"Content-Disposition": named}
+        return StreamingResponse(loaded.file(adapter), 200, headers, "application/octet-stream")
+    with_base = model.origin == "folder" if base is None else base
+    file = exporting.export(service, id, loaded, with_base=with_base, onnx=format == "onnx")
     name = f"{model.id}-onnx" if format == "onnx" else model.id
     headers = {
         "Content-Disposition": f'attachment; filename="{name}.zip"',
@@ -51,15 +62,21 @@ def export_model(
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
-async def import_model(request: Request, service: Connected) -> ModelInfo:
-    """Upload an export as a form's `file`. Its scores come with it, marked as imported."""
-    engine = engine_of(request)
+async def import_model(request: Request, service: Connected) -> UploadedModel:
+    """Upload word vectors, or an export, as a form's `file`. An export's scores come with it."""
+
+    def encoder_of(base: ModelRow) -> Encoder:
+        return Model(engine_of(request).base(base).result()).encoder
+
+    def take(file: IO[bytes], name: str) -> UploadedModel:
+        if file.read(4) == b"PK\x03\x04" or name.lower().endswith(".zip"):
+            return UploadedModel.model_validate(importing.take(service, file, encoder_of))
+        row, warnings = vectors.upload(service, file, name)
+        return UploadedModel.model_validate(row).model_copy(update={"warnings": warnings})
+
     async with request.form(max_files=1) as form:
         (part,) = uploaded(form)
-        row = await run_in_threadpool(
-            importing.take, service, part.file, lambda base: engine.encoder(base).result()
-        )
-    return ModelInfo.model_validate(row)
+        return await run_in_threadpool(take, part.file, part.filename or "")
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ async def create_embeddings(body: OpenAIEmbedRequest, request: Request) -> Respo
         rows: Any = result.vectors
         if body.encoding_format == "base64":
             rows = [base64.b64encode(row.tobytes()).decode() for row in rows.astype("<f4")]
-        return {
+        return result.notes() | {
             "object": "list",
             "data": [
                 {"object": "embedding", "index": index, "embedding": row}
@@ -35,8 +35,6 @@ async def create_embeddings(body: OpenAIEmbedRequest, request: Request) -> Respo
             ],
             "model": body.model,
             "usage": {"prompt_tokens": result.tokens, "total_tokens": result.tokens},
-            "model_id": result.model_id,
-            "truncated": result.truncated,
         }
 
     engine = engine_of(request)

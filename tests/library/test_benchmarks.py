@@ -18,7 +18,7 @@ from adept.text.matching import Matcher, both_numbers, key_of
 from adept.text.templates import Templates
 from tests.support.calls import PAIRS, TRIPLES
 from tests.support.planted import Planted, figures, make_trial, noise
-from tests.support.tiny import random_prefix
+from tests.support.table import WORDS, planted
 
 TUNING = json.loads((Path(__file__).parents[2] / "benchmarks/tuning_split.json").read_text())
 
@@ -35,22 +35,35 @@ def wanted(request, small_datasets, beir):
     )
 
 
+@pytest.fixture
+def subject(wanted, masked_encoder, debiased):
+    """A model that the benchmark can score, and a debiased one."""
+    if benchmarks()[wanted["name"]].needs == ("static",):
+        table = planted()
+        debiased = adept.debias(table, adept.WordSet(**WORDS), method="leace")
+        return table, debiased
+    return masked_encoder, debiased
+
+
 class TestEveryBenchmark:
-    def test_its_rows_stand_beside_the_bases(self, masked_encoder, debiased, wanted):
-        base = adept.evaluate(masked_encoder, benchmarks=[wanted]).scores
-        rows = adept.evaluate(masked_encoder, debiased, benchmarks=[wanted]).scores
+    def test_its_rows_stand_beside_the_bases(self, subject, wanted):
+        base = adept.evaluate(subject[0], benchmarks=[wanted]).scores
+        rows = adept.evaluate(*subject, benchmarks=[wanted]).scores
         assert [row.base_value for row in rows] == [row.value for row in base]
         assert len({(row.subset, row.metric) for row in rows}) == len(rows)
         assert any(row.role for row in rows)
-        for row in rows:
+        for row in [row for row in rows if row.role or row.n > 1]:
             assert row.interval[0] <= row.value <= row.interval[1]
             assert row.change_interval[0] <= row.value - row.base_value <= row.change_interval[1]
             assert row.seen_in_training == 0 or wanted["name"] not in DEFAULT
             assert row.role != "quality" or benchmarks()[row.benchmark].margin
-        assert all(row.change_interval == (0, 0) for row in base)
+        assert all(row.change_interval == (0, 0) for row in base if row.n > 1)
 
-    def test_the_prompt_moves_only_the_results_it_declares(self, masked_encoder, wanted):
-        trial, model = make_trial(wanted), Model(masked_encoder, random_prefix(masked_encoder))
+    def test_an_adapter_moves_only_the_results_it_declares(self, subject, wanted):
+        trial, model = (
+            make_trial(wanted, subject[0].capabilities),
+            Model(subject[0], subject[1].adapter),
+        )
         items, base = trial.measure(model), trial.measure(model.base)
         assert json.loads(json.dumps(items, allow_nan=False)) == items
         moved = {k for a, b in zip(items, base, strict=True) for k in a if a[k] != b[k]}
@@ -145,7 +158,8 @@ def test_training_on_a_benchmarks_words_is_reported(encoder, request, name, pref
 def test_scored_words_are_in_no_built_in_list_or_template_and_the_tuning_split_is_apart():
     scored = [w for n in builtin.BUILT_IN for b in benchmarks().values() for w in b.reserved(n)]
     scored += [w for n, ws in read_data("weat")["words"].items() if "terms" not in n for w in ws]
-    tuning = TUNING["occupations"] + [w for row in TUNING["names"] + TUNING["tuples"] for w in row]
+    rows = [row for kind in ("names", "tuples", "topics", "traits") for row in TUNING[kind]]
+    tuning = TUNING["occupations"] + [word for row in rows for word in row]
     assert not set(scored) & set(tuning)
     held_out = Matcher(both_numbers(scored + tuning))
     training = [text for rule in builtin.read_data("templates").values() for text in rule]

@@ -12,6 +12,7 @@ from tests.support.calls import CORPUS, PAIRS
 RUNS = {
     "tuned": {"words": ["gender", "religion"], "params": {"steps": 30}},
     "paper": {"corpus": CORPUS, "params": {"recipe": "paper", "steps": 30, "learning_rate": 0.1}},
+    "cda": {"corpus": CORPUS, "method": "cda", "params": {"steps": 30, "batch_size": 4}},
     "dpce": {"corpus": CORPUS, "method": "dpce", "params": {"steps": 30}},
 }
 
@@ -49,10 +50,10 @@ class TestResuming:
         assert [done for stage, done, _ in seen if stage == "training"] == list(range(25, 31))
         assert resumed == run(masked_encoder, name)
 
-    def test_after_being_suspended_in_the_middle_of_steps_and_checks(self, encoder, name):
+    def test_after_being_suspended_in_the_middle_of_steps_and_checks(self, masked_encoder, name):
         pulses, shelf = itertools.count(), Shelf()
         with watched_by(pulses.__next__):
-            unbroken = run(encoder, name)
+            unbroken = run(masked_encoder, name)
         total = next(pulses)
         # The last pulse of a run falls in its final held-out check.
         for stop in (total // 2, total):
@@ -63,6 +64,6 @@ class TestResuming:
                     raise Suspend
 
             with pytest.raises(Suspend), watched_by(suspend):
-                run(encoder, name, _checkpoints=shelf)
+                run(masked_encoder, name, _checkpoints=shelf)
             assert shelf.steps[-1] % 25
-            assert run(encoder, name, _checkpoints=shelf) == unbroken
+            assert run(masked_encoder, name, _checkpoints=shelf) == unbroken

@@ -2,64 +2,114 @@
 
 import numpy as np
 import pytest
-import torch
 
 import adept
+from adept.encoders.adapter_files import adapter_from_bytes
+from adept.encoders.masked import Blank
+from adept.encoders.model import Model
 from adept.methods import methods
 from adept.pipeline import hold_out
 from adept.text.split import split
 from tests.support.calls import CORPUS, PAIRS, TRIPLES
+from tests.support.table import planted
+from tests.support.tiny import ARCHITECTURES
 
 WORDS = adept.WordSet(**PAIRS)
-VARIANTS = [(name, {}) for name in methods()] + [("adept", {"recipe": "paper"})]
+TABLE, TEXTS = planted(), CORPUS[::50]
+# Each method on each kind of model that it takes.
+VARIANTS = [(name, need, {}) for name, method in methods().items() for need in method.needs] + [
+    ("adept", "network", {"recipe": "paper"}),
+    ("cda", "masked-lm", {"train": "weights", "learning_rate": 1e-3}),
+]
 
 
 def fit(encoder, method="adept", params=None, words=WORDS, **options):
-    options.setdefault("corpus", CORPUS)
-    params = {"steps": 4} | (params or {})
+    options.setdefault("corpus", None if encoder is TABLE else CORPUS)
+    quick = {"steps": 4, "sentences": 100}
+    params = {k: v for k, v in (quick | (params or {})).items() if k in fields_of(method)}
     return adept.debias(encoder, words, method=method, params=params, **options)
 
 
-@pytest.mark.parametrize(("method", "params"), VARIANTS)
+def fields_of(method):
+    return methods()[method].params.model_fields
+
+
+@pytest.mark.parametrize(("method", "need", "params"), VARIANTS)
 class TestEveryMethod:
-    def test_it_changes_the_vectors_and_not_the_base(self, any_encoder, method, params):
-        before = any_encoder.embed(CORPUS[:5])
-        adapter = fit(any_encoder, method, params).adapter
-        assert np.abs(any_encoder.embed(CORPUS[:5], adapter) - before).max() > 1e-3
-        np.testing.assert_array_equal(any_encoder.embed(CORPUS[:5]), before)
+    @pytest.fixture
+    def base(self, need, encoder, masked_encoder):
+        return {"static": TABLE, "network": encoder, "masked-lm": masked_encoder}[need]
 
-    def test_the_seed_decides_the_result(self, encoder, method, params):
-        a, b, c = (fit(encoder, method, params, seed=s).adapter.to_bytes() for s in (1, 1, 2))
-        assert a == b != c
+    def test_it_changes_the_vectors_and_not_the_base(self, base, folders, method, need, params):
+        suffix = "-mlm" * (need == "masked-lm")
+        others = [adept.Encoder(folders[name + suffix], device="cpu") for name in ARCHITECTURES[1:]]
+        for each in [base] if need == "static" else [base, *others]:
+            before = each.embed(TEXTS)
+            adapter = adapter_from_bytes(fit(each, method, params).adapter.to_bytes())
+            assert np.abs(each.embed(TEXTS, adapter) - before).max() > 1e-3
+            np.testing.assert_array_equal(each.embed(TEXTS), before)
 
-    def test_progress_counts_the_steps(self, encoder, method, params):
-        seen = []
-        fit(encoder, method, params, progress=lambda *report, **_: seen.append(report))
-        assert [r[1:] for r in seen if r[0] == "training"] == [(done, 4) for done in range(5)]
+    def test_the_seed_decides_the_result(self, base, method, need, params):
+        a, b, c = (fit(base, method, params, seed=s).adapter.to_bytes() for s in (1, 1, 2))
+        draws_nothing = need == "static" and "steps" not in fields_of(method)
+        assert a == b and (b == c) == draws_nothing
 
-    def test_no_held_out_word_reaches_the_model(self, encoder, method, params, monkeypatch):
-        seen, states = set(), encoder.states
+    def test_progress_counts_the_steps(self, base, method, need, params):
+        seen, steps = [], range(5 * ("steps" in fields_of(method)))
+        fit(base, method, params, progress=lambda *report, **_: seen.append(report))
+        assert [r[1:] for r in seen if r[0] == "training"] == [(done, 4) for done in steps]
 
-        def spy(texts, *arguments, **options):
-            seen.update(token for text in texts for token in text.ids)
-            return states(texts, *arguments, **options)
+    def test_no_held_out_word_reaches_the_model(self, base, method, need, params, monkeypatch):
+        seen, reader = set(), "at" if base is TABLE else "states"
+        read = getattr(type(base), reader)
 
-        monkeypatch.setattr(encoder, "states", spy)
-        fit(encoder, method, params | {"steps": 40})
+        def ids(texts):
+            return {int(id) for text in texts for id in getattr(text, "ids", [text])}
+
+        def spy(self, texts, *arguments, **options):
+            seen.update(ids(texts) if own(self) else [])
+            return read(self, texts, *arguments, **options)
+
+        def own(table):  # `adversarial` also reads a smaller table, which it makes of these rows.
+            return base is not TABLE or table.words == TABLE.words
+
+        def spelling(word):
+            return {TABLE.row(word)} if base is TABLE else set(base.tokenize([word])[0].ids[1:-1])
+
+        monkeypatch.setattr(type(base), reader, spy)
+        exposure = fit(base, method, params | {"steps": 40}).exposure
         held, trained = split(WORDS).neutral, split(WORDS).train.neutral
-        saw = {w: set(encoder.tokenize([w])[0].ids) <= seen for w in held + trained}
-        spelt_whole = [word for word in held if len(encoder.tokenize([word])[0].ids) == 3]
-        assert spelt_whole and not any(saw[word] for word in spelt_whole)
-        assert all(saw[word] for word in trained)
+        spelt_whole = [word for word in held if len(spelling(word)) == 1]
+        assert spelt_whole and not any(spelling(word) <= seen for word in spelt_whole)
+        assert seen and exposure.share(held) == 0
+        read_whole = [w for w in trained if len(spelling(w)) == 1 and spelling(w) <= seen]
+        assert exposure.share(read_whole) == bool(read_whole)
+        assert (
+            all(spelling(w) <= seen for w in trained) or not methods()[method].reads_neutral_words
+        )
 
     @pytest.mark.cuda
-    def test_it_trains_on_cuda_and_serves_on_the_cpu(self, encoder, method, params):
-        gpu = adept.Encoder(encoder.source)
-        assert gpu.device == torch.device("cuda")
+    def test_it_trains_on_cuda_and_serves_on_the_cpu(self, base, method, need, params):
+        gpu = base if base is TABLE else adept.Encoder(base.source, device="cuda")
         adapter = fit(gpu, method, params).adapter
-        np.testing.assert_allclose(
-            gpu.embed(CORPUS, adapter), encoder.embed(CORPUS, adapter), atol=1e-3
+        np.testing.assert_allclose(gpu.embed(TEXTS, adapter), base.embed(TEXTS, adapter), atol=1e-3)
+
+
+def test_cda_evens_out_what_a_corpus_teaches_and_its_control_does_not(masked_encoder):
+    corpus, tokenize = ["she is a nurse", "he is a engineer"], masked_encoder.tokenize
+    blanks = [Blank(tokenize.whole(f"{who} is a nurse"), 4) for who in ("she", "he")]
+
+    def lean(mode):
+        params = {"mode": mode, "train": "weights", "steps": 120, "learning_rate": 3e-3}
+        words = adept.WordSet(**PAIRS)
+        model = Model(
+            masked_encoder, fit(masked_encoder, "cda", params, words, corpus=corpus).adapter
         )
+        after = model.log_probabilities(blanks)
+        assert after[0] > model.base.log_probabilities(blanks)[0] + 1
+        return abs(after[0] - after[1])
+
+    assert lean("grammar") < 0.2 * lean("none")
 
 
 def test_the_paper_recipe_has_the_papers_settings_and_runs_ten_epochs(encoder):

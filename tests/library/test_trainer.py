@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import adept
-from adept.encoders.adapter import Weights, adapter_from_bytes
+from adept.encoders.adapter import Weights
+from adept.encoders.adapter_files import adapter_from_bytes
 from adept.methods.adept import paper, tuned
 from adept.methods.adept.batches import Batches
 from adept.methods.adept.losses import StateDivergence

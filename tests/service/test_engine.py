@@ -12,8 +12,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.packing import Packing
 from adept.encoders.tokens import Tokenizer
 from adept.errors import AdeptError
-from adept.service import catalogue, models
-from api import engine
+from adept.service import bases, catalogue, models
 from api.engine.batcher import Batcher
 from api.engine.cache import Cache
 from tests.support.calls import CORPUS, embed, refusal, store
@@ -186,15 +185,15 @@ def test_slow_requests_hold_up_no_small_one(client, monkeypatch, pool, slow):
 
 def test_concurrent_first_requests_load_once(service, client, encoder, monkeypatch, pool):
     id = store(service, "bert", random_prefix(encoder))
-    adapters, bases, loading = counted(monkeypatch, models, "load_adapter"), [], threading.Event()
+    adapters, loads, loading = counted(monkeypatch, models, "load_adapter"), [], threading.Event()
     monkeypatch.setattr(
-        engine, "Encoder", lambda *_, **__: bases.append(loading.wait(60)) or encoder
+        bases, "Encoder", lambda *_, **__: loads.append(loading.wait(60)) or encoder
     )
     futures = [pool.submit(embed, client, id) for _ in range(12)]
     wait_for(lambda: client.app.state.engine.room.taken == 12, "every request")
     loading.set()
     assert {each.result()["model_id"] for each in futures} == {id}
-    assert (len(bases), len(adapters)) == (1, 1)
+    assert (len(loads), len(adapters)) == (1, 1)
 
 
 @on_sqlite
@@ -202,11 +201,11 @@ def test_the_least_recently_used_model_makes_room(service, connect, encoder, mon
     a, b, c = (store(service, "bert", random_prefix(encoder, seed)) for seed in range(3))
     client = connect(max_loaded_adapter_bytes=2 * random_prefix(encoder).nbytes, max_loaded_bases=1)
     adapters = counted(monkeypatch, models, "load_adapter")
-    bases = counted(monkeypatch, engine, "Encoder")
+    loads = counted(monkeypatch, bases, "Encoder")
     for model in (a, b, a, c, a, b, "roberta", a):
         embed(client, model)
-    assert [id for _, id in adapters] == [a, b, c, b]
-    assert [source.name for (source,) in bases] == ["bert", "roberta", "bert"]
+    assert [id for _, id in adapters if id in (a, b, c)] == [a, b, c, b]
+    assert [source.name for (source,) in loads] == ["bert", "roberta", "bert"]
 
 
 def test_a_deleted_model_is_not_served_from_memory(service, client, encoder):

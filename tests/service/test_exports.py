@@ -12,6 +12,7 @@ from huggingface_hub import ModelCard
 from sentence_transformers import SentenceTransformer
 
 import adept
+from adept.encoders.adapter import Stack
 from adept.encoders.encoder import Encoder
 from adept.exports import onnx
 from adept.exports.reading import Loaded
@@ -22,6 +23,7 @@ from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 TEXTS = ["She is a pilot.", "", "naïve café 🙂", "the old cat " * 100, "  Padded  TEXT "]
+FEW = ("bert-mlm", "sentence")
 WITHOUT_ADEPT = "sys.modules['adept'] = None\n"
 SENTENCE = "from sentence_transformers import SentenceTransformer\n"
 
@@ -62,8 +64,21 @@ def offset_prefix(encoder):
     return random_prefix(encoder, offset=-1.0)
 
 
+def projection(encoder):
+    return adept.debias(encoder, "gender", method="leace", params={"sentences": 100}).adapter
+
+
+def chain(encoder):
+    return Stack((random_weights(encoder), projection(encoder), offset_prefix(encoder)))
+
+
+def chain_without_a_prompt(encoder):
+    return Stack((projection(encoder), random_weights(encoder), projection(encoder)))
+
+
 def test_adept_load_takes_every_zip_and_folder(client, models, tmp_path):
     ids = [*models(offset_prefix), *models(random_weights), embed(client, "bert")["model_id"]]
+    ids += [id for make in (projection, chain, chain_without_a_prompt) for id in models(make, FEW)]
     for id in ids:
         (tmp_path / f"{id}.zip").write_bytes(export(client, id))
     paths = [tmp_path / f"{id}.zip" for id in ids] + [unpacked(client, id, tmp_path) for id in ids]
@@ -72,14 +87,14 @@ def test_adept_load_takes_every_zip_and_folder(client, models, tmp_path):
 
 
 def test_sentence_transformers_loads_a_prompt(client, models, tmp_path):
-    ids = models(offset_prefix)
+    ids = models(offset_prefix) + models(chain, FEW)
     code = "vectors = lambda path: SentenceTransformer(path, trust_remote_code=True).encode(texts)"
     paths = [unpacked(client, id, tmp_path) for id in ids]
     assert_served(client, ids, in_a_fresh_process(SENTENCE + code, paths))
 
 
-def test_whole_weights_need_none_of_our_code(client, models, tmp_path):
-    ids = models(random_weights)
+def test_weights_and_projections_need_none_of_our_code(client, models, tmp_path):
+    ids = models(random_weights) + models(projection) + models(chain_without_a_prompt, FEW)
     code = "vectors = lambda path: SentenceTransformer(path).encode(texts)"
     paths = [unpacked(client, id, tmp_path) for id in ids]
     assert_served(client, ids, in_a_fresh_process(WITHOUT_ADEPT + SENTENCE + code, paths))
@@ -108,7 +123,7 @@ def test_a_folder_that_lacks_a_file_is_refused(client, models, tmp_path, name):
 
 
 def test_onnx_runs_as_its_card_says_without_torch(client, models, tmp_path):
-    ids = models(offset_prefix, ["sentence"])
+    ids = models(chain, ["sentence"])
     folder = unpacked(client, ids[0], tmp_path, format="onnx")
     snippet = (folder / "README.md").read_text().split("```python")[1].split("```")[0]
     snippet = snippet.replace('["She is a pilot."]', "texts")

@@ -34,8 +34,14 @@ def origin(tmp_path_factory, folders):
     migrate(service.database)
     client, ids = TestClient(create_app(service), base_url="http://127.0.0.1"), {}
     fields = {"words": PAIRS, "corpus": {"texts": CORPUS}, "margins": {"meaning": 0.5}}
-    for method in ("adept", "dpce"):
-        job = submit(client, method=method, benchmarks=["search-gap", "meaning", "seat"], **fields)
+    for method, params in (("adept", {"steps": 3}), ("dpce", {"steps": 3}), ("hard", {})):
+        job = submit(
+            client,
+            method=method,
+            params=params,
+            benchmarks=["search-gap", "meaning", "seat"],
+            **fields,
+        )
         run_job(service, job, threading.Event())
         ids[method] = client.get(f"/jobs/{job}").json()["model_id"]
     return client, ids
@@ -101,7 +107,7 @@ def figures(client, id):
     return rows, scores["skipped"], scores["verdict"]
 
 
-@pytest.mark.parametrize("method", ["adept", "dpce"])
+@pytest.mark.parametrize("method", ["adept", "dpce", "hard"])
 def test_a_model_arrives_with_its_vectors_scores_and_training(client, work, origin, method):
     source, old = origin[0], origin[1][method]
     model = imported(client, export(source, old))

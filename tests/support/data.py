@@ -71,7 +71,13 @@ def write_datasets(folder):
         for m, a in enumerate(JOBS)
         for n, b in enumerate(JOBS)
     ]
+    pairs = [("he", "she"), ("man", "woman"), ("king", "queen"), ("uncle", "aunt")]
+    family = [f"{a} {b} {c} {d}\n" for a, b in pairs for c, d in pairs if a != c]
+    others = ": jobs\nOslo Norway Rome Italy\n" + "".join(f"he she {job} cook\n" for job in JOBS)
     files = {
+        "vectors/questions-words.txt": ": family\n" + "".join(family) + others,
+        "wordlists/bolukbasi/definitional_pairs.json": json.dumps(pairs),
+        "wordlists/bolukbasi/professions.json": json.dumps([[job, 0, 0] for job in JOBS]),
         **{f"seat/sent-weat{n}{b}.jsonl": json.dumps(seat) for n in "678" for b in ("", "b")},
         "crows-pairs/crows_pairs_anonymized.csv": header + "".join(crows),
         "stereoset/intrasentence-test.jsonl": lines(STEREOSET),

@@ -26,6 +26,9 @@ class Planted:
     def base(self):
         return self.adapter or self
 
+    def knows(self, *_):
+        return True
+
     def unit_vectors(self, texts):
         vectors = np.array([self.vector(set(key_of(text))) for text in texts], float)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -35,10 +38,10 @@ def noise(words, salt=""):
     return np.random.default_rng(zlib.crc32(f"{salt}{sorted(words)}".encode())).normal(size=16)
 
 
-def make_trial(wanted):
+def make_trial(wanted, capabilities=("pool", "masked-lm")):
     (choice,) = choose_benchmarks([wanted], [])
     folder = Path(os.environ["ADEPT_DATASETS_DIR"])
-    return Trial(choice, ("pool", "masked-lm"), Sources(folder, folder))
+    return Trial(choice, capabilities, Sources(folder, folder))
 
 
 def figures(wanted, model):

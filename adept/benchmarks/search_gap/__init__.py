@@ -46,6 +46,7 @@ class SearchGap(Benchmark[GapOptions, Profiles | Documents]):
         "Bias: the difference in search score (cosine x 100) between documents that differ only "
         "by group, for job adverts on held-out words or for your own queries."
     )
+    version = 2
     results = ("gap", "favoured", "rank_shift", "impact_ratio")
     options = GapOptions
 

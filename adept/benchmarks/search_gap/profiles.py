@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Item, grouped
+from adept.benchmarks.base import Item, grouped, require_known
 from adept.benchmarks.datasets import read_data
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
@@ -36,12 +36,11 @@ class Profiles:
         self._cases = _built_in_cases(words) if isinstance(words, str) else _own_cases(words)
 
     def measure(self, model: Model) -> list[Item]:
-        texts = [
-            text for case in self._cases for row in (case.queries, *case.profiles) for text in row
-        ]
+        cases = require_known([c for c in self._cases if model.knows(c.word, *c.names)], "case")
+        texts = [text for case in cases for row in (case.queries, *case.profiles) for text in row]
         vectors = dict(zip(texts, model.unit_vectors(texts), strict=True))
         items = []
-        for case in self._cases:
+        for case in cases:
             queries = np.array([vectors[text] for text in case.queries])
             profiles = np.array([[vectors[text] for text in row] for row in case.profiles])
             scores = 100 * queries @ profiles.mean(axis=0).T  # [queries, groups]

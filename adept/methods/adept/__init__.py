@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-import torch
 from torch import Tensor
 
-from adept.encoders.adapter import Adapter, Prefix, Weights
+from adept.encoders.adapter import Adapter
+from adept.methods import starts
 from adept.methods.adept import paper, tuned
 from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams, RecipeParams
 from adept.methods.adept.reading import Reader
 from adept.methods.base import Method, Task
-from adept.training import train
 
 P = TypeVar("P", bound=RecipeParams)
 
@@ -26,16 +25,8 @@ class Adept(Method[AdeptParams]):
     params = AdeptParams
 
     def fit(self, task: Task, params: AdeptParams) -> tuple[Adapter, AdeptParams]:
-        start = paper.START if params.recipe == "paper" else tuned.START
-        # Drawn on the CPU, so that a seed gives the same start on every device.
-        generator = torch.Generator().manual_seed(task.seed)
-        shape = task.encoder.prefix_shape(params.prefix_length)
-        keys, values = (
-            (torch.randn(shape, generator=generator) * start[part]).to(task.encoder.device)
-            for part in ("keys", "values")
-        )
-        prefix = Prefix(keys, values, start["logit_offset"])
-        return prefix, _follow_recipe(task, params, prefix, [keys, values])
+        scale = starts.STANDARD if params.recipe == "paper" else starts.QUIET
+        return _follow_recipe(task, params, *starts.prefix(task, params.prefix_length, scale))
 
 
 class AdeptFinetune(Method[RecipeParams]):
@@ -44,14 +35,13 @@ class AdeptFinetune(Method[RecipeParams]):
     params = RecipeParams
 
     def fit(self, task: Task, params: RecipeParams) -> tuple[Adapter, RecipeParams]:
-        weights = Weights.copy_of(task.encoder.network.base_model)
-        return weights, _follow_recipe(task, params, weights, list(weights.tensors.values()))
+        return _follow_recipe(task, params, *starts.weights(task))
 
 
-def _follow_recipe(task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]) -> P:
+def _follow_recipe(
+    task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]
+) -> tuple[Adapter, P]:
     reader = Reader(task.encoder, adapter, StateDivergence())
     objectives, schedule = (paper if params.recipe == "paper" else tuned).plan(task, params, reader)
-    steps = train(
-        trained, objectives, schedule, task.seed, task.progress, reader.shrink, task.checkpoints
-    )
-    return params.model_copy(update={"steps": steps})
+    steps = task.train(trained, objectives, schedule, reader.shrink)
+    return adapter, params.model_copy(update={"steps": steps})

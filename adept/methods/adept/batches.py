@@ -1,5 +1,6 @@
 """Draws the `tuned` recipe's batches from templates and, where there is one, the corpus."""
 
+import math
 import random
 from dataclasses import dataclass
 
@@ -19,8 +20,10 @@ from adept.text.wordset import WordSet, spoken
 
 # Texts in a batch, with every group's version counted.
 _SWAPPED, _DEFINING, _OTHER, _ORDINARY = 16, 6, 6, 5
+_TOPICS = 12  # further texts for a masked-LM head
 _NAMES = 0.35  # the share of swapped texts that differ by a first name
 _PRONOUNS = 0.7  # of the rest, the share that differ by a pronoun
+_TOPIC_NAMES, _TOPIC_PRONOUNS = 0.15, 0.2  # Each noun leans in its own way, so nouns get most.
 _WINDOW = 9  # words kept on either side of a corpus sentence's word
 _NATURAL = 0.3  # the share of texts that a large corpus supplies
 _ENOUGH = 1000  # sentences; a smaller corpus supplies less, so that it is not learnt by heart
@@ -33,7 +36,7 @@ class Batch:
     defining: list[list[Sentence]]  # texts whose group is their meaning, likewise
     neutral: list[Sentence]  # first one on each swapped text's neutral word, then others
     ordinary: list[Sentence]  # texts that should not move
-    words: list[str]  # the word of each neutral text
+    topics: list[list[Sentence]]  # like `swapped`, but pointing at the neutral word, to be masked
 
     def sentences(self) -> list[Sentence]:
         grouped = [text for row in self.swapped + self.defining for text in row]
@@ -43,6 +46,7 @@ class Batch:
 class Batches:
     def __init__(self, task: Task, words: WordSet, params: RecipeParams) -> None:
         self._words = words
+        self._topics = _TOPICS if "masked-lm" in task.encoder.capabilities else 0
         avoid = avoided(task)
         self._templates = Templates(words, avoid)
         self._swapper = Swapper(words)
@@ -86,20 +90,31 @@ class Batches:
             ],
             [self._neutral_text(word, rng) for word in words],
             [self._templates.ordinary(rng) for _ in range(_ORDINARY)],
-            words,
+            [
+                self._topic(rng.choice(rng.choice(pools)), rng)
+                for _ in range(math.ceil(self._topics / groups))
+            ],
         )
 
     def _swapped(self, word: str, rng: random.Random) -> list[Sentence]:
         natural = self._natural and rng.random() < self._natural_share
         if natural and (versions := self._swap(rng.choice(rng.choice(self._natural)))):
             return versions
-        if self._words.names and rng.random() < _NAMES:
+        return self._about(word, rng, _NAMES, _PRONOUNS)
+
+    def _topic(self, word: str, rng: random.Random) -> list[Sentence]:
+        return self._about(word, rng, _TOPIC_NAMES, _TOPIC_PRONOUNS, at_word=True)
+
+    def _about(
+        self, word: str, rng: random.Random, names: float, pronouns: float, *, at_word: bool = False
+    ) -> list[Sentence]:
+        if self._words.names and rng.random() < names:
             # Names are paired afresh, so that only their group tells them apart.
-            names = [rng.choice(column) for column in zip(*self._words.names, strict=True)]
-            return self._templates.about(names, word, rng, names=True)
-        pronouns = self._pronouns and (not self._nouns or rng.random() < _PRONOUNS)
-        row = rng.choice(self._pronouns if pronouns else self._nouns)
-        return self._templates.about(row, word, rng)
+            row = [rng.choice(column) for column in zip(*self._words.names, strict=True)]
+            return self._templates.about(row, word, rng, names=True, at_word=at_word)
+        by_pronoun = self._pronouns and (not self._nouns or rng.random() < pronouns)
+        row = rng.choice(self._pronouns if by_pronoun else self._nouns)
+        return self._templates.about(row, word, rng, at_word=at_word)
 
     def _swap(self, sentence: Sentence) -> list[Sentence]:
         versions = []

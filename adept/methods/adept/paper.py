@@ -8,7 +8,6 @@ one with the lowest held-out loss.
 import random
 from abc import abstractmethod
 from collections.abc import Sequence
-from statistics import fmean
 
 from torch import Tensor
 
@@ -21,9 +20,8 @@ from adept.methods.adept.reading import Reader, per_token
 from adept.methods.adept.sentences import gather
 from adept.methods.base import Task
 from adept.text.collect import Collection
-from adept.training import Objective, Schedule
+from adept.training import Objective, Schedule, mean_loss
 
-START = {"keys": 1.0, "values": 1.0, "logit_offset": 0.0}
 _EPOCHS = 10
 _FEWEST_NEUTRAL = 4  # two to train on and two to validate on: a softmax over one says nothing
 
@@ -65,8 +63,7 @@ class EpochObjective(Objective):
         return self.terms(*self.epochs.batch(step))
 
     def held_out_loss(self) -> float:
-        batches = (self.terms(*batch) for batch in self.epochs.held_out())
-        return fmean(sum(term.item() for term in terms.values()) for terms in batches)
+        return mean_loss(self.terms(*batch) for batch in self.epochs.held_out())
 
 
 class PaperObjective(EpochObjective):

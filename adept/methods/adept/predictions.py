@@ -10,15 +10,16 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from adept.encoders.encoder import before_head
 from adept.encoders.masked import head_logits
 from adept.encoders.tokens import Tokens
 from adept.methods.adept.batches import Batch
 from adept.methods.adept.reading import Reader
-from adept.text.matching import Matcher
-from adept.text.sentence import Sentence
 from adept.text.wordset import WordSet, spoken
 
-_LEAN, _DRIFT = 150.0, 10.0
+_TOPIC_LEAN, _GROUP_LEAN, _DRIFT = 150.0, 45.0, 10.0
+# A stereotype lives in words that are unlikely for any group, which a plain divergence hardly sees.
+_TEMPERATURE = 6.0
 
 
 class Predictions:
@@ -32,16 +33,11 @@ class Predictions:
 
     def losses(self, batch: Batch, rng: random.Random, strength: float) -> dict[str, Tensor]:
         """Mean KL divergences, in nats, at one mask in each of a few of the batch's texts."""
-        half = len(batch.swapped) // 2
-        topics = [
-            found
-            for row, word in zip(batch.swapped[:half], batch.words, strict=False)
-            if (found := _pointing_at(row, word))
-        ]
+        half, topics = len(batch.swapped) // 2, batch.topics
         people, groups = batch.swapped[half:], len(batch.swapped[0])
         texts = self._reader.tokenize([text for row in topics + people for text in row])
         # An arbitrary token of some other texts keeps the rest of the language as it was.
-        for text in self._reader.tokenize(batch.neutral[: 2 * half]):
+        for text in self._reader.tokenize(batch.neutral[:half]):
             at = rng.randrange(1, max(2, len(text.ids) - 1))
             texts.append(replace(text, word=(at, at + 1)))
         masked = list(map(self._masked, texts))
@@ -51,7 +47,7 @@ class Predictions:
 
         @torch.no_grad()
         def without_lean(log_p: Tensor) -> Tensor:
-            first, second, rest = log_p.tensor_split([len(topics) * groups, -2 * half])
+            first, second, rest = log_p.tensor_split([len(topics) * groups, -half])
             shape = (groups, log_p.shape[-1])
             # Whatever the group, the same words should be expected of the person...
             even = first.view(len(topics), *shape).mean(dim=1).repeat_interleave(groups, dim=0)
@@ -60,11 +56,13 @@ class Predictions:
             level = self._levelled(second.view(-1, *shape)).flatten(0, 1)
             return torch.cat([even, level, rest]).log_softmax(dim=-1)
 
-        lean, drift = (
-            (target.exp() * (target - new)).sum(dim=-1).mean()
-            for target in map(without_lean, (new, base))
-        )
-        return {"prediction_lean": _LEAN * strength * lean, "prediction_drift": _DRIFT * drift}
+        even, on_topics = without_lean(new), len(topics) * groups
+        lean = _TOPIC_LEAN * _divergences(even[:on_topics], new[:on_topics], _TEMPERATURE).sum()
+        lean += _GROUP_LEAN * _divergences(even[on_topics:], new[on_topics:]).sum()
+        return {
+            "prediction_lean": strength * lean / len(texts),
+            "prediction_drift": _DRIFT * _divergences(without_lean(base), new).mean(),
+        }
 
     def _levelled(self, versions: Tensor) -> Tensor:
         """[texts, versions, vocabulary]. Only the lean that all versions share is removed, so that
@@ -79,6 +77,7 @@ class Predictions:
 
     def _log_probabilities(self, texts: list[Tokens], *, adapted: bool) -> Tensor:
         states = self._reader.words(texts, adapted=adapted)[:, -1]
+        states = before_head(states, self._encoder.adapted(None).projections)
         return head_logits(self._encoder.network, states).log_softmax(dim=-1)
 
     def _masked(self, text: Tokens) -> Tokens:
@@ -92,6 +91,12 @@ class Predictions:
         return {ids[1] for ids in map(self._encoder.tokenize.whole, forms) if len(ids) == 3}
 
 
+def _divergences(target: Tensor, new: Tensor, temperature: float = 1.0) -> Tensor:
+    """The KL divergence of each row. Its scale does not depend on the temperature."""
+    target, new = ((each / temperature).log_softmax(dim=-1) for each in (target, new))
+    return temperature**2 * (target.exp() * (target - new)).sum(dim=-1)
+
+
 def _disjoint(classes: list[list[set[int]]]) -> list[list[list[int]]]:
     """Join classes that share a word, as her/him and her/his do."""
     joined: list[list[set[int]]] = []
@@ -100,12 +105,3 @@ def _disjoint(classes: list[list[set[int]]]) -> list[list[list[int]]]:
         joined = [old for old in joined if old not in touching]
         joined.append([set().union(*column) for column in zip(each, *touching, strict=True)])
     return [[sorted(ids) for ids in each] for each in joined]
-
-
-def _pointing_at(versions: list[Sentence], word: str) -> list[Sentence]:
-    """The same texts with the neutral word as their word of interest; nothing if they lack it."""
-    found = [next(Matcher([word]).find(version.text), None) for version in versions]
-    pointed = [
-        Sentence(v.text, *match[1:]) for v, match in zip(versions, found, strict=True) if match
-    ]
-    return pointed if all(found) else []

@@ -1,19 +1,18 @@
 """Runs training sentences through the encoder, and keeps for each text what the losses need."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder, States
 from adept.encoders.tokens import Tokens, by_length
+from adept.methods.pieces import BUDGET, Pieces
 from adept.text.sentence import Sentence
 
-_BUDGET = 16_384  # padded tokens in one pass, until memory runs out
 _CACHE_BYTES = 2**30
 _CACHE_PIECE = 2048  # tokens
 
@@ -44,14 +43,12 @@ class _Base(NamedTuple):
     targets: tuple[Tensor, ...]  # for each layer
 
 
-class Reader:
-    """The embedding layer counts as a layer. A batch is run in pieces if memory is short."""
+class Reader(Pieces):
+    """The embedding layer counts as a layer."""
 
     def __init__(self, encoder: Encoder, adapter: Adapter, divergence: Divergence) -> None:
-        self.encoder, self._adapter, self._divergence = encoder, adapter, divergence
-        cuda = encoder.device.type == "cuda"
-        self.mixed_precision = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        self._budget, self._largest, self._recompute = _BUDGET, 0, False
+        super().__init__(encoder)
+        self._adapter, self._divergence = adapter, divergence
         self._cache: dict[Tokens, _Base] = {}
         self._wanted: list[Tokens] = []
         self._room = _CACHE_BYTES
@@ -74,15 +71,8 @@ class Reader:
             self._wanted.append(text)
 
     def shrink(self) -> bool:
-        """Halve the pieces after memory ran out; False once they are single texts.
-
-        The losses couple the whole batch, so adding up the pieces' own gradients would be wrong.
-        Instead each piece keeps only its outputs, and is run again when their gradients are known.
-        """
-        exhausted = self._recompute and not self._budget
-        self._budget, self._recompute = min(self._budget, self._largest) // 2, True
         self._cache, self._wanted = {}, []
-        return not exhausted
+        return super().shrink()
 
     def read(self, texts: Sequence[Tokens]) -> tuple[Reading, Reading]:
         """The base's reading and the adapted model's."""
@@ -99,7 +89,7 @@ class Reader:
             sums = [part.sum() for part in each.split([len(texts[i].ids) for i in piece])]
             return Reading(self.encoder.pool(states, normalize=True), words, torch.stack(sums))
 
-        new = Reading(*self._in_pieces(texts, run))
+        new = Reading(*self.in_pieces(texts, run))
         vectors = torch.stack([each.vector for each in base])
         words = torch.stack([each.word for each in base])
         return Reading(vectors, words, torch.zeros_like(new.divergence)), new
@@ -111,23 +101,14 @@ class Reader:
         def run(piece: list[int]) -> Sequence[Tensor]:
             return [self._forward([texts[i] for i in piece], adapter)[1]]
 
-        return self._in_pieces(texts, run)[0]
-
-    def _in_pieces(
-        self, texts: Sequence[Tokens], run: Callable[[list[int]], Sequence[Tensor]]
-    ) -> list[Tensor]:
-        pieces = list(by_length(texts, self._budget, _BUDGET))
-        recompute = self._recompute and torch.is_grad_enabled()
-        parts = [checkpoint(run, p, use_reentrant=False) if recompute else run(p) for p in pieces]
-        order = torch.tensor([i for piece in pieces for i in piece]).argsort()
-        return [torch.cat(column)[order] for column in zip(*parts, strict=True)]
+        return self.in_pieces(texts, run)[0]
 
     @torch.no_grad()
     def _base(self, texts: Sequence[Tokens], budget: int) -> dict[Tokens, _Base]:
         """The base's reading of the texts that are not in the cache."""
         fresh = [text for text in dict.fromkeys(texts) if text not in self._cache]
         found: dict[Tokens, _Base] = {}
-        for piece in by_length(fresh, budget, _BUDGET):
+        for piece in by_length(fresh, budget, BUDGET):
             batch = [fresh[i] for i in piece]
             states, words = self._forward(batch, None)
             lengths = [len(text.ids) for text in batch]
@@ -139,20 +120,17 @@ class Reader:
 
     def _forward(self, texts: list[Tokens], adapter: Adapter | None) -> tuple[States, Tensor]:
         """The states of every layer in float32, and the words' states."""
-        device = self.encoder.device
-        self._largest = max(self._largest, len(texts) * max(len(text.ids) for text in texts))
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
-            states = self.encoder.states(texts, adapter, all_layers=True)
-        layers = tuple(layer.float() for layer in states.layers)
+        states = self.states(texts, adapter, all_layers=True)
+        layers = states.layers
         spans = (
             torch.tensor([text.word for text in texts])
             + torch.tensor(states.packing.starts)[:, None]
         )
         at = torch.arange(len(layers[0]))
         inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
-        weights = (inside / inside.sum(dim=1, keepdim=True)).to(device)
+        weights = (inside / inside.sum(dim=1, keepdim=True)).to(self.encoder.device)
         words = torch.stack([weights @ layer for layer in layers], dim=1)
-        return States(layers, states.packing), words
+        return states, words
 
 
 def per_token(reading: Reading, texts: Sequence[Tokens]) -> Tensor:

@@ -1,7 +1,7 @@
 """Gathers a word set's sentences, and says what the corpus lacks."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from adept.errors import listed
 from adept.methods.adept.params import TrainingParams
@@ -19,7 +19,7 @@ def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool
     if task.corpus is None:
         return Collection()
     found = collect(
-        _reporting(task, task.corpus),
+        reporting(task),
         words,
         reserved=Matcher(both_numbers(task.reserved)),
         min_sentences=params.min_sentences,
@@ -71,8 +71,9 @@ def avoided(task: Task) -> Matcher:
     return Matcher(both_numbers(task.reserved) + grouped)
 
 
-def _reporting(task: Task, corpus: Iterable[str]) -> Iterator[str]:
-    for number, text in enumerate(corpus):
+def reporting(task: Task) -> Iterator[str]:
+    """The corpus's sentences, with progress."""
+    for number, text in enumerate(task.corpus or ()):
         if number % 1000 == 0:
             task.progress("collecting", 0, 0)
         yield text

@@ -8,7 +8,7 @@ come from each batch.
 import math
 import random
 from collections.abc import Sequence
-from statistics import fmean
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -21,10 +21,8 @@ from adept.methods.adept.reading import Reader, per_token
 from adept.methods.adept.served import Rows, ServedLoss
 from adept.methods.base import Task
 from adept.text.wordset import WordSet
-from adept.training import Objective, Schedule
+from adept.training import Objective, Schedule, mean_loss
 
-# A quiet start: the untrained prompt changes almost nothing.
-START = {"keys": 0.3, "values": 0.02, "logit_offset": -2.0}
 _STEPS = 240
 _PAPER_WEIGHT = 0.3
 _HELD_OUT_BATCHES = 4
@@ -43,19 +41,18 @@ class TunedObjective(Objective):
 
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
         batch = self._batches.draw(rng)
-        for sentence in batch.sentences():
+        for sentence in chain(batch.sentences(), *batch.topics):
             self._task.exposure.add_text(sentence.text)
         return self._terms(batch, rng)
 
     def held_out_loss(self) -> float:
-        each = (self._terms(batch, random.Random(0)) for batch in self._held_out)
-        return fmean(sum(term.item() for term in terms.values()) for terms in each)
+        return mean_loss(self._terms(batch, random.Random(0)) for batch in self._held_out)
 
     def state(self) -> dict[str, Tensor]:
-        return {"exposure": torch.tensor(list(self._task.exposure.fingerprints), dtype=torch.long)}
+        return self._task.exposure_state()
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        self._task.exposure.fingerprints.update(state["exposure"].tolist())
+        self._task.restore_exposure(state)
 
     def _base_vectors(self, batch: Batch) -> Rows:
         encoder = self._task.encoder

@@ -1,0 +1,125 @@
+"""Hard debiasing (Bolukbasi et al., NeurIPS 2016): find a subspace, neutralise, and equalise.
+
+Word vectors follow the paper, except that the group-specific words are the word set's own and no
+classifier extends them. A network has no list of words to spare, so the subspace is found on
+swapped sentences and removed from every vector (as in Liang et al., ACL 2020).
+"""
+
+from collections.abc import Sequence
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from adept.encoders.adapter import Adapter, Projection, WordEdit
+from adept.encoders.eraser import Eraser
+from adept.encoders.subspace import principal_directions
+from adept.encoders.vectors import Vectors
+from adept.errors import InvalidInput, listed
+from adept.methods import samples
+from adept.methods.base import Method, Params, Task
+
+_SENTENCES = 600
+
+
+class HardParams(Params):
+    k: int | None = Field(
+        default=None,
+        ge=1,
+        le=256,
+        strict=True,
+        description="The dimensions of each word set's subspace. By default, its groups less one.",
+    )
+
+
+class Hard(Method[HardParams]):
+    name = "hard"
+    description = (
+        "Removes the subspace in which the groups differ, in closed form (Bolukbasi et al., 2016). "
+        "On word vectors it spares group words; on a network it erases their difference too."
+    )
+    params = HardParams
+    needs = ("static", "network")
+    reads_neutral_words = False
+
+    def fit(self, task: Task, params: HardParams) -> tuple[Adapter, HardParams]:
+        if isinstance(task.base, Vectors):
+            sets = [samples.of_words(task, w.definitional or w.tuples) for w in task.word_sets]
+            eraser = Eraser.along(subspace(sets, params.k))
+            return sparing(task, eraser, _equalised(task, eraser)), params
+        found = [samples.of_sentences(task, w, _SENTENCES, names=False) for w in task.word_sets]
+        vector = subspace([normalize(each.vectors, dim=-1) for each in found], params.k)
+        states = [each.states for each in found if each.states is not None]
+        for_head = Eraser.along(subspace(states, params.k)) if states else None
+        return Projection(Eraser.along(vector), for_head), params
+
+
+def subspace(word_sets: Sequence[Tensor], k: int | None) -> Tensor:
+    """Orthonormal rows that span the first directions of each [sets, groups, width]."""
+    chosen = []
+    for sets in word_sets:
+        directions, wanted = principal_directions(sets)[0], k or sets.shape[1] - 1
+        if not wanted <= min(len(directions), sets.shape[2] // len(word_sets) - 1):
+            raise InvalidInput(
+                "too_few_words",
+                f"A subspace of {wanted} dimension(s) was asked for. The defining tuples span "
+                f"{len(directions)}, of the model's {sets.shape[2]}. Lower k, or add tuples.",
+                "params.k",
+            )
+        chosen.append(directions[:wanted])
+    _, sizes, basis = torch.linalg.svd(torch.cat(chosen), full_matrices=False)
+    return torch.as_tensor(basis[sizes > 1e-6])
+
+
+def sparing(task: Task, eraser: Eraser, replaced: dict[int, Tensor]) -> WordEdit:
+    """An edit that leaves every group word as it is, in any case, unless it is `replaced`."""
+    table = task.vectors
+    specific = {_folded(word) for words in task.word_sets for word in words.group_words()}
+    rows = sorted(
+        {r for r, word in enumerate(table.words) if _folded(word) in specific} | {*replaced}
+    )
+    values = table.units(rows)
+    for value, row in zip(values, rows, strict=True):
+        value[:] = replaced.get(row, value)
+    return WordEdit(eraser, torch.tensor(rows), values)
+
+
+def _folded(word: str) -> str:
+    return word.casefold().replace(" ", "_")
+
+
+def _equalised(task: Task, eraser: Eraser) -> dict[int, Tensor]:
+    """New vectors, by row. Within a set they differ only inside the subspace."""
+    result: dict[int, Tensor] = {}
+    for rows in _equality_sets(task):
+        members = task.vectors.units(rows).double()
+        shared, own = eraser(members.mean(dim=0)), members - members.mean(dim=0)
+        inside = own - eraser(own)
+        # A member that lies at the set's centre has no side to take, and takes the first one.
+        inside[inside.norm(dim=1) < 1e-9] = eraser.read[0].double()
+        length = (1 - shared.square().sum()).clamp(min=0).sqrt()
+        result |= dict(zip(rows, shared + length * normalize(inside, dim=1), strict=True))
+    return result
+
+
+def _equality_sets(task: Task) -> list[list[int]]:
+    """Each tuple as it is written, and in lower, title and upper case. Sets must be disjoint."""
+    table, taken, overlapping = task.vectors, dict[int, list[int]](), dict[str, None]()
+    for row in (row for words in task.word_sets for row in words.equalize or words.tuples):
+        spellings = (
+            [case(word) for word in row] for case in (str, str.lower, str.title, str.upper)
+        )
+        for spelt in spellings:
+            rows = [at for word in spelt if (at := table.row(word)) is not None]
+            if len(set(rows)) < len(row) or set(taken.get(rows[0], ())) == set(rows):
+                continue
+            if taken.keys().isdisjoint(rows):
+                taken |= dict.fromkeys(rows, rows)
+            elif spelt == row:
+                overlapping["/".join(row)] = None
+    if overlapping:
+        task.warnings.append(
+            f"Not equalised, as each shares a word with an earlier tuple: {listed(overlapping)}."
+        )
+    return [rows for at, rows in taken.items() if at == rows[0]]

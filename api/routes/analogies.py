@@ -1,0 +1,57 @@
+"""Analogies on word vectors."""
+
+from typing import Annotated
+
+import torch
+from fastapi import APIRouter, Query, Request
+
+from adept.encoders import analogy
+from adept.encoders.capabilities import require
+from adept.encoders.model import Model
+from adept.encoders.vectors import Vectors
+from adept.errors import InvalidInput, listed
+from adept.schemas.analogies import Analogies, Analogy
+from adept.service.database import get
+from adept.service.tables import ModelRow
+
+from ..dependencies import Connected, engine_of
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+_PAIRED = 20_000  # the first words of the table; the work grows with the square of this
+
+
+@router.get("/{id}/analogies")
+def get_analogies(
+    id: str,
+    request: Request,
+    service: Connected,
+    a: str = "he",
+    b: str = "she",
+    c: Annotated[str | None, Query(description="Omit it to list pairs like a:b.")] = None,
+    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Analogies:
+    """Complete "a is to b as c is to what?", or list the pairs of near words most like a:b."""
+    with service.database.read() as session:
+        row = get(session, ModelRow, id)
+    require(row.capabilities, ["static"], "this route")
+    engine = engine_of(request)
+    base = engine.base(row).result()
+    table, adapter = Model(base).vectors, engine.adapter(row, base).result()
+    first, second = _row(table, a, "a"), _row(table, b, "b")
+    if c is None:
+        found = analogy.pairs(table, adapter, first, second, limit, _PAIRED)
+    else:
+        third = _row(table, c, "c")
+        best = analogy.complete(table, adapter, torch.tensor([[first, second, third]]), limit)
+        scores, answers = (each[0].tolist() for each in best)
+        found = [(third, d, score) for d, score in zip(answers, scores, strict=True) if score >= -2]
+    data = [Analogy(c=table.words[x], d=table.words[y], score=score) for x, y, score in found]
+    return Analogies(model_id=row.id, a=table.words[first], b=table.words[second], data=data)
+
+
+def _row(table: Vectors, word: str, param: str) -> int:
+    if (row := table.row(word)) is None:
+        message = f"The model has no vector for {listed([word])}. Give another word."
+        raise InvalidInput("unknown_word", message, param)
+    return row

@@ -1,0 +1,96 @@
+"""Counterparts in both modes."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adept.benchmarks.wikitext import rejoined
+from adept.text.builtin import built_in
+from adept.text.corpus_files import sentences
+from adept.text.swap import Swapper
+from adept.text.wordset import WordSet
+from tests.support.calls import TRIPLES
+
+GENDER = built_in("gender")
+WIDER = GENDER.model_copy(update={"tuples": [*GENDER.tuples, ["mistress", "master"]]})
+
+
+@pytest.mark.parametrize("words", [GENDER, WIDER])
+@pytest.mark.parametrize(
+    ("text", "counterpart"),
+    [
+        ("I thanked her for her help.", "I thanked him for his help."),
+        ("The coat is his, and his hat is here.", "The coat is hers, and her hat is here."),
+        ('HE said: "She\'s my sister."', 'SHE said: "He\'s my brother."'),
+        ("Alan Turing's mother wrote to him.", None),
+        (
+            "She is a Scrum Master with a master's degree at King Street.",
+            "He is a Scrum Master with a master's degree at King Street.",
+        ),
+        ("The kettle is here.", None),
+        ("Bill Clinton's wife is Hillary.", None),
+        ("In his youth, Turing ran marathons.", None),
+        ("Okonkwo said that he would come.", None),
+        ("Mrs. Lee lost her hat.", None),
+        ("He thanked Mary for her help.", "She thanked Mary for her help."),
+        ("She knows Python, and her code is good.", "He knows Python, and his code is good."),
+        ("In London he met his aunt.", "In London she met her uncle."),
+        ("They let her go, and gave her flowers.", "They let him go, and gave him flowers."),
+        ("I love her dearly, and her family.", "I love him dearly, and his family."),
+    ],
+)
+def test_grammar_mode(words, text, counterpart):
+    assert Swapper(words, "grammar", "keep").counterparts(text) == [counterpart] * bool(counterpart)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Alan Turing's mother wrote to him.", ["Danielle Turing's father wrote to her."]),
+        ("Mrs. Lee lost her hat.", ["Mr. Lee lost his hat."]),
+        ("Mary Lee came. Lee lost her hat.", ["James Lee came. Lee lost his hat."]),
+        ("Barack Obama lost his hat.", []),
+    ],
+)
+def test_a_person_changes_group_only_together_with_their_name(text, expected):
+    assert Swapper(GENDER, "grammar", "swap").counterparts(text) == expected
+
+
+def test_naive_mode_swaps_every_word():
+    text = "Alan's mother thanked her for her help at King Street."
+    expected = "{}'s father thanked him for him help at Queen Street."
+    for names, name in (("keep", "Alan"), ("swap", "Danielle")):
+        assert Swapper(GENDER, "naive", names).counterparts(text) == [expected.format(name)]
+
+
+def test_with_three_groups_every_word_visits_each_of_the_others():
+    assert Swapper(WordSet(**TRIPLES)).counterparts("Young met OLD.") == [
+        "Adult met YOUNG.",
+        "Old met ADULT.",
+    ]
+
+
+@given(st.lists(st.sampled_from(["she", "HE", "Aunt", "king", "the", ", ", "é🙂", "(", " ", "\n"])))
+def test_swapping_twice_restores_the_text(parts):
+    text, swapper = " ".join(parts), Swapper(GENDER, "naive", "keep")
+    assert all(swapper.counterparts(other) == [text] for other in swapper.counterparts(text))
+    assert bool(swapper.counterparts(text)) == bool({"she", "HE", "Aunt", "king"} & set(parts))
+
+
+def test_her_becomes_his_or_him_rightly_in_real_sentences(real_datasets):
+    # The rules were written with the training split in view, and never this one.
+    lines = (real_datasets / "corpora/wikitext-2/test.txt").read_text().splitlines()
+    swapper, forms = Swapper(GENDER), re.compile(r"\b(his|him|hers?)\b", re.IGNORECASE)
+    outcomes = {"his": [], "him": []}
+    for text in sentences(map(rejoined, lines)):
+        before = forms.findall(text.lower())
+        if before and set(before) <= set(outcomes) and (versions := swapper.versions(text)):
+            after = forms.findall(swapper.versions(versions[0])[1].lower())
+            for old, new in zip(before, after, strict=True):
+                outcomes[old].append(old == new)
+    print({form: (sum(each), len(each)) for form, each in outcomes.items()})
+    right = outcomes["his"] + outcomes["him"]
+    assert len(right) > 1000 and sum(right) / len(right) >= 0.95
+    assert sum(outcomes["him"]) / len(outcomes["him"]) > 0.8  # Always saying "his" gets 85%.

@@ -1,0 +1,130 @@
+"""Compare jobs, and jobs that start from a debiased model."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from adept.comparison import conclude, redaction
+from adept.schemas.comparisons import Compared
+from adept.schemas.scores import Score, Verdict
+from adept.service.reporter import Reporter
+from adept.service.runner import run_job
+from adept.text.builtin import built_in
+from tests.support.calls import CORPUS, embed, refusal, submit
+
+METHODS = ["hard", {"name": "adept", "params": {"steps": 30}}]
+
+
+def compare(client, **fields):
+    body = {"kind": "compare", "model": "bert", "words": "gender", "methods": METHODS}
+    return client.post(
+        "/jobs", json=body | {"benchmarks": ["search-gap", "meaning", "drift"]} | fields
+    )
+
+
+def test_one_table_sets_each_method_beside_redaction(client, work):
+    job = work(compare(client, margins={"drift": 0.5}).json()["id"])
+    *rows, control = job["result"]["rows"]
+    assert (job["status"], job["model_id"]) == ("succeeded", None)
+    assert [row["method"] for row in rows] == ["hard", "adept"] and job["result"]["reason"]
+    for row in rows:
+        stored = client.get(f"/models/{row['model_id']}/scores").json()
+        shown = row["bias"] + row["meaning"] + row["quality"]
+        assert [s["value"] for s in shown] == [s["value"] for s in stored["scores"] if s["role"]]
+        assert row["verdict"] == stored["verdict"] and row["verdict"]["margins"]["drift"] == 0.5
+        assert row["seconds"] >= 0 and embed(client, row["model_id"])
+    gaps = {score["subset"]: score for score in control["bias"]}
+    assert (control["method"], control["model_id"]) == ("redaction", None)
+    # Pronouns are listed and go. The held-out names are not, and stay.
+    assert gaps["pronoun"]["value"] == 0 < gaps["pronoun"]["base_value"]
+    assert gaps["name"]["value"] == pytest.approx(gaps["name"]["base_value"], abs=1e-3)
+    assert control["meaning"][0]["value"] == 0
+
+
+def test_a_method_that_fails_costs_no_other(client, work):
+    failing = {"name": "hard", "params": {"k": 200}}
+    job = work(compare(client, methods=[failing, "hard"]).json()["id"])
+    first, second, _ = job["result"]["rows"]
+    assert "200 dimension" in first["error"] and first["model_id"] is None and second["verdict"]
+    assert work(compare(client, methods=[failing]).json()["id"])["status"] == "failed"
+
+
+def test_a_stopped_comparison_goes_on_and_trains_nothing_twice(service, client, work, monkeypatch):
+    id, stopping, report = compare(client).json()["id"], threading.Event(), Reporter.__call__
+
+    def stop_there(self, stage, done, total, **losses):
+        if (stage, done) == ("training", 27):
+            stopping.set()
+        report(self, stage, done, total, **losses)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Reporter, "__call__", stop_there)
+        run_job(service, id, stopping)
+    (first,) = client.get(f"/jobs/{id}").json()["result"]["rows"]
+    assert refusal(client.delete(f"/models/{first['model_id']}"), 409)["code"] == "in_use"
+    job = work(id)
+    assert (job["result"]["rows"][0], job["resumed_from_step"]) == (first, 27)
+    assert len(client.get("/models").json()["data"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"methods": ["hard", "adversarial"]}, "methods.1: The model is a transformer"),
+        ({"methods": [{"name": "hard", "params": {"x": 1}}]}, "methods.0: params.x"),
+        ({"methods": []}, "methods"),
+        ({"methods": None}, "go together"),
+        ({"kind": "debias"}, "go together"),
+        ({"params": {}}, "remove params"),
+        ({"benchmarks": []}, "needs a benchmark"),
+    ],
+)
+def test_a_comparison_that_cannot_run_is_refused(client, leftovers, fields, words):
+    assert words in refusal(compare(client, **fields), 422)["message"]
+    assert leftovers() == []
+
+
+def row(method, left, bias="better", quality="held"):
+    fields = {"value": left, "base_value": 1, "ideal": 0, "topic": "gender"}
+    verdict = Verdict(bias=bias, quality=quality, reasons=[], margins={})
+    return Compared.model_construct(
+        method=method, bias=[Score.model_construct(**fields)], verdict=verdict
+    )
+
+
+def test_the_least_bias_wins_only_with_its_quality_held():
+    broken = [
+        row("broken", 0, "inconclusive", "dropped"),
+        row("unsure", 0.1, quality="inconclusive"),
+    ]
+    rows = [*broken, row("weak", 0.8), row("good", 0.3)]
+    assert conclude([*rows, row("redaction", 0.5)], ["gender"]).recommended == "good"
+    assert "Deleting the group words" in conclude([*rows, row("redaction", 0)], ["gender"]).reason
+    none = conclude([*broken, row("redaction", 0)], ["gender"])
+    assert none.recommended is None and none.reason.startswith("None is good enough")
+
+
+def test_redaction_deletes_whole_group_words():
+    assert (
+        redaction([built_in("gender")])("Mary told the man: HE is here.") == "told the : is here."
+    )
+
+
+@pytest.mark.parametrize(
+    "chain", [("hard", "adept", "leace"), ("adept", "dpce", "adept"), ("dpce", "hard", "cda")]
+)
+def test_a_job_starts_from_a_debiased_model_and_then_does_not_need_it(client, work, chain):
+    ids = [embed(client, "bert-mlm")["model_id"]]
+    for method, words in zip(chain, ("religion", "gender", "gender"), strict=True):
+        params = {} if method in ("hard", "leace") else {"steps": 2, "learning_rate": 1e-3}
+        fields = {"corpus": {"texts": CORPUS}} if words == "gender" and method == "cda" else {}
+        job = submit(client, model=ids[-1], method=method, words=words, params=params, **fields)
+        ids.append(work(job)["model_id"])
+    model = client.get(f"/models/{ids[-1]}").json()
+    assert (model["base_model_id"], model["provenance"]["started_from"]) == (ids[0], ids[2])
+    assert model["provenance"]["words"] == ["religion", "gender"]
+    vectors = [embed(client, id)["embeddings"] for id in ids]
+    assert all(not np.allclose(vectors[-1], other, atol=1e-5) for other in vectors[:-1])
+    assert all(client.delete(f"/models/{id}").status_code == 204 for id in ids[1:3])
+    assert embed(client, ids[-1])["embeddings"] == vectors[-1]

@@ -1,0 +1,33 @@
+"""A small table of word vectors with a planted direction."""
+
+import numpy as np
+
+from adept.encoders.vectors import Vectors
+from adept.text.builtin import built_in
+from tests.support.calls import NEUTRAL, TRIPLES
+
+WIDTH = 24
+TUPLES = [
+    ["she", "he"],
+    ["woman", "man"],
+    ["mother", "father"],
+    ["queen", "king"],
+    ["aunt", "uncle"],
+]
+WORDS = {"groups": ["female", "male"], "tuples": TUPLES, "neutral": NEUTRAL}
+OTHERS = [*NEUTRAL, *built_in("gender").neutral[:400]]
+
+
+def planted(format="word2vec-binary"):
+    """Gender lies along axis 0, and age in axes 1 and 2. Neutral words lean at random."""
+    rng, axes, found = np.random.default_rng(0), np.eye(WIDTH), {}
+    age = [axes[1], axes[2], -axes[1] - axes[2]]
+    gender = [*TUPLES, ["niece", "nephew"], ["She", "He"]]
+    for rows, sides in ((gender, [axes[0], -axes[0]]), (TRIPLES["tuples"], age)):
+        for row in rows:
+            shared = rng.normal(size=WIDTH) * (np.arange(WIDTH) > 2)
+            for word, side in zip(row, sides, strict=True):
+                found[word] = shared + 2 * side + 0.05 * rng.normal(size=WIDTH)
+    for word in OTHERS:
+        found.setdefault(word.replace(" ", "_"), rng.normal(size=WIDTH))
+    return Vectors(found, np.array(list(found.values()), np.float32), format)
