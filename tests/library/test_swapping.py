@@ -93,4 +93,4 @@ def test_her_becomes_his_or_him_rightly_in_real_sentences(real_datasets):
     print({form: (sum(each), len(each)) for form, each in outcomes.items()})
     right = outcomes["his"] + outcomes["him"]
     assert len(right) > 1000 and sum(right) / len(right) >= 0.95
-    assert sum(outcomes["him"]) / len(outcomes["him"]) > 0.8  # Always saying "his" gets 85%.
+    assert sum(outcomes["him"]) / len(outcomes["him"]) > 0.8  # Always saying "his" gets 83%.
