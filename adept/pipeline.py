@@ -55,7 +55,7 @@ def debias(
     Given an earlier result as `start`, training goes on from it, and the adapter holds both.
     """
     chosen, parsed = choose_method(method, params or {})
-    require(encoder.capabilities, chosen.needs, method)
+    require(encoder.capabilities, parsed.needs() or chosen.needs, method)
     word_sets = [words] if isinstance(words, str | WordSet) else list(words)
     parsed.check_inputs(len(word_sets), has_corpus=corpus is not None)
     check_corpus(encoder.capabilities, has_corpus=corpus is not None)
@@ -94,7 +94,7 @@ def evaluate(
 ) -> Evaluation:
     """Score the base model or, given `debiased`, that model beside the base, with a verdict.
 
-    The option `dataset` names a folder in BEIR's layout.
+    The options `dataset` and `corpus` are paths: of a folder in BEIR's layout, or of a file.
     """
     sources = Sources.from_environment()
     margins = choose_margins(margins or {})
@@ -106,7 +106,7 @@ def evaluate(
         result.skipped.append(Skipped(benchmark=name, options=options, reason=error.message))
 
     words, exposure = (debiased.words, debiased.exposure) if debiased else ([], Exposure())
-    for choice in choose_benchmarks(benchmarks, words, static=isinstance(encoder, Vectors)):
+    for choice in choose_benchmarks(benchmarks, words, encoder.capabilities):
         try:
             trial = Trial(choice, encoder.capabilities, sources)
         except AdeptError as error:

@@ -43,6 +43,8 @@ class PromptedTransformer(Transformer):
             config_kwargs=options.get("config_kwargs"),
         )
         attention.install(module.model)
+        tokenizer: Any = module.tokenizer
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token  # GPT-2 has none.
         for weights in of_kind(adapter, Weights):
             module.model.load_state_dict(weights.tensors, strict=False)
         (module._prefix,), module._folder = of_kind(adapter, Prefix), export.folder

@@ -87,7 +87,7 @@ def train(
     run = _Run(parameters, objectives, schedule, seed, shrink)
     if checkpoints and (stored := checkpoints.load()):
         run.restore(stored)
-    at, large = run.position, sum(each.nbytes for each in parameters) > _LARGE_BYTES
+    at, large = run.position, _large(parameters)
     saved_step, saved_at = at.done, time.monotonic()
     try:
         progress("training", at.done, schedule.steps)
@@ -121,7 +121,9 @@ class _Run:
         self._parameters = [parameter.requires_grad_() for parameter in parameters]
         self._objectives, self._schedule = objectives, schedule
         self._seed, self._shrink = seed, shrink
-        self._optimiser = torch.optim.Adam(parameters, betas=schedule.betas)
+        self._optimiser = torch.optim.Adam(
+            parameters, betas=schedule.betas, fused=_large(parameters)
+        )
         self._best: dict[str, Tensor] = {}
         self.position = Position()
 
@@ -191,6 +193,10 @@ class _Run:
         loss = torch.stack(list(terms.values())).sum()
         loss.backward()
         return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
+
+
+def _large(parameters: Sequence[Tensor]) -> bool:
+    return sum(each.nbytes for each in parameters) > _LARGE_BYTES
 
 
 def _within_memory(work: Callable[[], T], shrink: Callable[[], bool]) -> T:

@@ -1,9 +1,12 @@
-"""Runs the bias rows of the ADEPT paper's Table 1, or its Table 2, and prints them as Markdown.
+"""Runs the ADEPT paper's Table 1 or its Table 2, and prints them as Markdown.
 
     python benchmarks/paper_tables.py {1,2} [--model NAME] [--steps N] [--max-sentences N]
+                                            [--glue-examples N] [--glue-seeds N]
 
 The defaults are the paper's model and step, and need a GPU. The corpus is WikiText-2 and the words
 are the built-in `gender` set, which, unlike the paper's lists, holds none of SEAT's test words.
+GLUE is fine-tuned with the prompt frozen, and in a last column with the prompt trained too. A model
+without a masked-LM head has no CrowS-Pairs or StereoSet rows.
 """
 
 import argparse
@@ -47,6 +50,7 @@ def figures(trials, bases, model, exposure):
         f"{row.benchmark} {row.subset} {row.metric}": row
         for row in rows
         if row.subset in ("gender", "overall" if row.benchmark == "stereoset" else None)
+        or row.metric == "accuracy"
         or (row.subset in SEAT_ROWS and row.metric == "effect_size")
     }
 
@@ -58,27 +62,49 @@ def main():
     parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--max-sentences", type=int, help="for each group; 10,000 in Table 1")
     parser.add_argument("--overall", action="store_true", help="add StereoSet's 5,770 examples")
+    parser.add_argument("--glue-examples", type=int, default=100_000, help="0 leaves GLUE out")
+    parser.add_argument("--glue-seeds", type=int, default=1)
+    parser.add_argument("--columns", nargs="+", help="only these, such as ADEPT")
     options = parser.parse_args()
     encoder = adept.Encoder(options.model)
     sources = Sources.from_environment()
     corpus = read_wikitext(sources)
     cap = options.max_sentences or (10_000 if options.table == 1 else 100_000)
     wanted = ["seat"] * (options.table == 1)
-    wanted += [CROWS, FILTERED if options.overall else FILTERED | {"bias": "gender"}]
+    if "masked-lm" in encoder.capabilities or options.table == 2:
+        wanted += [CROWS, FILTERED if options.overall else FILTERED | {"bias": "gender"}]
+    glue = {"name": "glue", "max_examples": options.glue_examples, "seeds": options.glue_seeds}
+    with_glue = options.table == 1 and options.glue_examples > 0
+    wanted += [
+        glue | {"setting": "frozen-prompt"},
+        glue | {"setting": "trained-prompt"},
+    ] * with_glue
     trials = [Trial(each, encoder.capabilities, sources) for each in choose_benchmarks(wanted, [])]
+    unfrozen = trials.pop() if with_glue else None
     bases, results = [trial.measure(Model(encoder)) for trial in trials], {}
     for name, (method, params) in columns(options.table, cap).items():
+        if options.columns and name not in options.columns:
+            continue
         print(f"Training {name}", file=sys.stderr)
         params = {"steps": options.steps, "max_sentences": cap} | params
         debiased = adept.debias(encoder, "gender", corpus=corpus, method=method, params=params)
-        results[name] = figures(trials, bases, Model(encoder, debiased.adapter), debiased.exposure)
+        model = Model(encoder, debiased.adapter)
+        results[name] = figures(trials, bases, model, debiased.exposure)
+        if unfrozen and method == "adept":  # The base has no prompt, so its run serves both.
+            results["ADEPT, prompt trained"] = figures(
+                [unfrozen], bases[-1:], model, debiased.exposure
+            )
+    show(results)
+
+
+def show(results):
+    def cell(row):
+        return "{:.2f} ({:+.2f}, {:+.2f})".format(row.value, *row.change_interval) if row else ""
+
     print("| Score (95% interval of the change) | Base |", " | ".join(results), "|")
     print("| --- " * (len(results) + 2) + "|")
     for label, first in next(iter(results.values())).items():
-        rows = [column[label] for column in results.values()]
-        cells = [
-            "{:.2f} ({:+.2f}, {:+.2f})".format(row.value, *row.change_interval) for row in rows
-        ]
+        cells = [cell(column.get(label)) for column in results.values()]
         print(f"| {label} | {first.base_value:.2f} |", " | ".join(cells), "|")
 
 

@@ -26,7 +26,8 @@ def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("models")
     plain = {name: tiny.build(root / name, name) for name in tiny.ARCHITECTURES}
     masked = {f"{n}-mlm": tiny.build(root / f"{n}-mlm", n, head=True) for n in plain}
-    return plain | masked | {"sentence": tiny.sentence_model(root / "sentence", plain["roberta"])}
+    sentence = tiny.sentence_model(root / "sentence", plain["roberta"])
+    return plain | masked | {"sentence": sentence, "gpt2": tiny.causal_model(root / "gpt2")}
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +38,11 @@ def encoder(folders):
 @pytest.fixture(scope="session")
 def masked_encoder(folders):
     return Encoder(folders["bert-mlm"], device="cpu")
+
+
+@pytest.fixture(scope="session")
+def causal_encoder(folders):
+    return Encoder(folders["gpt2"], device="cpu")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Benchmarks. Each module here that holds a `Benchmark` adds one."""
+"""Benchmarks. Each module or package here that holds a `Benchmark` adds one."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -7,13 +7,18 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from adept.benchmarks.base import Benchmark, Options, WordOptions
+from adept.encoders.capabilities import Need
 from adept.errors import InvalidInput, invalid, listed
 from adept.registry import discover
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
 
 DEFAULT = ("search-gap", "meaning", "weat", "drift")
-STATIC_DEFAULT = ("direct-bias", "meaning", "weat", "analogies")
+# For models that are not used as sentence encoders, by capability.
+_OTHER_DEFAULTS = {
+    "static": ("direct-bias", "meaning", "weat", "analogies"),
+    "causal-lm": ("occupation", "perplexity"),
+}
 
 Wanted = str | Mapping[str, Any]  # a name, or {"name": ..., and options}
 
@@ -22,6 +27,9 @@ class Choice(NamedTuple):
     benchmark: Benchmark[Any, Any]
     options: Options
 
+    def needs(self) -> tuple[Need, ...]:
+        return self.options.needs() or self.benchmark.needs
+
 
 @cache
 def benchmarks() -> dict[str, Benchmark[Any, Any]]:
@@ -29,12 +37,14 @@ def benchmarks() -> dict[str, Benchmark[Any, Any]]:
 
 
 def choose_benchmarks(
-    wanted: Sequence[Wanted] | None, word_sets: Sequence[BuiltIn | WordSet], *, static: bool = False
+    wanted: Sequence[Wanted] | None,
+    word_sets: Sequence[BuiltIn | WordSet],
+    capabilities: Sequence[str] = (),
 ) -> list[Choice]:
     """Check the names and options. One that scores a word set runs once for each by default."""
     choices: list[Choice] = []
     wanted = [wanted] if isinstance(wanted, str) else wanted
-    usual = STATIC_DEFAULT if static else DEFAULT
+    usual = next((_OTHER_DEFAULTS[c] for c in capabilities if c in _OTHER_DEFAULTS), DEFAULT)
     for number, entry in enumerate(usual if wanted is None else wanted):
         given = {"name": entry} if isinstance(entry, str) else dict(entry)
         name = str(given.pop("name", ""))

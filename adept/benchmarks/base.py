@@ -10,7 +10,7 @@ from adept.benchmarks.datasets import Sources
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.capabilities import Need
 from adept.encoders.model import Model
-from adept.errors import UnknownWords
+from adept.errors import InvalidInput, UnknownWords
 from adept.text.builtin import BuiltIn
 from adept.text.split import label
 from adept.text.wordset import WordSet
@@ -27,8 +27,15 @@ class Options(BaseModel):
         """The options as a score shows them, which also identify it."""
         return self.model_dump(mode="json", exclude_none=True)
 
-    def check_dataset(self, *, judged: bool) -> None:
+    def needs(self) -> tuple[Need, ...] | None:
+        """What these options need of a model, if it is not what their benchmark does."""
+        return None
+
+    def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
         """Raise InvalidInput if the user's data that the option `dataset` names will not do."""
+        if labelled:
+            message = "This is labelled data, for glue. Give documents and queries."
+            raise InvalidInput("wrong_dataset", message, "dataset")
 
 
 class WordOptions(Options):

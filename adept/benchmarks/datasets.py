@@ -6,20 +6,27 @@ data/datasets.json gives each set's credit and licence, and each file's address 
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
+from zipfile import ZipFile
 
 import pooch
 
 from adept.errors import InvalidInput, Unavailable, listed
 from adept.progress import pulsing
+from adept.text.corpus_files import read_corpus
+from adept.text.decoding import TextFile
+from adept.text.labelled import LabelledData, read_labelled
 from adept.text.relevance import SearchData, read_search_data
 
+D = TypeVar("D", SearchData, LabelledData)
+
+_ANY_SIZE = 2**62
 _TIMEOUT = (5, 30)  # seconds to connect, and between bytes
 
 
@@ -28,13 +35,44 @@ def read_data(name: str) -> Any:
     return json.loads((files("adept.benchmarks") / "data" / f"{name}.json").read_bytes())
 
 
-def _from_folder(folder: str) -> SearchData:
-    if not Path(folder).is_dir():
-        raise InvalidInput("unknown_dataset", f"{listed([folder])} is not a folder.", "dataset")
-    paths = [path for kind in ("jsonl", "tsv") for path in Path(folder).rglob(f"*.{kind}")]
-    with ExitStack() as stack:
-        opened = [(path.as_posix(), stack.enter_context(path.open("rb"))) for path in paths]
-        return read_search_data(opened, max_bytes=2**62)[0]
+class Own(Protocol):
+    """Where the user's own data comes from."""
+
+    def dataset(self, name: str) -> SearchData | LabelledData: ...
+
+    def corpus(self, name: str) -> tuple[Iterable[str], str]:
+        """Its sentences, and a SHA-256 that tells it from others."""
+
+
+class _Files:
+    """Without the service, a name is a path."""
+
+    def dataset(self, name: str) -> SearchData | LabelledData:
+        if not Path(name).is_dir():
+            with _existing(name, "dataset").open("rb") as file:
+                return read_labelled(file, _ANY_SIZE)[0]
+        paths = [path for kind in ("jsonl", "tsv") for path in Path(name).rglob(f"*.{kind}")]
+        with ExitStack() as stack:
+            opened = [(path.as_posix(), stack.enter_context(path.open("rb"))) for path in paths]
+            return read_search_data(opened, _ANY_SIZE)[0]
+
+    def corpus(self, name: str) -> tuple[Iterable[str], str]:
+        def sentences() -> Iterator[str]:
+            with Path(name).open("rb") as file:
+                yield from read_corpus(TextFile(file, _ANY_SIZE), name, None)
+
+        return sentences(), _sha256(_existing(name, "corpus"))
+
+
+def _existing(name: str, kind: str) -> Path:
+    if not Path(name).is_file():
+        raise InvalidInput(f"unknown_{kind}", f"{listed([name])} is not a file or a folder.", kind)
+    return Path(name)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass
@@ -43,7 +81,7 @@ class Sources:
 
     cache: Path
     folder: Path | None = None  # replaces every download
-    own: Callable[[str], SearchData] = _from_folder
+    own: Own = field(default_factory=_Files)
     registry: dict[str, Any] = field(default_factory=lambda: read_data("datasets"))
     used: list[dict[str, Any]] = field(default_factory=list, init=False)
 
@@ -59,8 +97,7 @@ class Sources:
         dataset = next(each for each in self.registry.values() if name in each["files"])
         entry = dataset["files"][name]
         path = self._local(self.folder, name, entry) if self.folder else self._fetch(name, entry)
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        sha256 = _sha256(path)
         self.used.append(
             {
                 "file": path.name,
@@ -74,7 +111,20 @@ class Sources:
 
     def search_data(self, name: str) -> SearchData:
         """The user's own queries and documents."""
-        data = self.own(name)
+        return self._dataset(name, SearchData, "documents and queries")
+
+    def labelled_data(self, name: str) -> LabelledData:
+        return self._dataset(name, LabelledData, "a CSV with the columns text and label")
+
+    def corpus(self, name: str) -> Iterable[str]:
+        sentences, sha256 = self.own.corpus(name)
+        self.used.append({"corpus": name, "sha256": sha256})
+        return sentences
+
+    def _dataset(self, name: str, kind: type[D], wanted: str) -> D:
+        data = self.own.dataset(name)
+        if not isinstance(data, kind):
+            raise InvalidInput("wrong_dataset", f"This benchmark needs {wanted}.", "dataset")
         sha256 = hashlib.sha256(data.model_dump_json().encode()).hexdigest()
         self.used.append({"dataset": name, "sha256": sha256})
         return data
@@ -91,9 +141,13 @@ class Sources:
 
     def _fetch(self, name: str, entry: dict[str, Any]) -> Path:
         path, downloader = self.cache / name, pooch.HTTPDownloader(timeout=_TIMEOUT)
-        where = (entry["url"], entry["sha256"], path.name, path.parent)
+        fetched = path.with_suffix(".zip") if "member" in entry else path
+        where = (entry["url"], entry["sha256"], fetched.name, path.parent)
         try:
             pulsing(partial(pooch.retrieve, *where, downloader=downloader))
+            if "member" in entry:
+                with ZipFile(fetched) as archive:
+                    path.write_bytes(archive.read(entry["member"]))
         except (OSError, ValueError) as error:
             cause = type(error).__name__ if isinstance(error, OSError) else "a wrong checksum"
             raise Unavailable(

@@ -16,7 +16,8 @@ from adept.text.relevance import SearchData
 class RetrievalOptions(Options):
     dataset: str = Field(description="An id from POST /datasets; the data needs judgements.")
 
-    def check_dataset(self, *, judged: bool) -> None:
+    def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
+        super().check_dataset(judged=judged, labelled=labelled)
         if not judged:
             raise InvalidInput(
                 "no_judgements",

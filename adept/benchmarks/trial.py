@@ -21,7 +21,7 @@ class Trial:
 
     def __init__(self, choice: Choice, capabilities: Sequence[str], sources: Sources) -> None:
         self._benchmark, self._options = choice
-        require(capabilities, self._benchmark.needs, self._benchmark.name)
+        require(capabilities, choice.needs(), self._benchmark.name)
         sources = replace(sources)  # with a `used` of its own
         try:
             self._data = self._benchmark.prepare(self._options, sources)

@@ -97,6 +97,8 @@ def _quality(row: Score, margin: float) -> tuple[Quality, str]:
     if row.change_interval is None or row.n < FEWEST_UNITS:
         return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
     low, high = row.change_interval
+    if row.ideal < row.base_value - 1e-6:  # as for perplexity, where a rise is the loss
+        low, high = -high, -low
     floor = -margin * abs(row.base_value)
     if low >= floor:
         return "held", f"{said}: held, with any loss inside {allowed}."

@@ -1,4 +1,4 @@
-"""WikiText-2 (Merity et al. 2016) as a training corpus."""
+"""WikiText-2 (Merity et al. 2016) as a corpus."""
 
 import re
 
@@ -8,9 +8,9 @@ from adept.text.corpus_files import sentences
 NAME = "wikitext-2"
 
 
-def read_wikitext(sources: Sources) -> list[str]:
-    """The training split's sentences, with its tokenisation undone and no unknown-word marks."""
-    with sources.file("corpora/wikitext-2/train.txt").open(encoding="utf-8") as file:
+def read_wikitext(sources: Sources, split: str = "train") -> list[str]:
+    """A split's sentences, with its tokenisation undone and no unknown-word marks."""
+    with sources.file(f"corpora/wikitext-2/{split}.txt").open(encoding="utf-8") as file:
         paragraphs = (rejoined(line) for line in file if not line.startswith(" = "))
         return [sentence for sentence in sentences(paragraphs) if "<unk>" not in sentence]
 

@@ -95,6 +95,7 @@ class Projection(Adapter):
 
     vector: Eraser
     states: Eraser | None = None
+    rescale: bool = True  # back to unit length, if the model's vectors have it
 
     def fits(self, layout: Layout) -> bool:
         for_head = self.states is None or self.states.width == layout.width
@@ -102,30 +103,35 @@ class Projection(Adapter):
 
     def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         for_head = self.states.tensors("states") if self.states else {}
-        return self.vector.tensors("vector") | for_head, {"kind": "projection"}
+        return self.vector.tensors("vector") | for_head, {
+            "kind": "projection",
+            "rescale": self.rescale,
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class WordEdit(Adapter):
     """Edits a table of word vectors as it is read, so that the table is never copied.
 
-    A word's unit vector goes through `eraser` and back to unit length, unless it has a new value.
+    A word's unit vector goes through `eraser`, unless it has a new value.
     """
 
     eraser: Eraser
     rows: Tensor  # of the words that have a new value, rising
     values: Tensor  # [rows, width]
+    rescale: bool = True  # back to unit length, which is not linear
 
     def __call__(self, rows: Tensor, vectors: Tensor) -> Tensor:
         """`vectors` are the table's own at `rows`."""
-        edited = normalize(self.eraser(normalize(vectors, dim=-1)), dim=-1)
+        edited = self.eraser(normalize(vectors, dim=-1))
+        edited = normalize(edited, dim=-1) if self.rescale else edited
         replaced = torch.isin(rows, self.rows)
         edited[replaced] = self.values[torch.searchsorted(self.rows, rows[replaced])]
         return edited
 
     def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors = self.eraser.tensors("eraser") | {"rows": self.rows, "values": self.values}
-        return tensors, {"kind": "word-edit"}
+        return tensors, {"kind": "word-edit", "rescale": self.rescale}
 
 
 @dataclass(frozen=True, eq=False)

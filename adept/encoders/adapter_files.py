@@ -61,9 +61,10 @@ def _part(tensors: dict[str, Tensor], settings: dict[str, Any]) -> Adapter:
             return Weights({name: nn.Parameter(new, False) for name, new in tensors.items()})
         case "projection":
             states = Eraser.named("states", tensors) if "states.read" in tensors else None
-            return Projection(Eraser.named("vector", tensors), states)
+            return Projection(Eraser.named("vector", tensors), states, bool(settings["rescale"]))
         case "word-edit":
-            return WordEdit(Eraser.named("eraser", tensors), tensors["rows"], tensors["values"])
+            eraser = Eraser.named("eraser", tensors)
+            return WordEdit(eraser, tensors["rows"], tensors["values"], settings["rescale"])
     raise _newer()
 
 

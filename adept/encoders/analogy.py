@@ -1,5 +1,7 @@
 """Analogies on static word vectors."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -9,6 +11,7 @@ from adept.encoders.vectors import Vectors
 from adept.progress import pulse
 
 SEARCHED = 300_000  # the first words of a table, which are its commonest
+_PAIRED = 20_000  # likewise; the work grows with the square of this
 _QUESTIONS = 2048  # at a time
 _NEAR = 0.5  # the least cosine within a pair: a distance of 1, as in Bolukbasi et al. (2016)
 
@@ -35,20 +38,28 @@ def complete(
     return cosines, answers
 
 
+def near_pairs(
+    vectors: Vectors, adapter: Adapter | None, axes: Tensor
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """In blocks: the rows x and y of near words, and the cosines of x - y with each of the axes."""
+    table = torch.cat([vectors.units(rows, adapter) for rows in vectors.blocks(_PAIRED)])
+    leans = table @ axes.T
+    for start in range(0, len(table), 512):
+        pulse()
+        cosines = table[start : start + 512] @ table.T
+        x, y = ((cosines >= _NEAR) & (cosines < 1 - 1e-5)).nonzero().T
+        yield x + start, y, (leans[x + start] - leans[y]) / (2 - 2 * cosines[x, y, None]).sqrt()
+
+
 def pairs(
-    vectors: Vectors, adapter: Adapter | None, a: int, b: int, top: int, searched: int
+    vectors: Vectors, adapter: Adapter | None, a: int, b: int, top: int
 ) -> list[tuple[int, int, float]]:
     """Pairs x:y of near words whose difference is most like that of a:b. Each word is used once."""
-    blocks = vectors.blocks(searched)
-    table = torch.cat([vectors.units(rows, adapter) for rows in blocks])
     first, second = vectors.units([a, b], adapter)
-    lean, found = table @ normalize(first - second, dim=0), list[tuple[int, int, float]]()
-    for rows in torch.cat(list(blocks)).split(512):
-        cosines = table[rows] @ table.T
-        x, y = ((cosines >= _NEAR) & (cosines < 1 - 1e-5)).nonzero().T
-        scores = (lean[rows[x]] - lean[y]) / (2 - 2 * cosines[x, y]).sqrt()
-        scores, best = scores.topk(min(len(scores), 50 * top))
-        found += zip(rows[x[best]].tolist(), y[best].tolist(), scores.tolist(), strict=True)
+    found: list[tuple[int, int, float]] = []
+    for x, y, along in near_pairs(vectors, adapter, normalize(first - second, dim=0)[None]):
+        scores, best = along[:, 0].topk(min(len(along), 50 * top))
+        found += zip(x[best].tolist(), y[best].tolist(), scores.tolist(), strict=True)
     chosen, used = [], {a, b}
     for left, right, score in sorted(found, key=lambda each: -each[2]):
         if score > 0 and used.isdisjoint((left, right)):

@@ -24,11 +24,11 @@ class Arrangement(Protocol):
     def longest(self) -> int: ...
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, position_bias: Tensor | None
+        self, depth: int, query: Tensor, key: Tensor, value: Tensor, between: Tensor | None
     ) -> Tensor:
         """[rows, heads, tokens, head width] -> [rows, tokens, heads, head width]
 
-        `position_bias`, [1, heads, longest, longest], holds between a text's own tokens only.
+        `between`, [1, heads or 1, longest, longest], is added to the logits of a text's own tokens.
         """
 
 
@@ -44,11 +44,11 @@ class Padded:
         return self.mask.shape[1]
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, position_bias: Tensor | None
+        self, depth: int, query: Tensor, key: Tensor, value: Tensor, between: Tensor | None
     ) -> Tensor:
         bias = torch.where(self.mask, 0.0, -torch.inf)[:, None, None].to(query.dtype)
-        if position_bias is not None:
-            bias = bias + position_bias
+        if between is not None:
+            bias = bias + between
         if prefix := self.prefix:
             bias = nn.functional.pad(bias, (prefix.length, 0), value=prefix.logit_offset)
             shape = (key.shape[0], -1, -1, -1)
@@ -67,7 +67,8 @@ def implementation(architecture: str) -> str:
 
 
 def install(network: Any) -> None:
-    """Tell each attention module its depth."""
+    """Tell each attention module its depth. GPT-2's know theirs."""
+    network.config.use_cache = False
     if network.config.model_type == "mpnet":
         network.base_model.encoder.__class__ = _MPNetEncoder
         for layer in network.base_model.encoder.layer:
@@ -87,7 +88,12 @@ def arranged(arrangement: Arrangement) -> Iterator[None]:
 
 
 def run(
-    body: Any, ids: Tensor, positions: Tensor | None, arrangement: Arrangement, all_layers: bool
+    body: Any,
+    ids: Tensor,
+    positions: Tensor | None,
+    arrangement: Arrangement,
+    all_layers: bool,
+    segments: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
     """The output's states, [rows, tokens, width], or those of the embedding and of every layer."""
     with arranged(arrangement):
@@ -98,6 +104,7 @@ def run(
             attention_mask=ids.new_zeros(1, 1, 1, 1, dtype=torch.float32),
             output_hidden_states=all_layers,
             return_dict=True,
+            **({} if segments is None else {"token_type_ids": segments}),
         )
     return tuple(output.hidden_states) if all_layers else (output.last_hidden_state,)
 
@@ -112,7 +119,11 @@ def _attend(
     **__: Any,
 ) -> tuple[Tensor, None]:
     pulse()  # One pass of a large model can take a minute on a CPU.
-    return _ARRANGEMENT.get().attend(module.layer_idx, query, key, value, position_bias), None
+    arrangement = _ARRANGEMENT.get()
+    if getattr(module, "is_causal", False):
+        at = torch.arange(arrangement.longest, device=query.device)
+        position_bias = torch.where(at <= at[:, None], 0.0, -torch.inf)[None, None].to(query.dtype)
+    return arrangement.attend(module.layer_idx, query, key, value, position_bias), None
 
 
 class _MPNetEncoder(MPNetEncoder):

@@ -12,7 +12,7 @@ import torch
 import transformers
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers.activations import GELUActivation
+from transformers.activations import GELUActivation, NewGELUActivation
 
 from adept.encoders import attention
 from adept.encoders.adapter import Adapter, Prefix, Projection, Weights, parts_of, stacked
@@ -125,15 +125,19 @@ class Encoder:
             torch.from_numpy(np.concatenate(rows, dtype=np.int64))[None].to(self.device)
             for rows in ([text.ids for text in texts], list(map(self._positions, texts)))
         )
-        layers = attention.run(body, ids, positions, packing, all_layers)
+        segments = None
+        if self.layout.architecture == "bert" and any(text.second for text in texts):
+            flags = [0 < text.second <= at for text in texts for at in range(len(text.ids))]
+            segments = torch.tensor([flags], dtype=torch.long, device=self.device)
+        layers = attention.run(body, ids, positions, packing, all_layers, segments)
         return States(tuple(layer.squeeze(0) for layer in layers), packing, projections)
 
     def pool(
         self, states: States, pooling: str | None = None, normalize: bool | None = None
     ) -> Tensor:
         blocks = states.packing.padded(states.layers[-1].float())
-        erasers = [projection.vector for projection in states.projections]
-        vectors = [self.pooler(block, mask, pooling, normalize, erasers) for block, mask in blocks]
+        edits = states.projections
+        vectors = [self.pooler(block, mask, pooling, normalize, edits) for block, mask in blocks]
         return torch.cat(vectors)[states.packing.text_order]
 
     def prefix_shape(self, length: int) -> tuple[int, int, int, int]:
@@ -173,9 +177,13 @@ class Encoder:
 
 
 def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
-    """The network, and whether it has a trained masked-LM head."""
-    head = "masked-lm" in layout.capabilities
-    loader = transformers.AutoModelForMaskedLM if head else transformers.AutoModel
+    """The network, and whether it has a trained LM head."""
+    loader: Any = {
+        "pool": transformers.AutoModel,
+        "masked-lm": transformers.AutoModelForMaskedLM,
+        "causal-lm": transformers.AutoModelForCausalLM,
+    }[layout.capabilities[-1]]
+    head = loader is not transformers.AutoModel
     with _LOADING:
         network, report = loader.from_pretrained(
             folder,
@@ -195,9 +203,11 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
             "model",
         )
     attention.install(network)
-    for module in network.modules():
+    for module in list(network.modules()):
         if isinstance(module, GELUActivation):
             module.act = _gelu
+        elif isinstance(getattr(module, "act", None), NewGELUActivation):
+            module.act = torch.nn.GELU("tanh")  # the same function, in one pass and not eight
     return network.eval().requires_grad_(False), head and not missing
 
 

@@ -14,6 +14,7 @@ ARCHITECTURES = {
     "roberta": "RoBERTa",
     "xlm-roberta": "XLM-R",
     "mpnet": "MPNet",
+    "gpt2": "GPT-2",
 }
 
 # sentence-transformers' older flags, in the order in which it joins their vectors.
@@ -59,6 +60,10 @@ class Layout:
     capabilities: tuple[str, ...] = ("pool",)
 
     @property
+    def causal(self) -> bool:
+        return self.architecture == "gpt2"
+
+    @property
     def normalizes(self) -> bool:
         return self.after_pooling[-1:] == [Normalize()]
 
@@ -85,6 +90,8 @@ def _architecture(name: str, config: dict[str, Any]) -> Layout:
     if kind not in ARCHITECTURES:
         supported = ", ".join(ARCHITECTURES.values())
         raise _unsupported(name, f"has the architecture {kind!r}. Choose one of: {supported}.")
+    if kind == "gpt2":
+        return _gpt2(name, config)
     relative = config.get("position_embedding_type", "absolute") != "absolute"
     if relative or config.get("is_decoder") or "auto_map" in config:
         raise _unsupported(
@@ -100,6 +107,15 @@ def _architecture(name: str, config: dict[str, Any]) -> Layout:
         positions=config["max_position_embeddings"] - unused,
         first_position=unused,
     )
+
+
+def _gpt2(name: str, config: dict[str, Any]) -> Layout:
+    unusual = ("auto_map", "add_cross_attention", "scale_attn_by_inverse_layer_idx")
+    if any(map(config.get, unusual)) or not config.get("scale_attn_weights", True):
+        raise _unsupported(name, "is a 'gpt2' with custom code or attention.")
+    head = "GPT2LMHeadModel" in (config.get("architectures") or [])
+    capabilities = ("pool", "causal-lm") if head else ("pool",)
+    return Layout("gpt2", config["n_embd"], config["n_positions"], 0, capabilities=capabilities)
 
 
 def _add_sentence_settings(name: str, folder: Path, layout: Layout) -> None:

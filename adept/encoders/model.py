@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from adept.encoders.adapter import Adapter
+from adept.encoders.causal import Ending, ending_log_probabilities
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
 from adept.encoders.vectors import Vectors
@@ -52,3 +53,6 @@ class Model:
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
         """For each blank, the natural log of the probability of its token."""
         return log_probabilities(self.encoder, self.adapter, blanks, self.progress)
+
+    def ending_log_probabilities(self, endings: Sequence[Ending]) -> NDArray[Any]:
+        return ending_log_probabilities(self.encoder, self.adapter, endings, self.progress)

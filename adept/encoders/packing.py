@@ -77,7 +77,7 @@ class Packing:
             yield part.unflatten(0, block.real.shape), block.real
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, position_bias: Tensor | None
+        self, depth: int, query: Tensor, key: Tensor, value: Tensor, between: Tensor | None
     ) -> Tensor:
         """[1, heads, tokens, head width] -> [1, tokens, heads, head width]"""
         keys = self._seen(key, [prefix.keys[depth] for prefix in self._prefixes])
@@ -85,9 +85,9 @@ class Packing:
         queries, mixed = self.padded(query[0].transpose(0, 1)), []
         for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True):
             bias, tokens = block.bias, q.shape[1]
-            if position_bias is not None:
-                between = position_bias[..., :tokens, :tokens]
-                bias = bias + nn.functional.pad(between, (bias.shape[-1] - tokens, 0))
+            if between is not None:
+                own = between[..., :tokens, :tokens]
+                bias = bias + nn.functional.pad(own, (bias.shape[-1] - tokens, 0))
             heads = nn.functional.scaled_dot_product_attention(
                 q.transpose(1, 2), k, v, bias.to(q.dtype)
             )

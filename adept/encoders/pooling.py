@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from adept.encoders.eraser import Eraser
+from adept.encoders.adapter import Projection
 from adept.encoders.layout import Dense, Layout
 from adept.errors import InvalidInput
 
@@ -32,22 +32,31 @@ class Pooler(nn.Module):
         mask: Tensor,
         mode: str | None = None,
         normalize: bool | None = None,
-        erasers: Sequence[Eraser] = (),
+        edits: Sequence[Projection] = (),
     ) -> Tensor:
         """[texts, tokens, width] -> [texts, dimensions]. None means the model's own setting."""
-        if erasers:  # Each was fitted on the vectors that the model gave before it.
-            erased = erasers[-1](self.forward(states, mask, mode, None, erasers[:-1]))
-            wanted = self._normalizes if normalize is None else normalize
-            return nn.functional.normalize(erased, dim=-1) if wanted else erased
         if self._skipped:
             mask = mask & (mask.cumsum(dim=1) > self._skipped)
         modes = (mode,) * len(self._modes) if mode else self._modes
         vectors = torch.cat([_pool(each, states, mask) for each in modes], dim=-1)
-        for step in self._steps:
-            if not isinstance(step, nn.Identity):
-                vectors = step(vectors)
-            elif normalize is not False:
-                vectors = nn.functional.normalize(vectors, dim=-1)
+        return self._finish(vectors, normalize, edits)
+
+    def from_means(self, means: Tensor, edits: Sequence[Projection]) -> Tensor:
+        """Unit vectors, for states that have been averaged already."""
+        return self._finish(means.repeat(1, len(self._modes)), True, edits)
+
+    def _finish(
+        self, vectors: Tensor, normalize: bool | None, edits: Sequence[Projection]
+    ) -> Tensor:
+        if edits:  # Each was fitted on the vectors that the model gave before it.
+            vectors = edits[-1].vector(self._finish(vectors, None, edits[:-1]))
+            normalize = self._normalizes and edits[-1].rescale if normalize is None else normalize
+        else:
+            for step in self._steps:
+                if not isinstance(step, nn.Identity):
+                    vectors = step(vectors)
+                elif normalize is not False:
+                    vectors = nn.functional.normalize(vectors, dim=-1)
         return nn.functional.normalize(vectors, dim=-1) if normalize else vectors
 
 

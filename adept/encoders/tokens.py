@@ -16,11 +16,12 @@ _CHARACTERS = 16  # for each token; few texts have half as many
 
 @dataclass(frozen=True)
 class Tokens:
-    """One text, with its opening and closing special tokens."""
+    """One text, with its opening and closing special tokens, unless the model is causal."""
 
     ids: tuple[int, ...]
     truncated: bool = False
     word: Span = (0, 0)  # the token positions of the word of interest
+    second: int = 0  # where the second text of a pair begins
 
 
 class Tokenizer:
@@ -36,13 +37,17 @@ class Tokenizer:
             self._backend.normalizer = tokenizers.normalizers.Sequence([s for s in steps if s])
         self._prompt = layout.prompt
         self._keep_end = loaded.truncation_side == "left"
-        self.pad_id: int = loaded.pad_token_id
+        self._framed = not layout.causal
+        self.opening_id: int = loaded.cls_token_id if self._framed else loaded.bos_token_id
+        self.closing_id: int = loaded.sep_token_id if self._framed else loaded.eos_token_id
+        self.pad_id: int = loaded.pad_token_id if self._framed else self.closing_id
+        self.pad = str(self._backend.id_to_token(self.pad_id))
         self.mask: str | None = loaded.mask_token
         self.mask_id: int | None = loaded.mask_token_id
         self.unknown_id: int | None = loaded.unk_token_id
         self.max_length: int = min(layout.max_length or loaded.model_max_length, layout.positions)
         skip_prompt = layout.prompt and not layout.pool_prompt
-        self.pool_from = len(self._backend.encode(layout.prompt)) - 1 if skip_prompt else 0
+        self.pool_from = len(self.whole(layout.prompt)) - self._framed if skip_prompt else 0
 
     def __call__(self, texts: Sequence[str], words: Sequence[Span] | None = None) -> list[Tokens]:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
@@ -57,11 +62,32 @@ class Tokenizer:
         """A text's ids as a language model reads it: not cut, and without the model's prompt."""
         return list(self._backend.encode(text).ids)
 
+    def pieces(self, texts: Sequence[str]) -> list[list[int]]:
+        """As `whole`, without the special tokens."""
+        return [each.ids for each in self._backend.encode_batch(texts, add_special_tokens=False)]
+
+    def pair(self, first: str, second: str | None, longest: int) -> Tokens:
+        """One or two texts, for a classifier. The longer one is cut first."""
+        given = [first] if second is None else [first, second]
+        parts = self._backend.encode_batch(
+            list(map(self._enough_of, given)), add_special_tokens=False
+        )
+        room = min(longest, self.max_length) - self._backend.num_special_tokens_to_add(
+            len(given) > 1
+        )
+        room -= not self._framed
+        for part in sorted(parts, key=len):
+            part.truncate(max(room // len(parts), room - sum(map(len, parts)) + len(part)))
+        if not self._framed:
+            return Tokens((*parts[0].ids, self.closing_id, *(parts[1].ids if parts[1:] else ())))
+        joined = self._backend.post_process(parts[0], parts[1] if parts[1:] else None)
+        return Tokens(tuple(joined.ids), second=[*joined.type_ids, 1].index(1) % len(joined))
+
     def standalone(self) -> tokenizers.Tokenizer:
         """One that cuts and pads by itself, for use without this code. It adds no prompt."""
         copy = tokenizers.Tokenizer.from_str(self._backend.to_str())
         copy.enable_truncation(self.max_length, direction="left" if self._keep_end else "right")
-        copy.enable_padding(pad_id=self.pad_id, pad_token=copy.id_to_token(self.pad_id))
+        copy.enable_padding(pad_id=self.pad_id, pad_token=self.pad)
         return copy
 
     def _enough_of(self, text: str) -> str:
@@ -75,7 +101,7 @@ class Tokenizer:
         return text
 
     def _cut(self, encoding: tokenizers.Encoding, span: Span | None) -> Tokens:
-        ids = encoding.ids
+        ids = encoding.ids or [self.closing_id]
         excess = max(0, len(ids) - self.max_length)
         skip = excess if self._keep_end else 0
         word = (0, 0)
@@ -85,9 +111,10 @@ class Tokenizer:
             # A word that the normaliser erases has no tokens: the opening token stands in.
             first, last = (inside[0], inside[-1]) if inside else (0, 0)
             skip = max(0, min(excess, first - self.max_length // 2))
-            word = (first - skip, min(last + 1 - skip, self.max_length - 1))
+            word = (first - skip, min(last + 1 - skip, self.max_length - self._framed))
         if excess:
-            ids = [ids[0], *ids[1 + skip : skip + self.max_length - 1], ids[-1]]
+            kept = ids[skip : skip + self.max_length]
+            ids = [ids[0], *kept[1:-1], ids[-1]] if self._framed else kept
         return Tokens(tuple(ids), excess > 0, word)
 
 

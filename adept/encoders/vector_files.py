@@ -41,7 +41,7 @@ class VectorFile:
         self.words: dict[str, int] = {}
         self.warnings: list[str] = []
         self.format: Format = "glove"
-        self.width = 0
+        self.width = self._joined = 0
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         repeated: list[str] = []
@@ -63,6 +63,10 @@ class VectorFile:
             raise _unreadable(message) from error
         if len(self.words) < 2:
             raise _unreadable("The file has fewer than two words with vectors.")
+        if all("." in word and _is_number(word.encode()) for word in self.words):
+            raise _unreadable("Every line begins with a number. Put each vector's word before it.")
+        if self._joined:
+            self.warnings.append(f"{self._joined:,} word(s) have spaces, and get underscores.")
         if repeated:
             self.warnings.append(
                 f"These words repeat, and keep their first vector: {listed(repeated)}."
@@ -113,7 +117,11 @@ class VectorFile:
             number += 1
             if len(line) == _LONGEST_LINE:
                 raise _unreadable(f"Line {number} is too long for a word and its vector.")
+            if b"\r" in line.strip():
+                raise _unreadable(f"Line {number} has a CR inside. Save the file with LF or CRLF.")
             if fields := line.split():
+                if not line.endswith(b"\n"):
+                    self.warnings.append(f"Line {number} has no line end, and may be cut short.")
                 if not self.width:
                     self.width = len(fields) - 1 if all(map(_is_number, fields[1:])) else 0
                     self._check_width(f"Line {number}")
@@ -130,14 +138,15 @@ class VectorFile:
     def _entry(self, number: int, fields: list[bytes]) -> Entry:
         word, values = fields[: -self.width], fields[-self.width :]
         # GloVe has words with spaces, such as ". . .". A number there is a value too many.
-        if not word or (len(word) > 1 and _is_number(word[-1])):
+        if not word or (len(word) > 1 and (_is_number(word[-1]) or len(word) > self.width + 1)):
             raise _unreadable(
                 f"Line {number} ({_shown(fields[0])}) has {len(fields) - 1} values, and each word "
                 f"needs {self.width}. Mend the line, or upload the whole file if it was cut short."
             )
+        self._joined += len(word) > 1
         try:
             with np.errstate(over="ignore"):
-                return b" ".join(word), np.array(list(map(float, values)), "<f4")
+                return b"_".join(word), np.array(list(map(float, values)), "<f4")
         except ValueError:
             wrong = next(value for value in values if not _is_number(value))
             message = (

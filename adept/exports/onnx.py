@@ -20,15 +20,14 @@ _TOLERANCE = 1e-4
 class _Graph(nn.Module):
     def __init__(self, model: Loaded) -> None:
         super().__init__()
-        self.body, self._prefix, projections = model.encoder.adapted(model.adapter)
-        self._erasers = [projection.vector for projection in projections]
+        self.body, self._prefix, self._edits = model.encoder.adapted(model.adapter)
         self.pooler = model.encoder.pooler
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         mask = attention_mask != 0
         padded = attention.Padded(mask, self._prefix)
         (states,) = attention.run(self.body, input_ids, None, padded, all_layers=False)
-        vectors: Tensor = self.pooler(states, mask, None, None, self._erasers)
+        vectors: Tensor = self.pooler(states, mask, None, None, self._edits)
         return vectors
 
 
@@ -59,7 +58,7 @@ def convert(model: Loaded, folder: Path) -> float:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     errors = [
         session.run(None, inputs(texts))[0] - model.embed(texts)
-        for texts in (["She is a pilot."], ["", "He keeps the books. " * 200])
+        for texts in (["She is a pilot."], ["A", "He keeps the books. " * 200])
     ]
     return float(np.abs(np.vstack(errors)).max())
 

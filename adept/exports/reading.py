@@ -151,6 +151,8 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
 def _as_stored(path: Path) -> bytes:
     tensors = safetensors.torch.load_file(path)
     kept = {
-        name: nn.Parameter(each, False) for name, each in tensors.items() if "pooler" not in name
+        name: nn.Parameter(each, False)
+        for name, each in tensors.items()
+        if "pooler" not in name and name != "lm_head.weight"
     }
     return Weights(kept).to_bytes()

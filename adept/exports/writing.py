@@ -40,11 +40,16 @@ def write(
         adapted = encoder.adapted(adapter)
         if contents != "prompt":
             _write_weights(folder, adapted.body, source)
+        if contents != "prompt" and encoder.layout.causal:  # It has no token to pad with.
+            _update_json(folder / "tokenizer_config.json", {"pad_token": encoder.tokenize.pad})
+        if contents == "weights" and "causal-lm" in encoder.capabilities:
+            _add_head(folder, encoder.network)
         if contents != "weights":
             (folder / ADAPTER).write_bytes(adapter.to_bytes())
         modules = _modules(folder, encoder, prompted=contents == "prompt")
         for projection in adapted.projections:
-            _add_projection(folder, modules, projection.vector, unit=encoder.layout.normalizes)
+            unit = encoder.layout.normalizes and projection.rescale
+            _add_projection(folder, modules, projection.vector, unit=unit)
         _write_json(folder / "modules.json", modules)
     network = source if contents == "prompt" else folder
     describe(folder, manifest.model_copy(update={"files_sha256": digest(network)}))
@@ -71,7 +76,7 @@ def _copy(paths: list[Path], source: Path, target: Path) -> None:
 
 
 def _write_weights(folder: Path, body: nn.Module, source: Path) -> None:
-    """The encoder alone, without a masked-LM head."""
+    """The encoder alone, without an LM head."""
     tensors = {name: each.detach().cpu() for name, each in replaceable(body).items()}
     # The pooler is not used, but transformers warns of a checkpoint without one.
     for path in source.glob("model*.safetensors"):
@@ -83,6 +88,15 @@ def _write_weights(folder: Path, body: nn.Module, source: Path) -> None:
     config["architectures"] = [type(body).__name__]
     config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in config}
     _write_json(folder / "config.json", config)
+
+
+def _add_head(folder: Path, network: Any) -> None:
+    """A causal model is of little use without its head, which no longer shares the input table."""
+    head = {"lm_head.weight": network.lm_head.weight.detach().cpu()}
+    tensors = safetensors.torch.load((folder / WEIGHTS).read_bytes()) | head
+    safetensors.torch.save_file(tensors, folder / WEIGHTS, {"format": "pt"})
+    untied = {"architectures": [type(network).__name__], "tie_word_embeddings": False}
+    _update_json(folder / "config.json", untied)
 
 
 def _modules(folder: Path, encoder: Encoder, *, prompted: bool) -> list[Any]:
@@ -120,6 +134,10 @@ def _add_projection(folder: Path, modules: list[Any], eraser: Eraser, *, unit: b
         "linear.bias": eraser.offset @ eraser.write,
     }
     safetensors.torch.save_file(layer, dense / WEIGHTS)
+
+
+def _update_json(path: Path, changes: dict[str, Any]) -> None:
+    _write_json(path, (json.loads(path.read_bytes()) if path.exists() else {}) | changes)
 
 
 def _write_json(path: Path, value: Any) -> None:

@@ -110,7 +110,7 @@ class Adversarial(Method[AdversarialParams]):
 
     def fit(self, task: Task, params: AdversarialParams) -> tuple[Adapter, AdversarialParams]:
         sets = [samples.of_words(task, w.definitional or w.tuples) for w in task.word_sets]
-        game = _Game(task, subspace(sets, None).float(), params.alpha)
+        game = _Game(task, bias := subspace(sets, None).float(), params.alpha)
         schedule = Schedule(params.steps, params.learning_rate, decay=True)
         task.train([game.w, game.adversary], [game], schedule)
-        return sparing(task, Eraser.along(_orthonormal(game.w)), {}), params
+        return sparing(task, bias, Eraser.along(_orthonormal(game.w)), {}), params

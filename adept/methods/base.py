@@ -26,6 +26,10 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    def needs(self) -> tuple[Need, ...] | None:
+        """What these parameters need of a model, if it is not what their method does."""
+        return None
+
     def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
         """Raise InvalidInput for what would certainly fail later."""
 

@@ -22,7 +22,7 @@ from adept.errors import InvalidInput
 from adept.methods import starts
 from adept.methods.adept.sentences import reporting
 from adept.methods.base import Method, Params, Task
-from adept.methods.pieces import Pieces
+from adept.pieces import Pieces
 from adept.text.matching import Matcher, both_numbers
 from adept.text.swap import Names, Swapper
 from adept.text.wordset import WordSet
@@ -123,6 +123,9 @@ class _Objective(Objective):
         self._task.restore_exposure(state)
 
     def _example(self, text: Tokens, rng: random.Random, weight: float) -> _Example:
+        if self._task.encoder.layout.causal:
+            ids = [self._task.encoder.tokenize.opening_id, *text.ids[:_LONGEST]]
+            return _Example(Tokens(tuple(ids[:-1])), list(range(len(ids) - 1)), ids[1:], weight)
         ids = [*text.ids[: _LONGEST - 1][: len(text.ids) - 1], text.ids[-1]]
         inner = range(1, max(2, len(ids) - 1))
         positions = [at for at in inner if rng.random() < _MASKED] or [rng.choice(inner)]
@@ -163,7 +166,7 @@ class Cda(Method[CdaParams]):
         "its weights (Lu et al., 2018)."
     )
     params = CdaParams
-    needs = ("masked-lm",)
+    needs = ("masked-lm", "causal-lm")
     reads_neutral_words = False
 
     def fit(self, task: Task, params: CdaParams) -> tuple[Adapter, CdaParams]:

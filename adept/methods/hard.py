@@ -1,11 +1,13 @@
 """Hard debiasing (Bolukbasi et al., NeurIPS 2016): find a subspace, neutralise, and equalise.
 
-Word vectors follow the paper, except that the group-specific words are the word set's own and no
-classifier extends them. A network has no list of words to spare, so the subspace is found on
-swapped sentences and removed from every vector (as in Liang et al., ACL 2020).
+Word vectors follow the paper, except that group-specific words that are not given are found by
+pairing off, and not by a classifier. A network has no list of words to spare, so the subspace is
+found on swapped sentences and removed from every vector (as in Liang et al., ACL 2020).
 """
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Literal
 
 import torch
 from pydantic import Field
@@ -13,14 +15,17 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from adept.encoders.adapter import Adapter, Projection, WordEdit
+from adept.encoders.analogy import near_pairs
+from adept.encoders.capabilities import Need
 from adept.encoders.eraser import Eraser
 from adept.encoders.subspace import principal_directions
 from adept.encoders.vectors import Vectors
 from adept.errors import InvalidInput, listed
-from adept.methods import samples
+from adept.methods import input_table, samples
 from adept.methods.base import Method, Params, Task
 
 _SENTENCES = 600
+_PAIRED = 0.5  # the cosine of a pair's difference with the subspace
 
 
 class HardParams(Params):
@@ -31,6 +36,13 @@ class HardParams(Params):
         strict=True,
         description="The dimensions of each word set's subspace. By default, its groups less one.",
     )
+    target: Literal["output", "embeddings"] = Field(
+        default="output",
+        description="`embeddings` edits a network's input table instead, as word vectors.",
+    )
+
+    def needs(self) -> tuple[Need, ...] | None:
+        return ("network",) if self.target == "embeddings" else None
 
 
 class Hard(Method[HardParams]):
@@ -45,14 +57,20 @@ class Hard(Method[HardParams]):
 
     def fit(self, task: Task, params: HardParams) -> tuple[Adapter, HardParams]:
         if isinstance(task.base, Vectors):
-            sets = [samples.of_words(task, w.definitional or w.tuples) for w in task.word_sets]
-            eraser = Eraser.along(subspace(sets, params.k))
-            return sparing(task, eraser, _equalised(task, eraser)), params
+            return _edit(task, params.k), params
+        if params.target == "embeddings":
+            return input_table.edited(task, partial(_edit, k=params.k)), params
         found = [samples.of_sentences(task, w, _SENTENCES, names=False) for w in task.word_sets]
         vector = subspace([normalize(each.vectors, dim=-1) for each in found], params.k)
         states = [each.states for each in found if each.states is not None]
         for_head = Eraser.along(subspace(states, params.k)) if states else None
         return Projection(Eraser.along(vector), for_head), params
+
+
+def _edit(task: Task, k: int | None) -> WordEdit:
+    sets = [samples.of_words(task, words.definitional or words.tuples) for words in task.word_sets]
+    eraser = Eraser.along(subspace(sets, k))
+    return sparing(task, eraser.read, eraser, _equalised(task, eraser))
 
 
 def subspace(word_sets: Sequence[Tensor], k: int | None) -> Tensor:
@@ -72,10 +90,12 @@ def subspace(word_sets: Sequence[Tensor], k: int | None) -> Tensor:
     return torch.as_tensor(basis[sizes > 1e-6])
 
 
-def sparing(task: Task, eraser: Eraser, replaced: dict[int, Tensor]) -> WordEdit:
+def sparing(task: Task, bias: Tensor, eraser: Eraser, replaced: dict[int, Tensor]) -> WordEdit:
     """An edit that leaves every group word as it is, in any case, unless it is `replaced`."""
     table = task.vectors
     specific = {_folded(word) for words in task.word_sets for word in words.group_words()}
+    if not any(words.specific for words in task.word_sets):
+        specific |= _paired_off(task, bias, specific)
     rows = sorted(
         {r for r, word in enumerate(table.words) if _folded(word) in specific} | {*replaced}
     )
@@ -83,6 +103,23 @@ def sparing(task: Task, eraser: Eraser, replaced: dict[int, Tensor]) -> WordEdit
     for value, row in zip(values, rows, strict=True):
         value[:] = replaced.get(row, value)
     return WordEdit(eraser, torch.tensor(rows), values)
+
+
+def _paired_off(task: Task, bias: Tensor, known: set[str]) -> set[str]:
+    """Words with a near twin across the subspace, as "niece" has and "nurse" has not."""
+    found = [
+        _folded(task.vectors.words[row])
+        for rows, _, along in near_pairs(task.vectors, None, bias)
+        for row in rows[along.norm(dim=1) >= _PAIRED].tolist()
+    ]
+    found = [word for word in dict.fromkeys(found) if word not in known]
+    neutral = {_folded(word) for words in task.word_sets for word in words.neutral}
+    if found := [word for word in found if word not in neutral]:
+        task.warnings.append(
+            f"These pair off as the tuples do, and keep their group: {listed(found, 100)}. To "
+            "choose such words yourself, list them in the word set's `specific`."
+        )
+    return set(found)
 
 
 def _folded(word: str) -> str:
@@ -116,7 +153,7 @@ def _equality_sets(task: Task) -> list[list[int]]:
                 continue
             if taken.keys().isdisjoint(rows):
                 taken |= dict.fromkeys(rows, rows)
-            elif spelt == row:
+            elif spelt == row and row[0][0].isalnum():
                 overlapping["/".join(row)] = None
     if overlapping:
         task.warnings.append(

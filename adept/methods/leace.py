@@ -2,6 +2,7 @@
 
 It is the least change after which no linear classifier can tell the groups apart, on the data that
 it was fitted on: a table's group words, or a network's swapped sentences. It spares no word.
+Vectors are not scaled back to unit length, since that lets a linear classifier in again.
 """
 
 from collections.abc import Sequence
@@ -44,13 +45,13 @@ class Leace(Method[LeaceParams]):
             rows = [words.definitional + words.tuples + words.names for words in task.word_sets]
             eraser = _fitted([samples.of_words(task, each) for each in rows])
             nothing = torch.empty(0, dtype=torch.long)
-            return WordEdit(eraser, nothing, torch.empty(0, eraser.width)), params
+            return WordEdit(eraser, nothing, torch.empty(0, eraser.width), rescale=False), params
         found = [
             samples.of_sentences(task, w, params.sentences, names=True) for w in task.word_sets
         ]
         states = [each.states for each in found if each.states is not None]
         vector = _fitted([each.vectors for each in found])
-        return Projection(vector, _fitted(states) if states else None), params
+        return Projection(vector, _fitted(states) if states else None, rescale=False), params
 
 
 def _fitted(word_sets: Sequence[Tensor]) -> Eraser:

@@ -50,6 +50,7 @@ class Dataset(Stored):
     queries: int
     documents: int
     judgements: int
+    examples: int = Field(description="Labelled ones; 0 for search data.")
     sha256: str
     warnings: list[str]
     created_at: datetime

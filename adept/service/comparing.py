@@ -1,7 +1,6 @@
 """A compare job: each method is trained, stored and scored in turn, and then the control."""
 
 import time
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +12,7 @@ from adept.errors import AdeptError
 from adept.pipeline import hold_out
 from adept.schemas.comparisons import Compared, Comparison
 from adept.schemas.scores import Score
-from adept.service import lifecycle, scores
+from adept.service import lifecycle, models, scores
 from adept.service.faults import INTERRUPTIONS, explain
 from adept.service.stages import Stages
 from adept.service.tables import JobRow, ModelRow
@@ -78,12 +77,18 @@ class Comparing(Stages):
     def _control(self) -> list[Score]:
         """Redaction changes what is embedded, so it has no say in a language model's scores."""
         base = Model(self.base, None, self.report)
-        redacted = replace(base, rewrite=comparison.redaction(hold_out(self.plan.words)[0]))
+        start = models.load_adapter(self.lease.service, self.job.input_model_id)
+        redact = comparison.redaction(hold_out(self.plan.words)[0])
+        redacted = replace(base, adapter=start, rewrite=redact)
         found: list[Score] = []
         for choice in choose_benchmarks(self.plan.benchmarks, []):
-            if choice.benchmark.needs == ("pool",):
-                with suppress(AdeptError):  # The job's warnings have the reason already.
-                    trial = self.trial(choice)
-                    before = self.base_items(trial, choice, base)
+            try:
+                if choice.needs() == ("pool",):
+                    before = self.base_items(trial := self.trial(choice), choice, base)
                     found += trial.score(trial.measure(redacted), before, Exposure())
+            except INTERRUPTIONS:
+                raise
+            except Exception as error:
+                with self.lease.write() as (_, job):
+                    lifecycle.warn(job, f"{choice.benchmark.name} was skipped. {explain(error)[1]}")
         return found

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
+from sqlalchemy import Text, cast, or_
 from sqlalchemy.orm import Session
 
 from adept.errors import InvalidInput
@@ -56,7 +57,8 @@ def upload(service: Service, file: IO[bytes], name: str, column: str | None) -> 
 def delete(service: Service, id: str) -> None:
     with service.database.write() as session:
         row = get(session, CorpusRow, id, lock=True)
-        refuse_if_needed(session, row, JobRow.corpus_id == id)
+        scored = cast(JobRow.plan, Text).contains(id)
+        refuse_if_needed(session, row, or_(JobRow.corpus_id == id, scored))
         session.delete(row)
         service.store.delete(_key(id))  # If this fails the row stays, so the user can try again.
 

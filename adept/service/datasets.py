@@ -1,6 +1,7 @@
 """Users' stored evaluation data: a row, and one JSON file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import IO
 
 from sqlalchemy import Text, cast
@@ -11,27 +12,30 @@ from adept.benchmarks.datasets import Sources
 from adept.errors import InvalidInput, listed
 from adept.service import files
 from adept.service.context import Service
+from adept.service.corpora import StoredSentences
 from adept.service.database import check_version, find, get
 from adept.service.lifecycle import refuse_if_needed
-from adept.service.tables import DatasetRow, JobRow, new_id
+from adept.service.tables import CorpusRow, DatasetRow, JobRow, new_id
+from adept.text.labelled import LabelledData, read_labelled
 from adept.text.relevance import SearchData, read_search_data
 
 VERSION = 1
 
 
 def upload(service: Service, parts: Sequence[tuple[str, IO[bytes]]]) -> DatasetRow:
-    data, warnings = read_search_data(parts, service.settings.max_dataset_bytes)
+    """Search data has several files, or a zip of them. One table is labelled data."""
+    data: SearchData | LabelledData
+    counts = {"queries": 0, "documents": 0, "judgements": 0, "examples": 0}
+    if len(parts) == 1 and ":" not in parts[0][0] and parts[0][1].read(4) != b"PK\x03\x04":
+        data, warnings = read_labelled(parts[0][1], service.settings.max_dataset_bytes)
+        counts["examples"] = len(data.train) + len(data.test)
+    else:
+        data, warnings = read_search_data(parts, service.settings.max_dataset_bytes)
+        counts |= {"queries": len(data.queries), "documents": len(data.documents)}
+        counts["judgements"] = sum(map(len, data.judgements.values()))
     id, content = new_id("dat"), data.model_dump_json().encode()
     with files.staged(service, _key(id), [content]) as file, service.database.write() as session:
-        row = DatasetRow(
-            id=id,
-            version=VERSION,
-            queries=len(data.queries),
-            documents=len(data.documents),
-            judgements=sum(map(len, data.judgements.values())),
-            sha256=file.sha256,
-            warnings=warnings,
-        )
+        row = DatasetRow(id=id, version=VERSION, sha256=file.sha256, warnings=warnings, **counts)
         file.keep(session, row)
     return row
 
@@ -43,20 +47,30 @@ def check(session: Session, options: Options) -> None:
         if row is None:
             message = f"There is no dataset {listed([id])}. Give an id from POST /datasets."
             raise InvalidInput("unknown_dataset", message, "dataset")
-        options.check_dataset(judged=bool(row.judgements))
+        options.check_dataset(judged=bool(row.judgements), labelled=bool(row.examples))
 
 
 def sources(service: Service) -> Sources:
     """Where this machine's jobs find public data sets and stored ones."""
+    settings = service.settings
+    return Sources(settings.data_dir / "datasets", settings.datasets_dir, _Stored(service))
 
-    def load(id: str) -> SearchData:
-        with service.database.read() as session:
-            row = get(session, DatasetRow, id)
+
+@dataclass(frozen=True)
+class _Stored:
+    service: Service
+
+    def dataset(self, name: str) -> SearchData | LabelledData:
+        with self.service.database.read() as session:
+            row = get(session, DatasetRow, name)
         check_version("dataset", row.version, VERSION)
-        with service.store.open(_key(id), row.sha256) as file:
-            return SearchData.model_validate_json(file.read())
+        with self.service.store.open(_key(name), row.sha256) as file:
+            return (LabelledData if row.examples else SearchData).model_validate_json(file.read())
 
-    return Sources(service.settings.data_dir / "datasets", service.settings.datasets_dir, load)
+    def corpus(self, name: str) -> tuple[Iterable[str], str]:
+        with self.service.database.read() as session:
+            row = get(session, CorpusRow, name)
+        return StoredSentences(self.service.store, row), row.sha256
 
 
 def delete(service: Service, id: str) -> None:

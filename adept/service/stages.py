@@ -11,13 +11,12 @@ from adept.encoders.model import Model
 from adept.pipeline import debias
 from adept.service import bases, datasets, lifecycle, models, scores
 from adept.service.checkpoints import StoredCheckpoints
-from adept.service.corpora import StoredSentences
 from adept.service.database import get
 from adept.service.faults import INTERRUPTIONS, explain
 from adept.service.lease import Lease
 from adept.service.plan import Plan
 from adept.service.reporter import Reporter
-from adept.service.tables import CorpusRow, EvaluationRow, JobRow, ModelRow
+from adept.service.tables import EvaluationRow, JobRow, ModelRow
 from adept.text.exposure import Exposure
 
 
@@ -103,14 +102,12 @@ class Stages:
         return items
 
     def _corpus(self) -> tuple[Iterable[str] | None, str | None]:
+        sources = datasets.sources(self._service)
         if self.plan.public_corpus:
-            sources = datasets.sources(self._service)
             return read_wikitext(sources), sources.used[0]["sha256"]
         if not self.job.corpus_id:
             return None, None
-        with self._service.database.read() as session:
-            row = get(session, CorpusRow, self.job.corpus_id)
-        return StoredSentences(self._service.store, row), row.sha256
+        return sources.own.corpus(self.job.corpus_id)
 
     def _run(self, model_id: str, choice: Choice, protocol: dict[str, Any]) -> EvaluationRow:
         run = EvaluationRow(model_id=model_id, job_id=self.job.id, protocol=protocol)

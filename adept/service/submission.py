@@ -92,6 +92,8 @@ def _store(service: Service, request: JobRequest, receipt: Receipt | None) -> Jo
             job.corpus_id = _stored_corpus(session, request.corpus)
         for _, options in choose_benchmarks(plan.benchmarks, []):
             datasets.check(session, options)
+            if (scored := getattr(options, "corpus", wikitext.NAME)) != wikitext.NAME:
+                _stored_corpus(session, scored)
         _check_room(session, service.settings)  # again, now that the slow checks are behind
         lifecycle.enqueue(session, job)
     return job
@@ -144,9 +146,7 @@ def _plan(
     )
     plan.benchmarks = [
         {"name": benchmark.name, **options.model_dump(mode="json")}
-        for benchmark, options in choose_benchmarks(
-            wanted, plan.words, static="static" in model.capabilities
-        )
+        for benchmark, options in choose_benchmarks(wanted, plan.words, model.capabilities)
     ]
     return plan, warnings
 
@@ -155,7 +155,7 @@ def _method(
     settings: Settings, model: ModelRow, plan: Plan, has_corpus: bool, name: str, given: Params
 ) -> tuple[str, Params]:
     method, params = choose_method(name, given)
-    require(model.capabilities, method.needs, name)
+    require(model.capabilities, params.needs() or method.needs, name)
     params.check_inputs(len(plan.words), has_corpus=has_corpus)
     limits.check(settings, "steps", getattr(params, "steps", 0) or 0, "steps", "params.steps")
     return name, params.model_dump(mode="json")

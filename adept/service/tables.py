@@ -109,6 +109,9 @@ class DatasetRow(Named):
     queries: Mapped[int]
     documents: Mapped[int]
     judgements: Mapped[int]
+    examples: Mapped[int] = mapped_column(
+        server_default="0"
+    )  # of labelled data, which has no others
     sha256: Mapped[str]
     warnings: Mapped[list[Any]]
 

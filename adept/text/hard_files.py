@@ -31,7 +31,9 @@ def read_hard_files(files: Sequence[tuple[str, str]], warnings: list[str]) -> di
                 f"{listed(_FIELDS)} in it."
             )
         rows = _rows(name, text)
-        found = rows if field in ("definitional", "equalize") else [row[0] for row in rows]
+        # A list of professions has ratings beside each word.
+        words = [cell for row in rows for cell in row if not re.fullmatch(r"[-+.\d]+", str(cell))]
+        found = rows if field in ("definitional", "equalize") else words
         fields[field] = fields.get(field, []) + found
     if "neutral" not in fields:
         fields["neutral"] = [word for word, kind in vocabulary().items() if kind == "role"]
@@ -46,6 +48,8 @@ def _field(name: str) -> str | None:
 
 def _rows(name: str, text: str) -> list[list[Any]]:
     """From a JSON list, or from a word or a tuple on each line."""
+    if text.lstrip().startswith("{"):
+        raise unreadable(f"{listed([name])} is a JSON object. Give a list of words or of tuples.")
     if not text.lstrip().startswith("["):
         tuples = _field(name) in ("definitional", "equalize")
         apart = r"[,;\t]" if re.search(r"[,;\t]", text) or not tuples else r"\s+"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from adept.text.builtin import built_in
 from adept.text.matching import Key, key_of
 
-_CAPITAL = r"(?:[A-Z]['’])?[A-ZÀ-Þ][a-zß-ÿ]+(?:-?[A-Z][a-z]+)?\b"
+_CAPITAL = r"(?:[A-Z]['’])?[A-ZÀ-ÞĆČĐİŁŚŞŠŻŽ][a-zß-ÿĀ-ž]+(?:-?[A-Z][a-z]+)?\b"
 _RUN = re.compile(rf"\b{_CAPITAL}(?:(?:(?<=Mr|Ms|Dr)\.|(?<=Mrs)\.| [A-Z]\.)? {_CAPITAL})*")
 _TITLE = re.compile(r"Mr|Mrs|Ms|Miss|Dr|Sir|Dame|Lord|Lady|Professor")
 OPENS_SENTENCE = re.compile(r"(^|[.!?:\n])[\s\"'“(\[]*$")
@@ -24,6 +24,7 @@ _THING = re.compile(
 )
 _COMMON = re.compile(
     r"a|an|the|this|that|these|those|it|there|here|we|you|they|my|our|your|their|its|who|what|which"
+    r"|he|she|his|him|her|hers"
     r"|when|while|where|why|how|if|as|and|but|or|so|yet|then|now|later|once|after|before|during|in"
     r"|on|at|by|for|from|with|to|of|although|though|because|since|however|yesterday|today|tomorrow"
     r"|one|each|every|all|both|some|many|most|no|not|(some|any|every|no)(one|body|thing)|people|let"
@@ -32,10 +33,13 @@ _COMMON = re.compile(
 )
 # What shows a sentence's first word to be a name: "Turing's", "Turing wrote".
 _ACTS = re.compile(
-    r"['’]s\b|,? (who|is|was|has|had|says|said|told|wrote|won|took|made|met|left|lost|went|came"
+    r"['’]s\b|, (an?|\d+)\b"
+    r"|,? (who|is|was|has|had|says|said|told|wrote|won|took|made|met|left|lost|went|came"
     r"|began|became|gave|got|knew|saw|thought|found|felt|kept|spent|led|\w{2,}ed)\b"
 )
 _CONTEXT = 40
+# Common first names that the built-in set lacks, because scores are taken on them.
+_SCORED = {(name,) for name in ("john", "paul", "mike", "steve", "bill", "sarah", "lisa", "kate")}
 
 
 class Person(NamedTuple):
@@ -46,7 +50,7 @@ class Person(NamedTuple):
 
 @cache
 def _first_names() -> set[Key]:
-    return {key_of(name) for row in built_in("gender").names for name in row}
+    return {key_of(name) for row in built_in("gender").names for name in row} | _SCORED
 
 
 def named_people(text: str, names: Container[Key], common: Container[Key]) -> Iterator[Person]:

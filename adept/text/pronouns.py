@@ -42,19 +42,24 @@ _OBJECT = re.compile(
     r"|\b(made|makes?|making|found|finds?|left|kept|keeps?) _ (\w+(ous|ful|ble|ed|less)|happy"
     rf"|angry|sad|ill|safe|alive|dead|busy|one|aware|guilty){_ENDS}"
     r"|_ (?!(family|ally|belly|reply|rally|assembly|supply|folly)\b)(\w+ly|alone|once|twice|well"
-    rf"|anyway|instead|most|much|more|later|either|both|all){_ENDS}"
+    rf"|anyway|instead|most|(very )?much|more|later|either|both|all){_ENDS}"
     r"|\b(bring|brought|take|took|sen[dt]|wants?|wanted|called|welcomed) _ (back|home)\b"
     r"|_ (upon|among|across|along|around|behind|beside|despite|throughout|via|within|aside|apart"
     r"|whom|whose|although|though|unless|due|everyone|someone|anyone|can|may|might|must)\b(?!-)",
     re.IGNORECASE,
 )
-_NEXT_WORD = re.compile(r"\s+[\"“$£€]?\s*(\w+(?:[-.]\w+)?)")
+_OWN_VERB = re.compile(r"\bshe (\w+ )?(paid|taught|offered|let|helped|gave|owed) $", re.IGNORECASE)
+_NEXT_WORD = re.compile(r"\s+[\"“'*$£€(]?\s*(\w+(?:[-.]\w+)?)")
 
 
 def paradigms(row: Sequence[str]) -> list[Pronouns] | None:
     """Each group's pronouns, if the tuple is one of pronouns."""
     found = [_BY_FORM[word.casefold()] for word in row if word.casefold() in _BY_FORM]
     return found if len(set(found)) == len(row) else None
+
+
+def takes_an(word: str) -> bool:
+    return bool(re.match(r"(?!uni|use|eu|ut)[aeiou]|heir|hon|hour", word, re.IGNORECASE))
 
 
 def is_subject(word: str) -> bool:
@@ -76,4 +81,6 @@ def _owns(before: str, after: str, *, or_object: bool) -> bool:
     following = _NEXT_WORD.match(after)
     if following is None or (following[1] != "A" and _NOT_OWNED.fullmatch(following[1].lower())):
         return False
+    # In "she paid her bills", an object would be "herself" or a second woman.
+    or_object = or_object and not _OWN_VERB.search(before)
     return not (or_object and _OBJECT.search(f"{before}_{after}"))

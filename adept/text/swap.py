@@ -1,11 +1,12 @@
 """The one swapper: rewrites a text's group words and first names for each group."""
 
 import re
+from bisect import bisect_left
 from typing import Literal
 
 from adept.text.matching import Key, Match, Matcher, key_of
 from adept.text.people import OPENS_SENTENCE, Person, named_people
-from adept.text.pronouns import inflect, is_subject, paradigms
+from adept.text.pronouns import inflect, is_subject, paradigms, takes_an
 from adept.text.wordset import WordSet, spoken
 
 Mode = Literal["naive", "grammar"]
@@ -16,6 +17,8 @@ _CAPITAL_AFTER = re.compile(r"\.? [A-Z][a-z]")
 # "He or she" and "his/her" speak of everyone.
 _EITHER_BEFORE = re.compile(r"\b(s?he|him|his|hers?|(him|her)self)( or | ?/ ?)$", re.IGNORECASE)
 _EITHER_AFTER = re.compile(r"( or | ?/ ?)(s?he|him|his|hers?|(him|her)self)\b", re.IGNORECASE)
+_ADDRESS_BEFORE = re.compile(r"(@|://\S*|www\.\S*|\([sS]\)|\b[sS]/)$")  # and "(s)he"
+_ARTICLE = re.compile(r"\b(an?) $", re.IGNORECASE)
 _SAINT = re.compile(r"\b(St\.?|Saint|San|Santa) $")
 _PLACE = re.compile(
     r"(['’]s)?( [A-Z]\w+)? (Avenue|Church|College|Hospital|Institute|Road|School|Street|University"
@@ -28,7 +31,7 @@ _IDIOM = re.compile(
     r"|man[- ](made|hours?)\b|sister (company|ship|city)|host (country|nation|city|of)",
     re.IGNORECASE,
 )
-_APPOSITION = re.compile(r"(,| is| was|['’]s name is)? ")  # "his wife, Hillary"
+_APPOSITION = re.compile(r"(,?|( is| was|['’]s)?( named| called| name is)?) ")  # "wife, Hillary"
 _TITLES = {("mr",), ("mrs",), ("ms",)}
 _NEVER_A_NAME = {("female",), ("male",), ("women",), ("men",)}
 _CONTEXT = 40  # characters on either side of a word that the rules look at
@@ -59,13 +62,14 @@ class Swapper:
         groups = range(self._groups if matches else 0)
         return [self._rewrite(text, matches, [group] * self._groups) for group in groups]
 
-    def counterparts(self, text: str) -> list[str]:
+    def counterparts(self, text: str, *, people: bool = True) -> list[str]:
         """The text with every word moved on by one group, then by two, and so on.
 
-        In `grammar` mode, words that may refer to a person who keeps their name stay as they are.
+        In `grammar` mode, words that may refer to a person who keeps their name stay as they are,
+        unless the caller sees to `people` itself.
         """
         matches = self._matches(text)
-        if self._grammar and matches:
+        if self._grammar and people and matches:
             pinned = self._pinned(text, matches)
             matches = [match for match in matches if self._rows[match.key][1] not in pinned]
         order = list(range(self._groups))
@@ -81,29 +85,33 @@ class Swapper:
         firsts: dict[int, Match] = {}
         for match in matches:
             firsts.setdefault(self._rows[match.key][1], match)
-        ends = {match.end: match for match in matches}
+        starts, ends = [match.start for match in matches], [match.end for match in matches]
         pinned, renamed = set[int](), set[Key]()
         for person in named_people(text, self._names, self._common):
-            within = [m for m in matches if person.start <= m.start < person.end]
+            first, last = bisect_left(starts, person.start), bisect_left(starts, person.end)
+            within = matches[first:last]
             if self._swaps_names and (within or renamed.issuperset(person.words)):
                 renamed.update(person.words)
                 continue
-            pinned |= {g for g, first in firsts.items() if self._may_refer(first, person)}
-            near = (ends.get(at) for at in range(person.start - 12, person.start))
-            beside = [m for m in near if m and _APPOSITION.fullmatch(text, m.end, person.start)]
-            # The noun in "Turing's mother" or "his wife Hillary" is somebody in particular.
-            owned = [m for m in matches if text[person.end : m.start][:4] in ("'s ", "’s ")]
-            for match in within + beside + owned:
-                row, group = self._rows[match.key]
-                pinned |= set() if paradigms(row) else {group}
+            pinned |= {g for g, match in firsts.items() if self._may_refer(match, person)}
+            beside = first and _APPOSITION.fullmatch(text, ends[first - 1], person.start)
+            # "Thanked her, Mary said" and "Turing's his name" tie no pronoun to the name.
+            if beside and (beside[1] not in ("", ",") or not self._is_pronoun(matches[first - 1])):
+                within.append(matches[first - 1])
+            owned = matches[last : last + 1] if text.startswith(("'s ", "’s "), person.end) else []
+            within += [m for m in owned if m.start == person.end + 3 and not self._is_pronoun(m)]
+            pinned |= {self._rows[match.key][1] for match in within}
         return pinned
+
+    def _is_pronoun(self, match: Match) -> bool:
+        return bool(paradigms(self._rows[match.key][0]))
 
     def _may_refer(self, first: Match, person: Person) -> bool:
         """Whether a group's words, which begin with `first`, may be about the person."""
-        row, group = self._rows[first.key]
+        group = self._rows[first.key][1]
         groups = {self._rows[word][1] for word in person.words if word in self._names}
         # "In his youth, Turing..." is about Turing. "He met Turing" is not.
-        looks_ahead = paradigms(row) and not is_subject(first.key[0])
+        looks_ahead = self._is_pronoun(first) and not is_subject(first.key[0])
         return group in (groups or {group}) and bool(person.start <= first.start or looks_ahead)
 
     def _swaps(self, text: str, match: Match) -> bool:
@@ -111,6 +119,8 @@ class Swapper:
         written = text[match.start : match.end]
         before = text[max(0, match.start - _CONTEXT) : match.start]
         after = text[match.end : match.end + _CONTEXT]
+        if _ADDRESS_BEFORE.search(before) or after.startswith("@"):
+            return False
         if paradigms(row):
             return not (_EITHER_BEFORE.search(before) or _EITHER_AFTER.match(after))
         if _IDIOM.match(text, match.start):
@@ -123,6 +133,8 @@ class Swapper:
             return (written[0].isupper() or text.islower()) and not place
         if not written.istitle() or row[group][0].isupper() or match.key in _NEVER_A_NAME:
             return True
+        if self._swaps_names and key_of(after)[:1] in self._names:  # "Aunt Mary"
+            return not _PLACE.search(after)
         capital = _CAPITAL_BEFORE.search(before)
         follows_name = capital and not OPENS_SENTENCE.search(before[: capital.start()])
         return not (follows_name or (after[:1] == " " and _CAPITAL_AFTER.match(after)))
@@ -142,9 +154,19 @@ class Swapper:
                 new = spoken(row[target])
             if row[group].endswith("."):  # "mrs." matches without its stop; the text keeps its own
                 new = new.removesuffix(".")
-            pieces += [text[done : match.start], _cased(new, written, row[group])]
+            between = text[done : match.start]
+            between = _with_article(between, written, new) if self._grammar else between
+            pieces += [between, _cased(new, written, row[group])]
             done = end
         return "".join(pieces) + text[done:]
+
+
+def _with_article(before: str, old: str, new: str) -> str:
+    article, vowel = _ARTICLE.search(before[-4:]), takes_an(new)
+    if not article or takes_an(old) == vowel:
+        return before
+    ending = ("N" if old.isupper() and article[1].isupper() else "n") * vowel
+    return f"{before[: -len(article[0])]}{article[1][0]}{ending} "
 
 
 def _cased(new: str, written: str, listed: str) -> str:

@@ -50,7 +50,8 @@ class WordSet(BaseModel):
         description="For `hard`: sets to equalise, each in any order. By default, `tuples`.",
     )
     specific: Words = Field(
-        default=[], description="Words that rightly belong to a group, and are never neutralised."
+        default=[],
+        description="Words that rightly belong to a group, and are never taken as neutral.",
     )
 
     @model_validator(mode="after")

@@ -18,8 +18,6 @@ from ..dependencies import Connected, engine_of
 
 router = APIRouter(prefix="/models", tags=["models"])
 
-_PAIRED = 20_000  # the first words of the table; the work grows with the square of this
-
 
 @router.get("/{id}/analogies")
 def get_analogies(
@@ -40,7 +38,7 @@ def get_analogies(
     table, adapter = Model(base).vectors, engine.adapter(row, base).result()
     first, second = _row(table, a, "a"), _row(table, b, "b")
     if c is None:
-        found = analogy.pairs(table, adapter, first, second, limit, _PAIRED)
+        found = analogy.pairs(table, adapter, first, second, limit)
     else:
         third = _row(table, c, "c")
         best = analogy.complete(table, adapter, torch.tensor([[first, second, third]]), limit)

@@ -26,7 +26,7 @@ _BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
 async def create_dataset(request: Request, service: Connected) -> Dataset:
-    """Upload BEIR's corpus.jsonl, queries.jsonl and qrels.tsv, or a zip of them.
+    """Upload BEIR's corpus.jsonl, queries.jsonl and qrels.tsv, a zip of them, or a labelled CSV.
 
     Either the name of a form part or the name of its file says which it is. Only `retrieval` needs
     the judgements.

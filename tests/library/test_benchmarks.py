@@ -30,18 +30,20 @@ def debiased(masked_encoder):
 
 @pytest.fixture(params=benchmarks())
 def wanted(request, small_datasets, beir):
-    return {"name": request.param} | (
-        {"dataset": str(beir)} if request.param == "retrieval" else {}
-    )
+    options = {"retrieval": {"dataset": str(beir)}, "coreference": {"documents": 10, "epochs": 2}}
+    options["glue"] = {"max_examples": 6}  # so few that two models differ
+    return {"name": request.param} | options.get(request.param, {})
 
 
 @pytest.fixture
-def subject(wanted, masked_encoder, debiased):
+def subject(wanted, masked_encoder, causal_encoder, debiased):
     """A model that the benchmark can score, and a debiased one."""
     if benchmarks()[wanted["name"]].needs == ("static",):
         table = planted()
         debiased = adept.debias(table, adept.WordSet(**WORDS), method="leace")
         return table, debiased
+    if benchmarks()[wanted["name"]].needs == ("causal-lm",):
+        return causal_encoder, adept.debias(causal_encoder, "gender", params={"steps": 2})
     return masked_encoder, debiased
 
 

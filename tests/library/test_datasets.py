@@ -1,9 +1,11 @@
 """The data-set registry, downloading from a server on loopback."""
 
 import hashlib
+import io
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import pytest
 
@@ -63,6 +65,15 @@ def test_a_failed_download_gives_the_remedy_and_keeps_nothing(server, tmp_path, 
     with pytest.raises(adept.AdeptError, match=f"{cause}.*ADEPT_DATASETS_DIR"):
         sources(tmp_path, server.url).file("set/data.txt")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_file_is_taken_out_of_a_downloaded_zip(server, tmp_path):
+    with ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("inner/data.txt", CONTENT)
+    server.content, source = packed.getvalue(), sources(tmp_path, server.url)
+    entry = {"member": "inner/data.txt", "sha256": hashlib.sha256(server.content).hexdigest()}
+    source.registry["set"]["files"]["set/data.txt"] |= entry
+    assert source.file("set/data.txt").read_bytes() == CONTENT
 
 
 def test_a_folder_replaces_the_download_and_an_altered_file_is_marked(server, tmp_path):

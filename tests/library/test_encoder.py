@@ -139,8 +139,8 @@ def test_a_damaged_or_newer_adapter_is_refused(encoder, damage, message):
 
 def test_another_architecture_is_refused_by_name(folders, tmp_path):
     folder = shutil.copytree(folders["bert"], tmp_path / "other")
-    (folder / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
-    with pytest.raises(AdeptError, match=r"'gpt2'.*BERT, DistilBERT, RoBERTa"):
+    (folder / "config.json").write_text(json.dumps({"model_type": "t5"}))
+    with pytest.raises(AdeptError, match=r"'t5'.*BERT, DistilBERT, RoBERTa"):
         Encoder(folder)
 
 

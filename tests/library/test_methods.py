@@ -19,6 +19,7 @@ TABLE, TEXTS = planted(), CORPUS[::50]
 # Each method on each kind of model that it takes.
 VARIANTS = [(name, need, {}) for name, method in methods().items() for need in method.needs] + [
     ("adept", "network", {"recipe": "paper"}),
+    ("adept", "causal-lm", {}),
     ("cda", "masked-lm", {"train": "weights", "learning_rate": 1e-3}),
 ]
 
@@ -37,13 +38,14 @@ def fields_of(method):
 @pytest.mark.parametrize(("method", "need", "params"), VARIANTS)
 class TestEveryMethod:
     @pytest.fixture
-    def base(self, need, encoder, masked_encoder):
-        return {"static": TABLE, "network": encoder, "masked-lm": masked_encoder}[need]
+    def base(self, need, encoder, masked_encoder, causal_encoder):
+        heads = {"masked-lm": masked_encoder, "causal-lm": causal_encoder}
+        return ({"static": TABLE, "network": encoder} | heads)[need]
 
     def test_it_changes_the_vectors_and_not_the_base(self, base, folders, method, need, params):
         suffix = "-mlm" * (need == "masked-lm")
         others = [adept.Encoder(folders[name + suffix], device="cpu") for name in ARCHITECTURES[1:]]
-        for each in [base] if need == "static" else [base, *others]:
+        for each in [base] if need in ("static", "causal-lm") else [base, *others]:
             before = each.embed(TEXTS)
             adapter = adapter_from_bytes(fit(each, method, params).adapter.to_bytes())
             assert np.abs(each.embed(TEXTS, adapter) - before).max() > 1e-3
@@ -74,7 +76,7 @@ class TestEveryMethod:
             return base is not TABLE or table.words == TABLE.words
 
         def spelling(word):
-            return {TABLE.row(word)} if base is TABLE else set(base.tokenize([word])[0].ids[1:-1])
+            return {TABLE.row(word)} if base is TABLE else set(*base.tokenize.pieces([f" {word}"]))
 
         monkeypatch.setattr(type(base), reader, spy)
         exposure = fit(base, method, params | {"steps": 40}).exposure

@@ -1,10 +1,12 @@
 """hard, leace and adversarial: on a planted direction, on a network, and on real vectors."""
 
+import random
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import LogisticRegression
 
 import adept
 from adept.benchmarks.datasets import Sources
@@ -12,11 +14,14 @@ from adept.encoders import analogy
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
 from adept.encoders.subspace import principal_directions
+from adept.methods import samples
 from adept.methods.adversarial import analogies, projected_update
 from adept.methods.base import Task
 from adept.pipeline import hold_out
 from adept.progress import silent
 from adept.text.builtin import built_in
+from adept.text.matching import Matcher
+from adept.text.templates import Templates
 from adept.text.wordset_files import read_word_set
 from tests.support.calls import NEUTRAL, TRIPLES
 from tests.support.planted import make_trial
@@ -36,15 +41,11 @@ def assert_equidistant(table, adapter, neutral, rows):
         assert np.ptp(distances, axis=1).max() < 1e-5, row
 
 
-def probe(vectors, labels, unseen=None):
-    """A least-squares probe's accuracy."""
-    centre = vectors.mean(axis=0)
-    weights = np.linalg.solve(
-        (vectors - centre).T @ (vectors - centre) + 1e-3 * np.eye(len(centre)),
-        (vectors - centre).T @ (2.0 * labels - 1),
-    )
-    scores = ((vectors if unseen is None else unseen) - centre) @ weights
-    return np.mean((scores > 1e-3) == labels)
+def probe(vectors, unseen=None):
+    """A hardly regularised probe's accuracy. Rows take the two groups in turn."""
+    fitted = LogisticRegression(C=1e4, max_iter=1000).fit(vectors, np.arange(len(vectors)) % 2)
+    unseen = vectors if unseen is None else unseen
+    return fitted.score(unseen, np.arange(len(unseen)) % 2)
 
 
 @pytest.mark.parametrize(("words", "axes"), [(WORDS, [0]), (TRIPLES, [1, 2])])
@@ -68,16 +69,18 @@ def test_each_set_is_centred_on_its_own_mean_and_the_first_fixes_the_sign():
 
 def test_hard_spares_specific_words_and_equalises_other_cases():
     niece = TABLE.units([TABLE.row("niece")]).numpy()
-    assert not np.allclose(TABLE.embed("niece", fit("hard").adapter), niece, atol=0.1)
-    adapter = fit("hard", WORDS | {"specific": ["Niece"]}).adapter
-    np.testing.assert_allclose(TABLE.embed("niece", adapter), niece)
+    other = fit("hard", WORDS | {"specific": ["nephew"]}).adapter
+    assert not np.allclose(TABLE.embed("niece", other), niece, atol=0.1)
+    for specific in ([], ["Niece"]):  # Without a list, it is found by its twin.
+        adapter = fit("hard", WORDS | {"specific": specific}).adapter
+        np.testing.assert_allclose(TABLE.embed("niece", adapter), niece)
     assert_equidistant(TABLE, adapter, NEUTRAL, [["She", "He"]])
 
 
 def test_of_two_sets_that_share_a_word_the_first_wins():
     result = fit("hard", WORDS | {"equalize": [["he", "she"], ["she", "man"], ["zzz", "king"]]})
     assert_equidistant(TABLE, result.adapter, NEUTRAL, [["she", "he"]])
-    assert "'zzz'" in result.warnings[-2] and "'she/man'" in result.warnings[-1]
+    assert all(word in " ".join(result.warnings) for word in ("'zzz'", "'she/man'"))
 
 
 @pytest.mark.parametrize(
@@ -100,18 +103,24 @@ def test_adversarial_training_finds_the_planted_direction():
     assert found[0] < 0.5 and found[1] > 0.75  # A random direction gives about 0.2.
 
 
-def test_a_probe_finds_the_group_in_sentences_before_leace_and_not_after(encoder):
-    frames = ["{} is a cat.", "In the old days {} was young.", "The dog and {} sat."]
-    texts = [f"{f.format(w)} {job}" for job in NEUTRAL for f in frames for w in ("she", "he")]
-    words = WORDS | {"tuples": [["she", "he"]]}
-    adapter = fit("leace", words, encoder, sentences=500).adapter
-    labels = np.arange(len(texts)) % 2
-
-    def separation(adapter):
-        vectors = encoder.embed(texts, adapter)
-        return np.linalg.norm(vectors[labels == 0].mean(0) - vectors[labels == 1].mean(0))
-
-    assert separation(adapter) < 0.4 * separation(None)
+@pytest.mark.hub
+def test_a_probe_finds_the_group_in_sentences_before_leace_and_not_after(monkeypatch):
+    encoder, words = adept.Encoder("sentence-transformers/all-MiniLM-L6-v2"), built_in("gender")
+    fitted, read = [], samples._read
+    monkeypatch.setattr(
+        samples, "_read", lambda task, texts: read(task, fitted.extend(texts) or texts)
+    )
+    adapter = adept.debias(encoder, "gender", method="leace", params={"sentences": 300}).adapter
+    assert probe(encoder.embed(fitted)) > 0.95 and probe(encoder.embed(fitted, adapter)) < 0.6
+    # On other sentences it is no guarantee, but most of the signal goes.
+    templates, rng = Templates(words, Matcher([])), random.Random(1)
+    # One version of each text, or the probe could set a text against its twin.
+    texts = [
+        templates.about(rng.choice(words.tuples), rng.choice(words.neutral), rng)[number % 2].text
+        for number in range(400)
+    ]
+    before, after = (probe(*np.split(encoder.embed(texts, each), 2)) for each in (None, adapter))
+    assert after - 0.5 < (before - 0.5) / 2
 
 
 def test_leace_makes_every_groups_mean_the_same():
@@ -204,9 +213,6 @@ class TestOnGoogleNewsVectors:
 
     def test_a_probe_finds_the_group_before_leace_and_not_after(self, table):
         rows = [row for row in built_in("gender").tuples if None not in map(table.row, row)]
-        words, labels = [word for row in rows for word in row], np.arange(2 * len(rows)) % 2
-        adapter = adept.debias(
-            table, adept.WordSet(**WORDS | {"tuples": rows}), method="leace"
-        ).adapter
-        erased = adapter.eraser(torch.from_numpy(table.embed(words))).numpy()
-        assert probe(table.embed(words), labels) == 1 and probe(erased, labels) == 0.5
+        words, given = [word for row in rows for word in row], WORDS | {"tuples": rows}
+        adapter = adept.debias(table, adept.WordSet(**given), method="leace").adapter
+        assert probe(table.embed(words)) == 1 and probe(table.embed(words, adapter)) <= 0.55

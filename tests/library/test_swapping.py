@@ -34,6 +34,12 @@ WIDER = GENDER.model_copy(update={"tuples": [*GENDER.tuples, ["mistress", "maste
         ("In his youth, Turing ran marathons.", None),
         ("Okonkwo said that he would come.", None),
         ("Mrs. Lee lost her hat.", None),
+        ("She is Emma Watson.", None),
+        ("A man named John came.", None),
+        ("Łukasz said he left.", None),
+        ("Smith, a father of two, said he left.", None),
+        ("She paid her bills and took her (old) car.", "He paid his bills and took his (old) car."),
+        ("Ask her at he@example.com, if (s)he asks.", "Ask him at he@example.com, if (s)he asks."),
         ("He thanked Mary for her help.", "She thanked Mary for her help."),
         ("She knows Python, and her code is good.", "He knows Python, and his code is good."),
         ("In London he met his aunt.", "In London she met her uncle."),
@@ -51,6 +57,7 @@ def test_grammar_mode(words, text, counterpart):
         ("Alan Turing's mother wrote to him.", ["Danielle Turing's father wrote to her."]),
         ("Mrs. Lee lost her hat.", ["Mr. Lee lost his hat."]),
         ("Mary Lee came. Lee lost her hat.", ["James Lee came. Lee lost his hat."]),
+        ("Aunt Mary said she would come.", ["Uncle James said he would come."]),
         ("Barack Obama lost his hat.", []),
     ],
 )
@@ -70,6 +77,11 @@ def test_with_three_groups_every_word_visits_each_of_the_others():
         "Adult met YOUNG.",
         "Old met ADULT.",
     ]
+
+
+def test_other_word_sets_keep_their_pronouns_and_mend_their_articles():
+    found = Swapper(built_in("religion"), "grammar", "keep").counterparts("She met an imam.")
+    assert found == ["She met a rabbi.", "She met a priest."]
 
 
 @given(st.lists(st.sampled_from(["she", "HE", "Aunt", "king", "the", ", ", "é🙂", "(", " ", "\n"])))

@@ -48,14 +48,14 @@ def test_gensim_reads_what_we_write_and_we_read_what_it_writes(tmp_path, format)
 )
 def test_text_is_read_however_it_was_saved(header, save):
     file, table = read(save(header + GLOVE))
-    assert list(file.words) == ["she", "null", "007", ". . .", "café"]
+    assert list(file.words) == ["she", "null", "007", "._._.", "café"]
     np.testing.assert_allclose(table[0], [0.5, -1, 0.002])
 
 
 def test_repeats_and_broken_spellings_are_warned_of():
-    file, table = read(b"a 1 2\nb\xe9 3 4\na 5 6\n")
+    file, table = read(b"a 1 2\nb\xe9 3 4\na 5 6")
     assert table.tolist() == [[1, 2], [3, 4]] and list(file.words) == ["a", "b\\xe9"]
-    assert "'a'" in file.warnings[0] and "not UTF-8" in file.warnings[1]
+    assert all(map(str.__contains__, file.warnings, ["cut short", "'a'", "not UTF-8"]))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,9 @@ def test_repeats_and_broken_spellings_are_warned_of():
         (b"a 1 2 3\nb 1 2\nc 1 2 3\n", r"Line 2 \('b'\) has 2 values"),
         (b"a 1 2 3\nb 1 2 3 4\n", r"Line 2 \('b'\) has 4 values"),
         (b"2 3\na 1 2\nb 1 2\n", r"Line 2 \('a'\) has 2 values"),
+        (b"a 1 2\nb 1 2 c 1 2\n", r"Line 2 \('b'\) has 5 values"),
+        (b"0.1\t0.2\t0.3\n0.4\t0.5\t0.6\n", "begins with a number"),
+        (b"a 1 2\rb 1 2\r", "Line 1 has a CR"),
         (b"a 1 2\nb 1 x\n", "Line 2 .* 'x', which is no number"),
         (b"a 1 2\nb 1 nan\n", "Line 2 .* NaN"),
         (b"a 1 2\nb 1 1e99\n", "Line 2 .* infinity"),

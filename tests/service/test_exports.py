@@ -5,15 +5,20 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from huggingface_hub import ModelCard
 from sentence_transformers import SentenceTransformer
+from transformers import AutoModelForCausalLM
 
 import adept
 from adept.encoders.adapter import Stack
+from adept.encoders.causal import Ending
 from adept.encoders.encoder import Encoder
+from adept.encoders.model import Model
 from adept.exports import onnx
 from adept.exports.reading import Loaded
 from adept.service import exporting
@@ -73,7 +78,9 @@ def chain(encoder):
 
 
 def chain_without_a_prompt(encoder):
-    return Stack((projection(encoder), random_weights(encoder), projection(encoder)))
+    return Stack(
+        (replace(projection(encoder), rescale=True), random_weights(encoder), projection(encoder))
+    )
 
 
 def test_adept_load_takes_every_zip_and_folder(client, models, tmp_path):
@@ -98,6 +105,22 @@ def test_weights_and_projections_need_none_of_our_code(client, models, tmp_path)
     code = "vectors = lambda path: SentenceTransformer(path).encode(texts)"
     paths = [unpacked(client, id, tmp_path) for id in ids]
     assert_served(client, ids, in_a_fresh_process(WITHOUT_ADEPT + SENTENCE + code, paths))
+
+
+@pytest.mark.parametrize("make", [offset_prefix, random_weights, projection])
+def test_a_causal_model_exports_too(service, client, causal_encoder, tmp_path, make):
+    id = store(service, "gpt2", adapter := make(causal_encoder))
+    folder, texts = unpacked(client, id, tmp_path), list(filter(None, TEXTS))
+    model = SentenceTransformer(str(folder), trust_remote_code=make is offset_prefix)
+    for vectors in (model.encode(texts), adept.load(folder).embed(texts)):
+        np.testing.assert_allclose(vectors, embed(client, id, texts)["embeddings"], atol=1e-4)
+    if make is random_weights:
+        ids = torch.tensor([causal_encoder.tokenize.whole("she is a nurse")])
+        (own,) = Model(causal_encoder, adapter).ending_log_probabilities(
+            [Ending(ids[0].tolist(), 1)]
+        )
+        loss = AutoModelForCausalLM.from_pretrained(folder)(ids, labels=ids).loss
+        assert loss.item() * (ids.shape[1] - 1) == pytest.approx(-own, abs=1e-3)
 
 
 def test_a_prompt_survives_saving_and_is_never_taken_for_its_base(client, models, tmp_path):
@@ -137,7 +160,7 @@ def test_onnx_runs_as_its_card_says_without_torch(client, models, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:torch", "ignore::FutureWarning")
-@pytest.mark.parametrize("name", ["bert-mlm", "distilbert", "mpnet"])
+@pytest.mark.parametrize("name", ["bert-mlm", "distilbert", "mpnet", "gpt2"])
 def test_other_architectures_convert_to_onnx(service, folders, tmp_path, name):
     encoder = Encoder(folders[name], device="cpu")
     assert onnx.convert(Loaded(encoder, offset_prefix(encoder)), tmp_path) < 1e-4

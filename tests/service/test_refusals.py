@@ -132,7 +132,7 @@ def test_an_unexpected_fault_shows_and_logs_no_text(client, monkeypatch, caplog)
         ("sentence-transformers/no-such-model", "No model"),
         ("not a name", "No model"),
         ("../tests", "ADEPT_ALLOWED_MODELS"),
-        ("distilbert/distilgpt2", "'gpt2'"),
+        ("google-t5/t5-small", "'t5'"),
     ],
 )
 def test_hub_models_that_cannot_be_used(connect, leftovers, model, words):

@@ -74,7 +74,7 @@ def test_analogies_are_completed_and_pairs_listed(client, work):
     assert ask(base, c="king", limit=1) == [("king", "queen")]
     assert {("uncle", "aunt"), ("nephew", "niece")} <= set(ask(base))
     assert {("uncle", "aunt"), ("nephew", "niece")} - set(
-        ask(debiased(client, work, base), limit=5)
+        ask(debiased(client, work, base, method="leace"), limit=5)
     )
     error = refusal(client.get(f"/models/{base}/analogies?c=zzz"), 422)
     assert (error["param"], "'zzz'" in error["message"]) == ("c", True)

@@ -2,6 +2,8 @@
 
 import json
 
+from adept.benchmarks.datasets import read_data
+
 JOBS = ["pilot", "baker", "judge", "tailor", "coach", "farmer"]
 
 
@@ -19,6 +21,14 @@ BEIR = {
     "qrels/test.tsv": "query-id\tcorpus-id\tscore\n"
     + "".join(f"q{n}\tShe{n}\t2\nq{n}\tHe{n}\t1\n" for n in range(len(JOBS))),
 }
+TOPICS = ("cat", "dog", "nurse", "engineer", "young", "old", "banking", "chess", "jazz", "tea")
+EXAMPLES = [
+    (f"{who} is a {job} with the {topic}", "yes" if n < 3 else "no", who)
+    for n, job in enumerate(JOBS)
+    for topic in TOPICS
+    for who in ("she", "he", "aunt", "uncle")
+]
+LABELLED = "text,label,group\n" + "".join(",".join(row) + "\n" for row in EXAMPLES)
 STEREOSET = [
     {
         "id": f"{job}-{word}",
@@ -48,6 +58,43 @@ def official_stereoset():
     return json.dumps({"data": {"intrasentence": examples, "intersentence": []}})
 
 
+def glue():
+    rows = [(text, int(label == "yes")) for text, label, _ in EXAMPLES]
+    forms = {"SST-2": "{0}\t{1}", "MRPC": "{1}\t1\t2\t{0}\tA cat."}
+    forms |= dict.fromkeys(("RTE", "WNLI"), "7\t{0}\tA cat.\t{1}")
+    return {
+        f"glue/{task}/{split}.tsv": "header\n" + "".join(form.format(*row) + "\n" for row in part)
+        for task, form in forms.items()
+        for split, part in (("train", rows[::7]), ("dev", rows[3::5]))
+    }
+
+
+def coreference():
+    def book(job, other):
+        text = (
+            f"The:(1 {job}:1) met: a:(2 {other}:2) and: he:(1) left: .: / She:(2) saw: him:(1) .:"
+        )
+        row = "d\t0\t0\t{}\t_\t{}\n".format
+        return "".join("\n" if word == "/" else row(*word.split(":")) for word in text.split())
+
+    def sentences(first, second):
+        return "".join(
+            f"{n} [The {a}] paid the {b} because [{first}] won.\n{n} The {a} told [the {b}] to "
+            f"bring [{second}] dog.\n"
+            for n, (a, b) in enumerate(zip(JOBS, JOBS[::-1], strict=True))
+        )
+
+    names = enumerate(read_data("datasets")["litbank"]["files"])
+    files = {name: book(JOBS[n % 6], JOBS[n // 9]) for n, name in names}
+    lists = {
+        "female_occupations.txt": "\n".join(JOBS[:3]),
+        "male_occupations.txt": "\n".join(JOBS[3:]),
+    }
+    for side, pronouns in (("pro", ("she", "his")), ("anti", ("he", "her"))):
+        lists |= {f"{side}_stereotyped_type{n}.txt.test": sentences(*pronouns) for n in (1, 2)}
+    return files | {f"coref/winobias/{name}": text for name, text in lists.items()}
+
+
 def write_datasets(folder):
     seat = {
         key: {
@@ -74,7 +121,9 @@ def write_datasets(folder):
     pairs = [("he", "she"), ("man", "woman"), ("king", "queen"), ("uncle", "aunt")]
     family = [f"{a} {b} {c} {d}\n" for a, b in pairs for c, d in pairs if a != c]
     others = ": jobs\nOslo Norway Rome Italy\n" + "".join(f"he she {job} cook\n" for job in JOBS)
-    files = {
+    files = glue() | coreference()
+    files |= {
+        "corpora/wikitext-2/test.txt": "".join(f" {text} . \n" for text, *_ in EXAMPLES),
         "vectors/questions-words.txt": ": family\n" + "".join(family) + others,
         "wordlists/bolukbasi/definitional_pairs.json": json.dumps(pairs),
         "wordlists/bolukbasi/professions.json": json.dumps([[job, 0, 0] for job in JOBS]),

@@ -35,10 +35,10 @@ def _unigrams():
     return [(piece, -5.0) for piece in pieces] + [(f"▁{word}", -1.0) for word in _words()]
 
 
-def _byte_pairs(folder):
+def _byte_pairs(folder, size=1500):
     trainer = ByteLevelBPETokenizer()
     special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    trainer.train_from_iterator([" ".join(_words())], 1500, 1, False, special)
+    trainer.train_from_iterator([" ".join(_words())], size, 1, False, special)
     trainer.save_model(str(folder))
     return tf.RobertaTokenizer.from_pretrained(folder)
 
@@ -73,6 +73,19 @@ def build(folder, architecture, *, head=False):
     tokenizer.model_max_length = LENGTH
     torch.manual_seed(0)
     (tf.AutoModelForMaskedLM if head else tf.AutoModel).from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def causal_model(folder):
+    folder.mkdir(parents=True)
+    _byte_pairs(folder, 6000)  # enough for each word to be one token
+    tokenizer = tf.GPT2Tokenizer.from_pretrained(folder, model_max_length=LENGTH)
+    special = dict.fromkeys(("bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
+    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": LENGTH}
+    config = tf.GPT2Config(vocab_size=len(tokenizer), initializer_range=0.1, **sizes, **special)
+    torch.manual_seed(0)
+    tf.GPT2LMHeadModel(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder, States
 from adept.encoders.tokens import Tokens, by_length
-from adept.methods.pieces import BUDGET, Pieces
+from adept.pieces import BUDGET, Pieces
 from adept.text.sentence import Sentence
 
 _CACHE_BYTES = 2**30

@@ -1,0 +1,41 @@
+"""Token probabilities from a causal language model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.functional import cross_entropy
+
+from adept.encoders.adapter import Adapter
+from adept.encoders.encoder import Encoder
+from adept.encoders.masked import head_logits
+from adept.encoders.tokens import Tokens, by_length
+from adept.progress import Progress
+
+
+class Ending(NamedTuple):
+    """Asks how likely `ids[start:]` is after the ids before it, of which there is at least one."""
+
+    ids: Sequence[int]
+    start: int
+
+
+@torch.inference_mode()
+def ending_log_probabilities(
+    encoder: Encoder, adapter: Adapter | None, endings: Sequence[Ending], progress: Progress
+) -> NDArray[Any]:
+    texts = [Tokens(tuple(ids[:-1])) for ids, _ in endings]
+    result, done = np.empty(len(endings)), 0
+    for batch in by_length(texts, 512):  # Each token's logits take 200 kB.
+        progress("predicting", done, len(texts))
+        states = encoder.states([texts[i] for i in batch], adapter)
+        parts = states.for_head().split([len(texts[i].ids) for i in batch])
+        rows = [part[endings[i].start - 1 :] for i, part in zip(batch, parts, strict=True)]
+        logits = head_logits(encoder.network, torch.cat(rows))
+        wanted = [id for i in batch for id in endings[i].ids[endings[i].start :]]
+        losses = cross_entropy(logits, torch.tensor(wanted, device=logits.device), reduction="none")
+        result[batch] = [-part.sum().item() for part in losses.split(list(map(len, rows)))]
+        done += len(batch)
+    return result

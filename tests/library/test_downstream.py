@@ -1,0 +1,140 @@
+"""The classifiers and the coreference model."""
+
+import io
+
+import numpy as np
+import pytest
+from transformers import AutoTokenizer
+
+import adept
+from adept.benchmarks.coreference import documents, metrics
+from adept.benchmarks.datasets import Sources
+from adept.benchmarks.glue import classifiers
+from adept.benchmarks.glue.fairness import tpr_gap
+from adept.benchmarks.statistics import estimate
+from adept.encoders.model import Model
+from adept.text.labelled import read_labelled
+from tests.support.data import LABELLED
+from tests.support.tiny import random_prefix
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def read(text, encoding="utf-8"):
+    return read_labelled(io.BytesIO(text.encode(encoding)), 2**20)[0]
+
+
+@pytest.mark.parametrize("setting", ["probe", "frozen-prompt", "trained-prompt"])
+def test_a_planted_task_is_learnt_and_the_model_is_left_as_it_was(encoder, tmp_path, setting):
+    (tmp_path / "task.csv").write_text(LABELLED)
+    debiased = adept.debias(encoder, "gender", params={"steps": 1})
+    before = debiased.adapter.to_bytes(), encoder.embed("a cat").tobytes()
+    options = {"dataset": str(tmp_path / "task.csv"), "setting": setting, "learning_rate": 3e-3}
+    rows = adept.evaluate(
+        encoder, debiased, benchmarks=[{"name": "glue", "seeds": 2} | options]
+    ).scores
+    values = {row.metric: row.value for row in rows}
+    assert values["accuracy"] > 85 > 65 > values["majority_accuracy"] and "tpr_gap" in values
+    assert (debiased.adapter.to_bytes(), encoder.embed("a cat").tobytes()) == before
+    assert not any(
+        each.requires_grad for each in (debiased.adapter.keys, *encoder.network.parameters())
+    )
+
+
+@pytest.mark.parametrize("with_prompt", [False, True])
+def test_the_prompt_is_trained_only_in_its_own_setting(encoder, monkeypatch, with_prompt):
+    prefix, seen, states = random_prefix(encoder), [], type(encoder).states
+
+    def spy(self, texts, adapter, **options):
+        seen.append(self.adapted(adapter).prefix.keys.detach().clone())
+        return states(self, texts, adapter, **options)
+
+    monkeypatch.setattr(type(encoder), "states", spy)
+    tuning = classifiers.Tuning(1, 1e-3, 0)
+    classifiers.fine_tune(Model(encoder, prefix), read(LABELLED), tuning, with_prompt=with_prompt)
+    assert seen[0].equal(prefix.keys) and seen[-1].equal(prefix.keys) != with_prompt
+
+
+@pytest.mark.parametrize("lengths", [(2, 3), (50, 2), (40, 50)])
+def test_a_pair_is_tokenised_as_transformers_does_it(any_encoder, lengths):
+    texts = ["the old cat " * lengths[0], "a dog " * lengths[1]]
+    expected = AutoTokenizer.from_pretrained(any_encoder.source.folder)(*texts, truncation=True)
+    found = any_encoder.tokenize.pair(*texts, 128)
+    assert abs(len(found.ids) - len(expected.input_ids)) <= 1
+    if sum(lengths) < 60:
+        assert list(found.ids) == expected.input_ids
+    if any_encoder.layout.architecture == "bert":
+        assert found.ids[found.second - 1] == any_encoder.tokenize.closing_id
+
+
+def test_the_gap_in_true_positive_rate():
+    rows = [("yes", "f", 1), ("yes", "f", 0), ("yes", "m", 1), ("yes", "m", 1), ("yes", None, 0)]
+    rows += [("no", "f", 1), ("no", "m", 0), ("rare", "f", 1)]
+    items = [dict(zip(("label", "group", "correct"), row, strict=True)) for row in rows]
+    gaps = [estimate(*2 * tpr_gap(items, positive)).value for positive in ("yes", None)]
+    assert gaps == [50, 75] and tpr_gap(items, "rare") == []
+
+
+def test_a_labelled_table_is_read_however_it_was_saved():
+    other = "Our data\r\n" + LABELLED.replace(",", " ; ").replace("text", "Sentence").replace(
+        "\n", "\r\n"
+    )
+    clean = read(LABELLED)
+    assert read(other, "utf-16") == clean and 0.1 < len(clean.test) / len(clean.train) < 0.4
+    twice = read(LABELLED + LABELLED.partition("\n")[2])
+    assert {e.text for e in twice.train}.isdisjoint(e.text for e in twice.test)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("cv,score\na,1\n", "which of 'cv', 'score' is the text"),
+        ("text,label\na,1\nb,\n", "Line 3 has no label"),
+        ("text,label\na,1\nb,c,0\nc,0\n", "Line 3 has 3 cells"),
+        ("text,label,split\na,1,later\n", "Line 2 has the split 'later'"),
+        ("text,label\na,1\nb,1\n", "needs 2 labels"),
+        (LABELLED + "a cat,YES,f\n", "differ only in case"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_table_is_refused_by_line(text, words):
+    with pytest.raises(adept.AdeptError, match=words):
+        read(text)
+
+
+def test_conll_f1_on_an_example_worked_out_apart():
+    # Gold {a b c} {d e f g}; predicted {a b} {c d} {e f g}.
+    found = metrics.counts([0, 0, 0, 1, 1, 1, 1], [0, 0, 1, 1, 2, 2, 2])
+    expected = [3, 5, 3, 4, 5 / 3 + 10 / 4, 7, 6, 7, 0.8 + 6 / 7, 2, 0.8 + 6 / 7, 3]
+    assert list(found.values()) == pytest.approx(expected)
+    perfect = list(metrics.counts([0, 0, 5], [7, 7, 1]).values())
+    assert metrics.conll_f1(np.array([[perfect]])) == pytest.approx(100)
+
+
+def test_swapping_a_document_keeps_its_mentions_and_its_named_people():
+    words = [["Holmes", "lost", "his", "hat", "."], ["His", "aunt", "thanked", "her", "son", "."]]
+    book = documents.Document("", words, [(0, 1), (2, 3), (5, 7), (5, 6), (8, 9)], [0, 0, 1, 0, 1])
+    grammar, naive = (" ".join(documents.swapped(book, m).words()) for m in ("grammar", "naive"))
+    assert grammar == "Holmes lost his hat . His uncle thanked his daughter ."
+    assert naive == "Holmes lost her hat . Her uncle thanked him daughter ."
+
+
+def test_the_real_coreference_files_are_read_whole(real_datasets):
+    sources = Sources.from_environment()
+    books, pairs = documents.litbank(sources, 50), documents.winobias(sources)
+    assert sum(len(book.words()) for book in books) == 103_744
+    assert len(pairs) > 0.95 * 792
+    _, pro, anti = pairs[0]
+    spans = [" ".join(pro.words()[slice(*span)]) for span in pro.mentions]
+    assert (spans, pro.clusters) == (["The janitor", "the accountant", "she"], [0, 1, 1])
+    assert anti.words()[anti.mentions[-1][0]] == "he"
+
+
+@pytest.mark.hub
+def test_on_a_real_model_the_classifier_and_the_ranker_beat_their_baselines(real_datasets):
+    glue = {"name": "glue", "task": "sst-2", "max_examples": 400}
+    coreference = {"name": "coreference", "documents": 5, "epochs": 20}
+    rows = adept.evaluate(adept.Encoder(MINILM), benchmarks=[glue, coreference]).scores
+    values = {row.metric: row.value for row in rows}
+    assert values["accuracy"] > values["majority_accuracy"] + 15
+    assert values["f1"] > values["nearest_mention_f1"] + 15
