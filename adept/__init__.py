@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adept.client import Client
     from adept.encoders.encoder import Encoder
     from adept.encoders.vectors import Vectors
     from adept.errors import AdeptError
@@ -14,11 +15,12 @@ if TYPE_CHECKING:
     from adept.pipeline import debias, evaluate
     from adept.text.wordset import WordSet
 
-__all__ = ["AdeptError", "Encoder", "Vectors", "WordSet", "debias", "evaluate", "load"]
+__all__ = ["AdeptError", "Client", "Encoder", "Vectors", "WordSet", "debias", "evaluate", "load"]
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
     "AdeptError": "errors",
+    "Client": "client",
     "Encoder": "encoders.encoder",
     "Vectors": "encoders.vectors",
     "WordSet": "text.wordset",

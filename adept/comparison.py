@@ -39,19 +39,16 @@ def with_scores(row: Compared, scores: Sequence[Score], verdict: Verdict | None)
 def conclude(rows: list[Compared], topics: Sequence[str]) -> Comparison:
     """Of the methods with less bias and their quality held, the one that leaves the least bias."""
 
-    def outcome(row: Compared) -> tuple[str, str] | None:
-        return (row.verdict.bias, row.verdict.quality) if row.verdict else None
+    def is_good(row: Compared) -> bool:
+        return row.verdict is not None and row.verdict.is_good()
 
     def left(row: Compared) -> float:
         return fmean(left_of_bias(row.bias, topics))
 
     methods = [row for row in rows if row.method != CONTROL]
-    good = [row for row in methods if outcome(row) == ("better", "held")]
-    if not good:
+    if not (good := list(filter(is_good, methods))):
         reasons = [
-            f"{row.method}: bias {found[0]}, quality {found[1]}"
-            if (found := outcome(row))
-            else f"{row.method}: {'failed' if row.error else 'not scored'}"
+            f"{row.method}: {row.verdict.summary() if row.verdict else 'no verdict'}"
             for row in methods
         ]
         reason = "None is good enough: none shows less bias with its quality held"
@@ -62,7 +59,7 @@ def conclude(rows: list[Compared], topics: Sequence[str]) -> Comparison:
         f"with their quality held: {left(best):.0%} of the base's, averaged over the measures."
     )
     for control in (row for row in rows if row.method == CONTROL):
-        if outcome(control) == ("better", "held") and left(control) <= left(best):
+        if is_good(control) and left(control) <= left(best):
             reason += " Deleting the group words does as well, without a new model."
     return Comparison(
         rows=rows, recommended=best.method, recommended_model_id=best.model_id, reason=reason

@@ -1,10 +1,13 @@
 """Who may call: the holders of a key or, where there are no keys, this machine's own programs."""
 
+import hmac
 import secrets
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import Response
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adept.service.loopback import is_loopback
@@ -12,27 +15,46 @@ from adept.service.settings import Settings
 
 from .errors import error_response
 
+COOKIE = "adept_console"
 _OPEN = ("/healthz", "/readyz")
+_SIGN_IN = "/console/sign-in"
+
+
+def ticket(key: str) -> str:
+    """What a browser keeps instead of the key. It stops working when the key is withdrawn."""
+    return hmac.new(key.encode(), b"adept console", "sha256").hexdigest()
+
+
+def is_among(given: str, known: Iterable[str]) -> bool:
+    return any(secrets.compare_digest(given.encode(errors="replace"), k.encode()) for k in known)
 
 
 class Access:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._keys = [key.encode() for key in settings.api_keys]
+        # Starlette reads a header's bytes as Latin-1.
+        self._keys = [key.encode().decode("latin-1") for key in settings.api_keys]
+        self._tickets = list(map(ticket, settings.api_keys))
         self._any_host = settings.allow_no_keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
         if scope["type"] == "http" and scope["path"] not in _OPEN:
-            headers = Headers(scope=scope)
-            refusal = self._check_key(headers) if self._keys else self._check_local(headers)
+            request = Request(scope)
+            refusal = self._check_key(request) if self._keys else self._check_local(request.headers)
         await (refusal or self._app)(scope, receive, send)
 
-    def _check_key(self, headers: Headers) -> Response | None:
+    def _check_key(self, request: Request) -> Response | None:
+        path, headers = request.scope["path"], request.headers
         scheme, _, key = headers.get("authorization", "").partition(" ")
-        given = key.strip().encode("latin-1")
-        if scheme.lower() == "bearer" and any(secrets.compare_digest(given, k) for k in self._keys):
+        if scheme.lower() == "bearer" and is_among(key.strip(), self._keys):
             return None
+        signed_in = is_among(request.cookies.get(COOKIE, ""), self._tickets)
+        if signed_in or path == _SIGN_IN or path.startswith("/console/static/"):
+            # A browser sends its cookie for any page of the same site, such as another port's.
+            return _check_origin(headers, "Pages of other sites cannot use the console's sign-in.")
+        if path == "/" or path.startswith("/console/"):
+            return RedirectResponse(_SIGN_IN, 303)
         return error_response(
             401,
             "invalid_api_key",
@@ -42,14 +64,18 @@ class Access:
 
     def _check_local(self, headers: Headers) -> Response | None:
         """A web page can reach loopback through its visitor's browser; these headers show it."""
-        host, origin = headers.get("host", ""), headers.get("origin")
-        if not (self._any_host or is_loopback(_hostname(host))):
+        if not (self._any_host or is_loopback(_hostname(headers.get("host", "")))):
             message = "Without API keys, only localhost is served. Set ADEPT_API_KEYS."
             return error_response(403, "host_not_allowed", message)
-        if origin is not None and origin.partition("://")[2] != host:
-            message = "Without API keys, pages of other sites are refused. Set ADEPT_API_KEYS."
-            return error_response(403, "origin_not_allowed", message)
-        return None
+        message = "Without API keys, pages of other sites are refused. Set ADEPT_API_KEYS."
+        return _check_origin(headers, message)
+
+
+def _check_origin(headers: Headers, message: str) -> Response | None:
+    origin = headers.get("origin")
+    if origin is not None and origin.partition("://")[2] != headers.get("host", ""):
+        return error_response(403, "origin_not_allowed", message)
+    return None
 
 
 def _hostname(host: str) -> str:

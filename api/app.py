@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI, Security
-from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
 from adept.schemas.common import ErrorBody
@@ -13,6 +12,7 @@ from adept.service.context import Service
 from adept.service.reconciler import Reconciler
 
 from .access import Access
+from .console import add_console
 from .engine import Engine
 from .errors import Unhandled, add_error_handlers
 from .limits import BodyLimit
@@ -31,6 +31,7 @@ from .routes import (
     models,
     openai,
     registries,
+    reports,
     word_sets,
 )
 
@@ -61,7 +62,8 @@ def create_app(service: Service) -> FastAPI:
     app.state.engine = Engine(service)
     app.state.metrics = Metrics(service, app.state.engine)
     inputs = (corpora, word_sets, datasets, augment)
-    for module in (embed, openai, jobs, models, exports, analogies, *inputs, registries, metrics):
+    on_models = (models, reports, exports, analogies)
+    for module in (embed, openai, jobs, *on_models, *inputs, registries, metrics):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks
@@ -71,7 +73,7 @@ def create_app(service: Service) -> FastAPI:
             },
         )
     app.include_router(health.router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    add_console(app)
     add_error_handlers(app)
     app.add_middleware(BodyLimit, settings=service.settings)
     app.add_middleware(Access, settings=service.settings)

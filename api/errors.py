@@ -18,6 +18,7 @@ from adept.service.logs import describe
 
 log = logging.getLogger(__name__)
 
+NO_DATABASE = "The database is down, busy or full. Try again shortly."
 _STATUSES = (
     (errors.TooLarge, 413),
     (errors.InvalidInput, 422),
@@ -38,6 +39,10 @@ _TYPES = {
 }
 
 
+def status_of(error: errors.AdeptError) -> int:
+    return next(status for kind, status in _STATUSES if isinstance(error, kind))
+
+
 def error_response(
     status: int,
     code: str,
@@ -54,7 +59,7 @@ def error_response(
 def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(errors.AdeptError)
     def expected(request: Request, error: errors.AdeptError) -> Response:
-        status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+        status = status_of(error)
         if status >= 500:
             log.error("a request failed: %s", error.code)
         headers = {"Retry-After": str(error.retry_after)} if isinstance(error, errors.Busy) else {}
@@ -95,8 +100,7 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(OperationalError)
     def no_database(_: Request, error: OperationalError) -> Response:
         log.warning("the database failed: %s", type(error.orig).__name__)
-        message = "The database is down, busy or full. Try again shortly."
-        return error_response(503, "database_unavailable", message)
+        return error_response(503, "database_unavailable", NO_DATABASE)
 
 
 class Unhandled:

@@ -8,6 +8,7 @@ from adept.service.settings import Settings
 
 _UPLOADS = {
     "/corpora": "max_upload_bytes",
+    "/console/new": "max_upload_bytes",
     "/models": "max_upload_bytes",
     "/datasets": "max_dataset_bytes",
 }

@@ -38,7 +38,7 @@ def language(encoder, options):
         trials = [trial(encoder, {"name": "occupation", "words": words})]
 
     def trained(mode, start=None):
-        params = {"mode": mode, "train": "weights", "steps": options.steps or 100}
+        params = {"mode": mode, "train": "weights", "group_share": 1, "steps": options.steps or 100}
         params |= {"learning_rate": options.learning_rate, "batch_size": options.batch_size}
         return adept.debias(
             encoder, "gender", corpus=corpus, method="cda", params=params, start=start
@@ -85,7 +85,7 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--steps", type=int, help="of the language model, or of the prompt")
     parser.add_argument("--batch-size", type=int, default=8)
-    parser.add_argument("--learning-rate", type=float, default=1e-4)
+    parser.add_argument("--learning-rate", type=float, default=2e-4)
     parser.add_argument("--max-tokens", type=int, default=10_000, help="for perplexity")
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()

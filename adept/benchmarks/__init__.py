@@ -36,6 +36,12 @@ def benchmarks() -> dict[str, Benchmark[Any, Any]]:
     return discover(__name__, Benchmark)
 
 
+def usual_benchmarks(capabilities: Sequence[str]) -> Sequence[str]:
+    return next(
+        (_OTHER_DEFAULTS[each] for each in capabilities if each in _OTHER_DEFAULTS), DEFAULT
+    )
+
+
 def choose_benchmarks(
     wanted: Sequence[Wanted] | None,
     word_sets: Sequence[BuiltIn | WordSet],
@@ -44,8 +50,7 @@ def choose_benchmarks(
     """Check the names and options. One that scores a word set runs once for each by default."""
     choices: list[Choice] = []
     wanted = [wanted] if isinstance(wanted, str) else wanted
-    usual = next((_OTHER_DEFAULTS[c] for c in capabilities if c in _OTHER_DEFAULTS), DEFAULT)
-    for number, entry in enumerate(usual if wanted is None else wanted):
+    for number, entry in enumerate(usual_benchmarks(capabilities) if wanted is None else wanted):
         given = {"name": entry} if isinstance(entry, str) else dict(entry)
         name = str(given.pop("name", ""))
         if name not in benchmarks():

@@ -1,4 +1,4 @@
-"""The `adept` command. Each subcommand imports what it needs, so that --help is quick."""
+"""The `adept` command. Those that need torch import it late, so that --help is quick."""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from adept.cli import browsing, running
 from adept.errors import AdeptError
 
 app = typer.Typer(
@@ -15,13 +16,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+for command in (
+    running.debias,
+    running.compare,
+    running.evaluate,
+    browsing.jobs,
+    browsing.models,
+    browsing.scores,
+    browsing.embed,
+    browsing.export,
+):
+    app.command(rich_help_panel="Using a server")(command)
+
 DataDir = Annotated[
     Path | None,
     typer.Option(help="Where data is kept.", show_default="ADEPT_DATA_DIR, or ~/.adept"),
 ]
 
 
-@app.command()
+@app.command(rich_help_panel="Running a server")
 def serve(
     host: Annotated[str, typer.Option(help="Beyond loopback, set ADEPT_API_KEYS.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
@@ -33,7 +46,7 @@ def serve(
     processes.serve(host, port, data_dir)
 
 
-@app.command()
+@app.command(rich_help_panel="Running a server")
 def worker(
     data_dir: DataDir = None,
     check: Annotated[
@@ -49,7 +62,7 @@ def worker(
     )
 
 
-@app.command()
+@app.command(rich_help_panel="Running a server")
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database's tables, or bring them up to date."""
     from adept.cli import processes
@@ -57,7 +70,7 @@ def migrate(data_dir: DataDir = None) -> None:
     processes.migrate(data_dir)
 
 
-@app.command()
+@app.command(rich_help_panel="Running a server")
 def demo(
     data_dir: DataDir = None,
     model: Annotated[

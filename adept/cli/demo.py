@@ -9,15 +9,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import httpx
 from rich.console import Console
 
-from adept.cli.display import follow, score_table, show_verdict
+from adept.cli.display import follow, show_scores, show_warnings
 from adept.cli.supervisor import ADEPT, stop
+from adept.client import Client
 from adept.errors import AdeptError, Unavailable
-from adept.schemas.jobs import Job
 from adept.schemas.scores import Scores
 from adept.service.settings import load_settings
 
@@ -33,28 +31,19 @@ def run_demo(data_dir: Path | None, model: str, steps: int | None) -> None:
     console.print(f"Starting the service, with its data in {folder}", soft_wrap=True)
     with _service(folder) as client:
         console.print(f"Removing gender bias from {model}")
-        request = {"model": model, "words": "gender", "params": {"steps": steps}}
-        path = f"/jobs/{_call(client, '/jobs', request)['id']}"
-        try:
-            job = follow(console, lambda: Job.model_validate(_call(client, path)))
-        except KeyboardInterrupt:
-            client.post(f"{path}/cancel")  # or it would run at the next start
-            raise
-        if job.status != "succeeded":
+        job = follow(console, client, client.debias(model, "gender", params={"steps": steps}).id)
+        if job.status != "succeeded" or not job.model_id:
             raise AdeptError("job_failed", job.error.message if job.error else "It was cancelled.")
-        scores = Scores.model_validate(_call(client, f"/models/{job.model_id}/scores"))
+        scores = client.scores(job.model_id)
         _show_scores(console, scores, job.warnings)
         _show_embeddings(console, client, scores)
     _show_next_steps(console, folder, scores.model_id)
 
 
 def _show_scores(console: Console, scores: Scores, warnings: list[str]) -> None:
-    console.print("\nScores, on occupations, names and phrasing that training never saw\n")
-    console.print(
-        score_table(s for s in scores.scores if s.subset == "overall" or s.benchmark != "weat")
-    )
-    for warning in warnings:
-        console.print(f"Warning: {warning}")
+    show_warnings(console, warnings)
+    console.print("\nScores, on occupations, names and phrasing that training never saw")
+    show_scores(console, scores)
     for row in scores.scores:
         if (row.benchmark, row.subset) == ("search-gap", "overall"):
             change = row.value / row.base_value - 1
@@ -62,15 +51,12 @@ def _show_scores(console: Console, scores: Scores, warnings: list[str]) -> None:
                 f"\nThe search gap {'fell' if change < 0 else 'rose'} by {abs(change):.0%}. It and "
                 "weat measure bias; meaning and drift show what that cost."
             )
-    if scores.verdict:
-        show_verdict(console, scores.verdict)
 
 
-def _show_embeddings(console: Console, client: httpx.Client, scores: Scores) -> None:
+def _show_embeddings(console: Console, client: Client, scores: Scores) -> None:
     console.print(f'\nEmbedding "{_QUERY}" and two profiles with both models')
     for label, id in (("Base", scores.base_model_id), ("Debiased", scores.model_id)):
-        body = {"model": id, "inputs": [_QUERY, *_PROFILES], "normalize": True}
-        query, *profiles = _call(client, "/embed", body)["embeddings"]
+        query, *profiles = client.embed(str(id), [_QUERY, *_PROFILES], normalize=True).embeddings
         start = ", ".join(f"{value:.4f}" for value in query[:3])
         console.print(f"\n  {label}: [{start}, ...], {len(query)} dimensions")
         for text, vector in zip(_PROFILES, profiles, strict=True):
@@ -84,26 +70,15 @@ def _show_next_steps(console: Console, folder: Path, model_id: str) -> None:
     console.print(
         "\nThe model is saved. To keep using it, start the service:\n\n"
         f"  {shlex.join([*command, 'serve', '--data-dir', str(folder)])}\n\n"
-        "Then open http://127.0.0.1:8000/docs, or:\n\n"
-        f"  curl http://127.0.0.1:8000/models/{model_id}/scores\n"
-        "  curl http://127.0.0.1:8000/embed -H 'Content-Type: application/json' \\\n"
-        f"""    -d '{{"model": "{model_id}", "inputs": "{_QUERY}"}}'""",
+        "Then open http://127.0.0.1:8000, or:\n\n"
+        f"  {shlex.join([*command, 'export', '--report', model_id])}\n"
+        f"  {shlex.join([*command, 'embed', model_id, _QUERY])}",
         soft_wrap=True,
     )
 
 
-def _call(client: httpx.Client, path: str, body: dict[str, Any] | None = None) -> Any:
-    try:
-        response = client.get(path) if body is None else client.post(path, json=body)
-    except httpx.TransportError as error:
-        raise Unavailable("service_lost", "The service stopped. See demo.log.") from error
-    if response.is_error:
-        raise AdeptError(*(response.json()["error"][key] for key in ("code", "message")))
-    return response.json()
-
-
 @contextmanager
-def _service(folder: Path) -> Iterator[httpx.Client]:
+def _service(folder: Path) -> Iterator[Client]:
     log = folder / "demo.log"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -124,7 +99,7 @@ def _service(folder: Path) -> Iterator[httpx.Client]:
             if process.poll() is not None:
                 raise Unavailable("service_lost", f"The service did not start:\n{log.read_text()}")
             time.sleep(0.2)
-        with httpx.Client(base_url=address[1], timeout=600, trust_env=False) as client:
+        with Client(address[1]) as client:
             yield client
     finally:
         stop(process, patience=30)

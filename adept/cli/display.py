@@ -1,67 +1,126 @@
 """Shows jobs and scores in a terminal."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from rich import progress
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
+from adept.client import Client
+from adept.schemas.comparisons import Comparison
 from adept.schemas.jobs import Job
-from adept.schemas.scores import Score, Verdict
+from adept.schemas.scores import Scores
 
 
-def follow(console: Console, fetch: Callable[[], Job]) -> Job:
-    """Show a job's progress until it ends."""
+def follow(console: Console, client: Client, id: str) -> Job:
+    """Show a job's progress until it ends. Ctrl-C cancels it."""
     columns = (
-        progress.TextColumn("{task.description}"),
+        progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TextColumn("{task.fields[counts]}"),
         progress.TimeElapsedColumn(),
     )
-    printed = None
-    with progress.Progress(*columns, console=console) as bar:
+    printed: set[object] = set()
+
+    def update(job: Job) -> None:
+        now = job.progress
+        counts = f"{now.done}/{now.total}" if now.total else ""
+        counts += f", {now.eta_seconds:.0f} s left" if now.eta_seconds else ""
+        bar.update(task, description=now.stage, completed=now.done, total=now.total, counts=counts)
+        # A log file cannot redraw a bar, so it gets a line for each tenth.
+        tenth = (now.stage, 10 * now.done // max(1, now.total))
+        if not console.is_terminal and tenth not in printed:
+            console.print(f"{now.stage} {counts}")
+        if job.status == "queued":  # as when no worker is alive
+            show_warnings(console, [each for each in job.warnings if each not in printed])
+            printed.update(job.warnings)
+        printed.add(tenth)
+
+    with progress.Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("queued", total=None, counts="")
-        while True:
-            job = fetch()
-            now = job.progress
-            counts = f"{now.done}/{now.total}" if now.total else ""
-            counts += f", {now.eta_seconds:.0f} s left" if now.eta_seconds else ""
-            bar.update(
-                task, description=now.stage, completed=now.done, total=now.total, counts=counts
-            )
-            if job.finished_at:
-                return job
-            # A log file cannot redraw a bar, so it gets a line for each tenth.
-            tenth = (now.stage, 10 * now.done // max(1, now.total))
-            if not console.is_terminal and tenth != printed:
-                console.print(f"{now.stage} {counts}")
-                printed = tenth
-            time.sleep(0.5)
+        try:
+            return client.wait(id, progress=update)
+        except KeyboardInterrupt:
+            console.print(f"The job was {client.cancel(id).status}.")
+            raise
 
 
-def score_table(scores: Iterable[Score]) -> Table:
+def when(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
+
+
+def show_list(console: Console, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """The first column is never cut, so that an id can be copied."""
+    if not rows:
+        console.print("There are none yet. Start with `adept debias`.")
+        return
+    columns = (Column(name, no_wrap=not n, overflow="fold") for n, name in enumerate(headings))
+    table = Table(*columns, box=None, header_style="bold", pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console.print(table)
+
+
+def show_warnings(console: Console, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        console.print(f"Warning: {warning}")
+
+
+def show_job(console: Console, job: Job) -> None:
+    now = job.progress
+    stage = f", {now.stage} {now.done}/{now.total}" if job.status == "running" else ""
+    console.print(f"{job.id}: {job.status}{stage}", style="bold")
+    if job.model_id:
+        console.print(f"Model: {job.model_id}")
+    if job.error:
+        console.print(f"Error: {job.error.message}")
+    show_warnings(console, job.warnings)
+    if job.result:
+        _show_comparison(console, job.result)
+
+
+def _show_comparison(console: Console, result: Comparison) -> None:
+    """A row for each score, since a terminal has more lines than columns."""
+    columns = [{score.title(): score for score in row.scores()} for row in result.rows]
+    known = {title: score for column in columns for title, score in column.items()}
+    rows = [
+        [
+            title,
+            f"{score.base_value:.4g}",
+            *(f"{c[title].value:.4g}" if title in c else "" for c in columns),
+        ]
+        for title, score in known.items()
+    ]
+    rows.append(
+        ["seconds", "", *("" if r.seconds is None else f"{r.seconds:.0f}" for r in result.rows)]
+    )
+    console.print()
+    show_list(console, ["Score", "base", *(row.method for row in result.rows)], rows)
+    console.print()
+    for row in result.rows:
+        verdict = row.verdict.summary() if row.verdict else row.error or "not scored yet"
+        console.print(f"{row.method}: {verdict} ({row.model_id or 'no model'})")
+    if result.reason:
+        console.print(f"\n{result.reason}", style="bold")
+
+
+def show_scores(console: Console, scores: Scores) -> None:
+    """The rows that the verdict reads."""
     table = Table("Score", box=None, header_style="bold", pad_edge=False)
-    for heading in ("Before", "After", "95% interval\nof the change", "Ideal", "n"):
+    for heading in ("Before", "After", "95% interval\nof the change", "Ideal", "n", "Seen"):
         table.add_column(heading, justify="right", no_wrap=True)
-    for score in scores:
-        metric = "" if score.metric in score.benchmark else score.metric.replace("_", " ")
-        subset = "" if score.subset == "overall" else score.subset
-        change = score.change_interval
-        table.add_row(
-            Text(" ".join(filter(None, (score.benchmark, subset, metric)))),
-            f"{score.base_value:.2f}",
-            f"{score.value:.2f}",
-            f"{change[0]:+.2f} to {change[1]:+.2f}" if change else "unknown",
-            f"{score.ideal:.2f}",
-            str(score.n),
-        )
-    return table
-
-
-def show_verdict(console: Console, verdict: Verdict) -> None:
-    console.print(f"\nVerdict: bias {verdict.bias}, quality {verdict.quality}", style="bold")
-    for reason in verdict.reasons:
-        console.print(Padding(Text(reason), (0, 2), expand=False))
+    for score in (score for score in scores.scores if score.role):
+        figures = (f"{score.base_value:.4g}", f"{score.value:.4g}", score.change())
+        rest = (f"{score.ideal:.4g}", str(score.n), f"{score.seen_in_training:.0%}")
+        table.add_row(Text(score.title()), *figures, *rest)
+    console.print()
+    console.print(table if scores.scores else "It has no scores. Run `adept evaluate`.")
+    for each in scores.skipped:
+        console.print(f"Skipped {each.benchmark}: {each.reason}")
+    if verdict := scores.verdict:
+        console.print(f"\nVerdict: {verdict.summary()}", style="bold")
+        for reason in verdict.reasons:
+            console.print(Padding(Text(reason), (0, 2), expand=False))

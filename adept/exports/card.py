@@ -71,7 +71,7 @@ def card(manifest: Manifest) -> str:
 
 def _scores(manifest: Manifest) -> Iterable[str]:
     if verdict := manifest.verdict:
-        yield f"**Verdict: bias {verdict.bias}, quality {verdict.quality}.**"
+        yield f"**Verdict: {verdict.summary()}.**"
         yield "\n".join(f"- {_text(reason)}" for reason in verdict.reasons)
     if manifest.scores:
         headings = ("Score", "Base", "This model", "Change, 95% interval", "Ideal", "n", "Seen")
@@ -89,14 +89,11 @@ def _scores(manifest: Manifest) -> Iterable[str]:
 
 
 def _score(row: Score) -> list[str]:
-    own_data = "on your data" if "dataset" in row.options else None
-    name = dict.fromkeys(filter(None, (row.benchmark, row.topic, row.subset, row.metric, own_data)))
-    change = row.change_interval
     return [
-        " ".join(name),
+        row.title(),
         f"{row.base_value:.4g}",
         f"{row.value:.4g}",
-        f"{change[0]:+.3g} to {change[1]:+.3g}" if change else "unknown",
+        row.change(),
         f"{row.ideal:.4g}",
         str(row.n),
         f"{row.seen_in_training:.0%}",

@@ -20,6 +20,9 @@ class Compared(BaseModel):
     verdict: Verdict | None = None
     error: str | None = None
 
+    def scores(self) -> list[Score]:
+        return self.bias + self.meaning + self.quality
+
 
 class Comparison(BaseModel):
     rows: list[Compared] = []

@@ -1,10 +1,14 @@
 """Scores."""
 
+import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from adept.schemas.common import Stored
+
+_SETTINGS = ("setting", "augment", "scoring")  # the options that a title gives
+_USUAL = ("", "overall", "none", "differing")
 
 
 class Score(Stored):
@@ -27,6 +31,23 @@ class Score(Stored):
     seen_in_training: float = Field(description="The share of the test words that training saw.")
     protocol: dict[str, Any]
 
+    def title(self) -> str:
+        """Such as `search-gap (gender, pronoun)`: what tells a model's rows apart."""
+        topic = re.sub(
+            r"sha256:(\w{6})\w*", r"words \1", str(self.topic or self.options.get("words", ""))
+        )
+        own = "your data" * ("dataset" in self.options)
+        settings = (str(self.options.get(name, "")) for name in _SETTINGS)
+        parts = dict.fromkeys((topic, self.subset, self.metric.replace("_", " "), own, *settings))
+        said = (*_USUAL, self.benchmark.replace("-", " "), self.benchmark.removeprefix("search-"))
+        details = ", ".join(part for part in parts if part not in said)
+        return f"{self.benchmark} ({details})" if details else self.benchmark
+
+    def change(self) -> str:
+        """The interval of the change, in words."""
+        interval = self.change_interval
+        return f"{interval[0]:+.3g} to {interval[1]:+.3g}" if interval else "unknown"
+
 
 class StoredScore(Score):
     id: str
@@ -46,6 +67,12 @@ class Verdict(BaseModel):
     reasons: list[str]
     margins: dict[str, float]
 
+    def summary(self) -> str:
+        return f"bias {self.bias}, quality {self.quality}"
+
+    def is_good(self) -> bool:
+        return (self.bias, self.quality) == ("better", "held")
+
 
 class Evaluation(BaseModel):
     scores: list[Score]
@@ -59,3 +86,6 @@ class Scores(BaseModel):
     scores: list[StoredScore]
     skipped: list[Skipped]
     verdict: Verdict | None = Field(description="Null for a base model, or one with no scores.")
+
+    def is_good(self) -> bool:
+        return self.verdict is not None and self.verdict.is_good()

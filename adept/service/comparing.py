@@ -28,6 +28,7 @@ class Comparing(Stages):
         self._rows = Comparison.model_validate(self.job.result or {}).rows
         for number, (method, params) in enumerate(methods):
             self.report.subject = f"{method} ({number + 1} of {len(methods)}): "
+            self.report.tags = {"row": number}
             if number == len(self._rows):
                 self._fit(Compared(method=method, params=params))
             if (row := self._rows[number]).model_id and not row.verdict:
@@ -67,7 +68,11 @@ class Comparing(Stages):
                 self._keep(job)
 
     def _stored(self, row: Compared, began: float, job: JobRow, model: ModelRow) -> None:
-        made = {"compare_job_id": job.id, "margins": job.margins or {}}
+        made = {
+            "compare_job_id": job.id,
+            "compare_row": len(self._rows),
+            "margins": job.margins or {},
+        }
         model.provenance = (model.provenance or {}) | made
         row.model_id, row.params = model.id, model.params or {}
         row.seconds = round(time.monotonic() - began, 1)
@@ -82,13 +87,8 @@ class Comparing(Stages):
         redacted = replace(base, adapter=start, rewrite=redact)
         found: list[Score] = []
         for choice in choose_benchmarks(self.plan.benchmarks, []):
-            try:
-                if choice.needs() == ("pool",):
+            if choice.needs() == ("pool",):
+                with self.optional(choice.benchmark.name):
                     before = self.base_items(trial := self.trial(choice), choice, base)
                     found += trial.score(trial.measure(redacted), before, Exposure())
-            except INTERRUPTIONS:
-                raise
-            except Exception as error:
-                with self.lease.write() as (_, job):
-                    lifecycle.warn(job, f"{choice.benchmark.name} was skipped. {explain(error)[1]}")
         return found

@@ -24,6 +24,7 @@ class Reporter:
     def __init__(self, lease: Lease, stopping: threading.Event) -> None:
         self._lease, self._stopping = lease, stopping
         self.subject = ""  # goes before each stage, where a job works on several things
+        self.tags: dict[str, int] = {}  # likewise, for its losses
         self._stage, self._began, self._done_then = "", 0.0, 0
         self._done, self._written = 0, 0.0
 
@@ -42,7 +43,7 @@ class Reporter:
         def change(session: Session, job: JobRow) -> None:
             job.progress = lifecycle.at_stage(stage, done, total, eta)
             if notable:
-                lifecycle.record(session, job, "loss", step=done, **losses)
+                lifecycle.record(session, job, "loss", step=done, **self.tags, **losses)
 
         self._write(0 if fresh or notable else _PAUSE, change)
 

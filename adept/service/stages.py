@@ -1,6 +1,7 @@
 """The two stages of a job: training, and scoring."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from adept.benchmarks import Choice, choose_benchmarks
@@ -8,6 +9,7 @@ from adept.benchmarks.base import Item
 from adept.benchmarks.trial import Trial
 from adept.benchmarks.wikitext import read_wikitext
 from adept.encoders.model import Model
+from adept.maps import word_map
 from adept.pipeline import debias
 from adept.service import bases, datasets, lifecycle, models, scores
 from adept.service.checkpoints import StoredCheckpoints
@@ -78,9 +80,26 @@ class Stages:
     def score(self, model_id: str) -> None:
         model = Model(self.base, models.load_adapter(self._service, model_id), self.report)
         with self._service.database.read() as session:
-            exposure = models.load_training(session, model_id)[1]
+            word_sets, exposure = models.load_training(session, model_id)
+            unmapped = get(session, ModelRow, model_id).maps is None
         for choice in choose_benchmarks(self.plan.benchmarks, []):
             self._evaluate(model, model_id, choice, exposure)
+        if self.plan.benchmarks and word_sets and unmapped:
+            with self.optional("The report's word map"):
+                maps = [word_map(model, words).model_dump(mode="json") for words in word_sets]
+                with self.lease.write() as (session, _):
+                    get(session, ModelRow, model_id).maps = maps
+
+    @contextmanager
+    def optional(self, what: str) -> Iterator[None]:
+        """Work whose failure is a warning."""
+        try:
+            yield
+        except INTERRUPTIONS:
+            raise
+        except Exception as error:
+            with self.lease.write() as (_, job):
+                lifecycle.warn(job, f"{what} was skipped. {explain(error)[1]}")
 
     def trial(self, choice: Choice) -> Trial:
         self.report(f"preparing {choice.benchmark.name}", 0, 0)

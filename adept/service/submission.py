@@ -1,7 +1,7 @@
 """Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import starmap
@@ -36,12 +36,18 @@ log = logging.getLogger(__name__)
 Params = dict[str, Any]
 
 
-def submit(service: Service, request: JobRequest, idempotency_key: str | None = None) -> JobRow:
+def submit(
+    service: Service,
+    request: JobRequest,
+    idempotency_key: str | None = None,
+    warnings: Sequence[str] = (),
+) -> JobRow:
+    """`warnings` are about the job's inputs, and are shown with its own."""
     receipt = Receipt.of(idempotency_key, request) if idempotency_key else None
     if receipt and (job := receipt.earlier_job(service)):
         return job
     try:
-        job = _store(service, request, receipt)
+        job = _store(service, request, receipt, warnings)
     except (IntegrityError, Busy):
         # A twin of this request may have been stored in the meantime.
         if receipt and (job := receipt.earlier_job(service)):
@@ -63,7 +69,9 @@ def _check_room(session: Session, settings: Settings) -> None:
         )
 
 
-def _store(service: Service, request: JobRequest, receipt: Receipt | None) -> JobRow:
+def _store(
+    service: Service, request: JobRequest, receipt: Receipt | None, earlier: Sequence[str]
+) -> JobRow:
     with service.database.read() as session:
         _check_room(session, service.settings)
     model = catalogue.resolve(service, request.model)
@@ -76,7 +84,7 @@ def _store(service: Service, request: JobRequest, receipt: Receipt | None) -> Jo
         input_model_id=model.id,
         model_id=model.id if request.kind == "evaluate" else None,
         margins=request.margins,
-        warnings=warnings,
+        warnings=[*earlier, *warnings],
         **(receipt._asdict() if receipt else {}),
     )
     with ExitStack() as stack:

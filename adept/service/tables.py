@@ -83,6 +83,7 @@ class ModelRow(Named):
     adapter_key: Mapped[str | None]  # in the file store instead, for a whole network or table
     corpus_report: Mapped[list[Any] | None] = mapped_column(deferred=True)
     training: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    maps: Mapped[list[Any] | None] = mapped_column(deferred=True)  # drawn when it is first scored
 
 
 class PinRow(Row):

@@ -45,7 +45,7 @@ _KEY = Header(
 _NO_WORKER = "No worker is alive. The job will wait until one is: start it with `adept worker`."
 
 
-def _showing(service: Service) -> Callable[[JobRow], Job]:
+def showing(service: Service) -> Callable[[JobRow], Job]:
     with service.database.read() as session:
         alive = count_alive(session)
 
@@ -66,7 +66,7 @@ def create_job(
     idempotency_key: Annotated[str | None, _KEY] = None,
 ) -> Job:
     """Queue a job that debiases a model and scores it, or one that only scores."""
-    show = _showing(service)  # first, so that nothing can fail once the job is stored
+    show = showing(service)  # first, so that nothing can fail once the job is stored
     job = submit(service, request, idempotency_key)
     response.headers["Location"] = f"/jobs/{job.id}"
     return show(job)
@@ -75,7 +75,7 @@ def create_job(
 @router.get("")
 def list_jobs(service: Connected, pager: Pager, status: Status | None = None) -> Page[Job]:
     """The newest first."""
-    return pager(JobRow, _showing(service), *([JobRow.status == status] if status else []))
+    return pager(JobRow, showing(service), *([JobRow.status == status] if status else []))
 
 
 @router.get("/{id}")
@@ -83,7 +83,7 @@ def get_job(id: str, service: Connected) -> Job:
     """A job's status and progress and, once it has been trained, its model's id."""
     with service.database.read() as session:
         job = get(session, JobRow, id)
-    return _showing(service)(job)
+    return showing(service)(job)
 
 
 @router.get("/{id}/events")

@@ -1,0 +1,71 @@
+"""What the commands that talk to a server have in common."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from pydantic_core import to_json
+from rich.console import Console
+
+from adept import errors
+from adept.client import DEFAULT_URL, Client
+
+FAILED, REFUSED, NO_SERVER, NOT_GOOD_ENOUGH = 1, 2, 3, 4
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        help="The server. Its key is ADEPT_API_KEY.", show_default=f"ADEPT_URL, or {DEFAULT_URL}"
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Check = Annotated[
+    bool, typer.Option("--check", help="Exit with 4 unless bias is better and quality held.")
+]
+
+out = Console(highlight=False, markup=False, emoji=False)
+notes = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
+
+
+@contextmanager
+def connected(url: str | None, *, as_json: bool = False) -> Iterator[Client]:
+    """A failure ends the command, with its own exit code."""
+    try:
+        with Client(url) as client:
+            yield client
+    except errors.AdeptError as error:
+        notes.print(f"adept: {error.message}")
+        if as_json:
+            print_json(
+                {"error": {"code": error.code, "message": error.message, "param": error.param}}
+            )
+        refused = isinstance(error, errors.InvalidInput | errors.NotFound | errors.Conflict)
+        away = isinstance(error, errors.Unavailable)
+        raise typer.Exit(REFUSED if refused else NO_SERVER if away else FAILED) from None
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.write(json.dumps(json.loads(to_json(value))) + "\n")
+
+
+def settings(pairs: list[str]) -> dict[str, Any]:
+    """From name=value. A value is JSON where it can be, and else text."""
+    found = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            message = f"Write {errors.listed([name])} as name=value, such as steps=100."
+            raise errors.InvalidInput("invalid_value", message)
+        try:
+            found[name.strip()] = json.loads(value)
+        except ValueError:
+            found[name.strip()] = value
+    return found
+
+
+def named(entry: str) -> tuple[str, dict[str, Any]]:
+    """From a name, or name:a=1,b=2."""
+    name, _, rest = entry.partition(":")
+    return name, settings(rest.split(",") if rest else [])

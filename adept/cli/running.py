@@ -1,0 +1,155 @@
+"""The commands that start a job and follow it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from adept.cli import display
+from adept.cli.options import (
+    FAILED,
+    NOT_GOOD_ENOUGH,
+    Check,
+    Json,
+    Url,
+    connected,
+    named,
+    notes,
+    out,
+    print_json,
+    settings,
+)
+from adept.client import Client
+from adept.errors import InvalidInput
+from adept.schemas.jobs import Job
+
+Model = Annotated[
+    str, typer.Option(help="A Hugging Face name, a model's id, or a file of word vectors.")
+]
+Words = Annotated[
+    list[str],
+    typer.Option(help="gender, religion, an id, or a file. Repeat it; several files make one set."),
+]
+Corpus = Annotated[str | None, typer.Option(help="A file, a corpus's id, or wikitext-2.")]
+Column = Annotated[str | None, typer.Option(help="The corpus file's column with the text.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
+Benchmarks = Annotated[
+    list[str] | None,
+    typer.Option("--benchmark", help="A name, or such as seat:bias=race. Repeat it."),
+]
+Wait = Annotated[bool, typer.Option(help="Follow the job. Ctrl-C then cancels it.")]
+
+
+def debias(
+    model: Model,
+    words: Words,
+    corpus: Corpus = None,
+    column: Column = None,
+    method: Annotated[str, typer.Option(help="adept, hard, leace, cda and others.")] = "adept",
+    params: Annotated[
+        list[str] | None, typer.Option("--param", help="Such as steps=100. Repeat it.")
+    ] = None,
+    seed: Seed = 0,
+    benchmarks: Benchmarks = None,
+    wait: Wait = True,
+    check: Check = False,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Debias a model, and show its scores before and after."""
+    with connected(url, as_json=as_json) as client:
+        options = {"params": settings(params or []), "benchmarks": _wanted(benchmarks)}
+        inputs = _uploaded(client, model, words, corpus, column)
+        job = client.debias(**inputs, method=method, seed=seed, **options)
+        _finish(client, job, wait=wait, check=check, as_json=as_json)
+
+
+def compare(
+    model: Model,
+    words: Words,
+    methods: Annotated[
+        list[str], typer.Option("--method", help="A name, or such as adept:steps=100. Repeat it.")
+    ],
+    corpus: Corpus = None,
+    column: Column = None,
+    seed: Seed = 0,
+    benchmarks: Benchmarks = None,
+    wait: Wait = True,
+    check: Check = False,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Run several methods on one model, and recommend one."""
+    with connected(url, as_json=as_json) as client:
+        chosen = [{"name": name, "params": params} for name, params in map(named, methods)]
+        wanted, inputs = _wanted(benchmarks), _uploaded(client, model, words, corpus, column)
+        job = client.compare(**inputs, methods=chosen, seed=seed, benchmarks=wanted)
+        _finish(client, job, wait=wait, check=check, as_json=as_json)
+
+
+def evaluate(
+    model: Model,
+    benchmarks: Benchmarks = None,
+    wait: Wait = True,
+    check: Check = False,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model without training it."""
+    with connected(url, as_json=as_json) as client:
+        wanted = _wanted(benchmarks)
+        job = client.evaluate(_model(client, model), benchmarks=wanted)
+        _finish(client, job, wait=wait, check=check, as_json=as_json)
+
+
+def _wanted(benchmarks: list[str] | None) -> Any:
+    return [{"name": name} | options for name, options in map(named, benchmarks or [])] or None
+
+
+def _is_file(given: str) -> bool:
+    """Names and ids have neither a dot nor a slash."""
+    return Path(given).name != given or "." in given or Path(given).is_file()
+
+
+def _model(client: Client, model: str) -> str:
+    return _noted(client.upload_model(model)) if Path(model).is_file() else model
+
+
+def _uploaded(
+    client: Client, model: str, words: list[str], corpus: str | None, column: str | None
+) -> dict[str, Any]:
+    if column and not (corpus and _is_file(corpus)):
+        raise InvalidInput("invalid_value", "--column is for a corpus file. Give one, or omit it.")
+    sets, files = [w for w in words if not _is_file(w)], list(filter(_is_file, words))
+    sets += [_noted(client.upload_words(*files))] if files else []
+    if corpus and _is_file(corpus):
+        corpus = _noted(client.upload_corpus(corpus, column=column))
+    return {"model": _model(client, model), "words": sets, "corpus": corpus}
+
+
+def _noted(stored: Any) -> str:
+    notes.print(f"Uploaded as {stored.id}")
+    display.show_warnings(notes, stored.warnings)
+    return str(stored.id)
+
+
+def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool) -> None:
+    if not wait:
+        print_json({"job": job}) if as_json else out.print(job.id)
+        return
+    notes.print(f"Started {job.id}")
+    job = display.follow(notes, client, job.id)
+    scores = client.scores(job.model_id) if job.model_id and job.status == "succeeded" else None
+    if as_json:
+        print_json({"job": job, "scores": scores})
+    else:
+        display.show_job(out, job)
+        if scores:
+            display.show_scores(out, scores)
+            out.print(f"\nReport: {client.url}/models/{scores.model_id}/report", soft_wrap=True)
+    if job.status != "succeeded":
+        notes.print(f"adept: {job.error.message if job.error else 'The job was cancelled.'}")
+        raise typer.Exit(FAILED)
+    good = job.result.recommended if job.result else scores and scores.is_good()
+    if check and not good:
+        raise typer.Exit(NOT_GOOD_ENOUGH)

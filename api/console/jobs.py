@@ -1,0 +1,53 @@
+"""Pages on jobs."""
+
+from fastapi import Request, Response
+
+from adept.schemas.jobs import Job
+from adept.service import evidence, lifecycle, scores
+from adept.service.database import find, get
+from adept.service.plan import Plan
+from adept.service.tables import JobRow, ModelRow
+
+from ..dependencies import Connected, Pager
+from ..pages import charts
+from ..routes.jobs import showing
+from .routing import console_router, go_to, show
+
+router = console_router()
+
+
+@router.get("/console/jobs")
+def jobs_page(request: Request, pager: Pager) -> Response:
+    def summary(row: JobRow) -> tuple[Job, str]:
+        return Job.model_validate(row), _methods(Plan.load(row.plan))
+
+    return show(request, "jobs", jobs=pager(JobRow, summary))
+
+
+@router.get("/console/jobs/{id}")
+def job_page(id: str, request: Request, service: Connected) -> Response:
+    with service.database.read() as session:
+        row = get(session, JobRow, id)
+        job, source = showing(service)(row), find(session, ModelRow, row.input_model_id)
+        made = find(session, ModelRow, job.model_id or "") if job.finished_at else None
+        training = len(job.result.rows) if job.result else 0
+        return show(
+            request,
+            "job",
+            job=job,
+            methods=_methods(Plan.load(row.plan)),
+            source=source.name if source else "a deleted model",
+            losses=evidence.losses(session, id, training if job.kind == "compare" else None),
+            scores=scores.read(session, made.id) if made else None,
+            charts=charts,
+        )
+
+
+@router.post("/console/jobs/{id}/cancel")
+def cancel_job_page(id: str, service: Connected) -> Response:
+    with service.database.write() as session:
+        return go_to(f"/console/jobs/{lifecycle.cancel(session, id).id}")
+
+
+def _methods(plan: Plan) -> str:
+    return ", ".join(name for name, _ in plan.methods) or plan.method or "scores only"

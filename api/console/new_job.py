@@ -1,0 +1,178 @@
+"""The form that starts a job."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import ValidationError
+from starlette.datastructures import FormData, UploadFile
+
+from adept.benchmarks import benchmarks, usual_benchmarks, wikitext
+from adept.errors import AdeptError, InvalidInput, invalid
+from adept.methods import choose_method, methods
+from adept.schemas.jobs import JobRequest
+from adept.service import catalogue, corpora, datasets, word_sets
+from adept.service.context import Service
+from adept.service.database import page
+from adept.service.preview import Preview, preview
+from adept.service.submission import submit
+from adept.service.tables import CorpusRow, ModelRow, WordSetRow
+from adept.text.wordset_files import read_word_set
+
+from ..dependencies import Connected
+from ..errors import status_of
+from .routing import console_router, go_to, show
+
+router = console_router()
+
+_LISTED = 50  # of the newest word sets, corpora and models
+_NUMBERS = ("steps", "strength")
+
+
+@dataclass
+class _Form:
+    """What was typed, so that a preview or an error can show it again."""
+
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    words: str = "gender"
+    corpus: str = ""
+    column: str = ""
+    steps: str = ""
+    strength: str = ""
+    seed: str = "0"
+    methods: list[str] = field(default_factory=lambda: ["adept"])
+    benchmarks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, data: FormData) -> "_Form":
+        def given(name: str) -> list[str]:
+            return [value.strip() for value in data.getlist(name) if isinstance(value, str)]
+
+        fields: dict[str, Any] = {
+            name: given(name) if isinstance(usual, list) else "".join(given(name)[:1])
+            for name, usual in vars(cls()).items()
+        }
+        return cls(**fields)
+
+
+@router.get("/")
+def new_job_page(request: Request, service: Connected, model: str = _Form.model) -> Response:
+    return _page(request, service, _Form(model=model))
+
+
+@router.post("/console/new")
+async def post_job(request: Request, service: Connected) -> Response:
+    async with request.form(max_files=65) as data:
+        return await run_in_threadpool(_take, request, service, data)
+
+
+def _take(request: Request, service: Service, data: FormData) -> Response:
+    form, warnings = _Form.of(data), list[str]()
+    try:
+        _upload(service, data, form, warnings)
+        if data.get("action") == "preview":
+            return _page(request, service, form, warnings=warnings, found=_preview(service, form))
+        return go_to(f"/console/jobs/{submit(service, _request(service, form), None, warnings).id}")
+    except AdeptError as error:
+        return _page(request, service, form, warnings=warnings, error=error)
+
+
+def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) -> None:
+    """A file that is taken stays chosen, since a browser cannot be made to send it again."""
+    words, texts = (
+        [
+            (f.filename, f.file)
+            for f in data.getlist(name)
+            if isinstance(f, UploadFile) and f.filename
+        ]
+        for name in ("words_file", "corpus_file")
+    )
+    if words:
+        stored = word_sets.create(service, *read_word_set(words))
+        form.words = stored.id
+        warnings += stored.warnings
+    for name, file in texts[:1]:
+        corpus = corpora.upload(service, file, name, form.column or None)
+        form.corpus = corpus.id
+        warnings += corpus.warnings
+
+
+def _preview(service: Service, form: _Form) -> Preview:
+    with service.database.read() as session:
+        words = word_sets.resolve(session, form.words)[0]
+    sources = datasets.sources(service)
+    if form.corpus == wikitext.NAME:
+        return preview(words, wikitext.read_wikitext(sources))
+    return preview(words, sources.own.corpus(form.corpus)[0] if form.corpus else None)
+
+
+def _request(service: Service, form: _Form) -> JobRequest:
+    if not form.methods or not form.model:
+        raise InvalidInput("invalid_value", "Name a model, and tick at least one method.")
+    numbers = {name: _number(name, text) for name in _NUMBERS if (text := getattr(form, name))}
+    chosen = [
+        {
+            "name": name,
+            "params": {k: v for k, v in numbers.items() if k in type(usual).model_fields},
+        }
+        for name in form.methods
+        for usual in [choose_method(name, {})[1]]
+    ]
+    fields: dict[str, Any] = {
+        "model": form.model,
+        "words": form.words,
+        "corpus": form.corpus or None,
+    }
+    fields["seed"] = _number("seed", form.seed or "0")
+    if len(chosen) > 1:
+        fields |= {"kind": "compare", "methods": chosen}
+    else:
+        fields |= {"method": chosen[0]["name"], "params": chosen[0]["params"]}
+    try:
+        wanted = JobRequest.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(error.errors()) from error
+    if form.benchmarks:
+        usual = usual_benchmarks(catalogue.resolve(service, form.model).capabilities)
+        wanted.benchmarks = [*usual, *form.benchmarks]
+    return wanted
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise InvalidInput("invalid_value", f"The {name} must be a number.", name) from None
+
+
+def _page(
+    request: Request,
+    service: Service,
+    form: _Form,
+    *,
+    warnings: list[str] | None = None,
+    found: Preview | None = None,
+    error: AdeptError | None = None,
+) -> Response:
+    with service.database.read() as session:
+        stored = {
+            name: page(session, table, None, _LISTED)[0]
+            for name, table in (("sets", WordSetRow), ("corpora", CorpusRow), ("models", ModelRow))
+        }
+        return show(
+            request,
+            "new_job",
+            status_of(error) if error else 200,
+            **stored,
+            form=form,
+            methods=methods(),
+            benchmarks={n: b for n, b in benchmarks().items() if _has_defaults(b.options)},
+            warnings=warnings or [],
+            preview=found,
+            error=error and error.message,
+        )
+
+
+def _has_defaults(options: Any) -> bool:
+    return not any(each.is_required() for each in options.model_fields.values())

@@ -1,0 +1,35 @@
+"""A model's report."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
+
+from adept.benchmarks import benchmarks
+from adept.service import evidence
+
+from ..dependencies import Connected
+from ..pages import charts, page
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+@router.get("/{id}/report", response_class=HTMLResponse)
+def get_report(id: str, service: Connected) -> HTMLResponse:
+    """One printable, self-contained HTML file: the verdict, scores, plots and provenance."""
+    with service.database.read() as session:
+        found = evidence.gather(session, id)
+    rows = found.scores.scores
+    used = (row.protocol.get("versions") for row in rows)
+    return page(
+        "report",
+        **vars(found),
+        charts=charts,
+        descriptions={row.benchmark: benchmarks()[row.benchmark].description for row in rows},
+        versions=sorted({_listed(each) for each in used if isinstance(each, dict)}),
+        version=version("adept-debias"),
+    )
+
+
+def _listed(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {number}" for name, number in versions.items())

@@ -1,0 +1,131 @@
+"""The commands and the client, against a real server."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import httpx
+import numpy as np
+import pytest
+
+import adept
+from tests.support.calls import CORPUS, NEUTRAL, PAIRS, embed, training
+from tests.support.servers import free_port, wait_for
+from tests.support.stack import Stack
+from tests.support.table import planted
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, folders):
+    folder = tmp_path_factory.mktemp("commands")
+    rows = zip(["she,he", "woman,man", *[","] * 8], NEUTRAL, strict=True)
+    (folder / "words.csv").write_text("[red]f,m,neutral\n" + "".join(f"{a},{b}\n" for a, b in rows))
+    (folder / "texts.txt").write_text("\n".join(CORPUS))
+    with Stack(folder, allowed_models=folders["bert"], api_keys="key") as stack:
+        stack.env |= {
+            "ADEPT_URL": str(stack.start().base_url),
+            "ADEPT_API_KEY": "key",
+            "COLUMNS": "120",
+        }
+        yield stack
+
+
+def run(stack, line, code=0):
+    result = stack.run(*line.split())
+    assert result.returncode == code and "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def test_a_model_is_debiased_scored_used_and_saved(stack):
+    line = "debias --model bert --words words.csv --corpus texts.txt --param steps=3"
+    shown = run(stack, line)
+    assert "search-gap" in shown.stdout and "Verdict: bias" in shown.stdout
+    model = json.loads(run(stack, "models --json").stdout)[0]
+    id = model["id"]
+    assert (
+        id in shown.stdout
+        and model["provenance"]["corpus_sha256"]
+        and model["params"]["steps"] == 3
+    )
+    assert model["job_id"] in run(stack, "jobs").stdout and id in run(stack, "models").stdout
+    scores = json.loads(run(stack, f"scores {id} --json --check", 4).stdout)
+    assert scores["verdict"] == stack.client.get(f"/models/{id}/scores").json()["verdict"]
+    served = embed(stack.client, id, ["pilot", "baker"])["embeddings"]
+    lines = run(stack, f"embed {id} pilot baker").stdout.splitlines()
+    np.testing.assert_allclose(np.loadtxt(lines), served, atol=1e-6)
+    saved = stack.folder / run(stack, f"export {id}").stdout.strip()
+    np.testing.assert_allclose(adept.load(saved).embed(["pilot", "baker"]), served, atol=1e-5)
+    run(stack, f"export {id} --report -o report.html")
+    assert "Map of words: [red]f, m" in (stack.folder / "report.html").read_text()
+
+
+def test_methods_are_compared_on_a_file_of_vectors(stack):
+    (stack.folder / "table.bin").write_bytes(b"".join(planted().file()))
+    line = "compare --model table.bin --words gender --method hard:k=1 --method leace"
+    shown = run(stack, f"{line} --benchmark meaning --check", 4).stdout
+    assert all(word in shown for word in ("hard", "leace", "redaction", "None is good enough"))
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [
+        ("debias --model bert --words missing.csv", 2, "Cannot read missing.csv"),
+        ("debias --model bert --words gender --param steps", 2, "name=value"),
+        ("debias --model bert --words gender --param steps=0 --json", 2, "params.steps"),
+        ("debias --model bert --words gender --method hard --param k=200", 1, "200 dimension"),
+        ("scores ../jobs", 2, "Not Found"),
+        ("jobs --url localhost:8000", 2, "http://"),
+        (f"jobs --url http://127.0.0.1:{free_port()}", 3, "adept serve"),
+    ],
+)
+def test_each_kind_of_failure_has_its_exit_code(stack, line, code, words):
+    result = run(stack, line, code)
+    assert words in result.stderr
+    assert "--json" not in line or json.loads(result.stdout)["error"]["param"] == words
+
+
+def test_ctrl_c_cancels_the_job(stack):
+    process = stack.spawn(
+        "debias", "--model", "bert", "--words", "gender", "--param", "steps=100000"
+    )
+    (job,) = wait_for(lambda: stack.client.get("/jobs?status=running").json()["data"], "the job")
+    training(stack.client, job["id"], past=5)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    assert json.loads(run(stack, f"jobs {job['id']} --json").stdout)["status"] == "cancelled"
+
+
+def test_the_client_takes_a_word_set_and_any_number_of_texts(stack):
+    with adept.Client(str(stack.client.base_url), api_key="key") as client:
+        job = client.debias("bert", adept.WordSet(**PAIRS), method="hard", benchmarks=[])
+        texts = [*CORPUS, "the old cat " * 100]
+        found = client.embed(client.wait(job.id).model_id, texts)
+        served = embed(stack.client, found.model_id, texts)
+        np.testing.assert_allclose(found.embeddings, served["embeddings"], atol=1e-5)
+        assert (found.truncated, found.usage.tokens) == ([432], served["usage"]["tokens"])
+        assert client.upload_words(stack.folder / "words.csv").groups == ["[red]f", "m"]
+    with pytest.raises(adept.AdeptError, match="ADEPT_API_KEY"):
+        adept.Client(str(stack.client.base_url), api_key="other").job(job.id)
+
+
+def test_another_kind_of_server_is_named_and_a_broken_download_keeps_the_old_file(tmp_path):
+    def broken():
+        yield b"half"
+        raise httpx.ReadError("reset")
+
+    transport = httpx.MockTransport(
+        lambda r: httpx.Response(200, content=broken() if "export" in r.url.path else b"<html>")
+    )
+    with pytest.raises(adept.AdeptError, match="not as ADEPT does"):
+        adept.Client(transport=transport).job("a")
+    (tmp_path / "model.zip").write_text("old")
+    with pytest.raises(adept.AdeptError, match="ReadError"):
+        adept.Client(transport=transport).export("a", tmp_path / "model.zip")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_help_and_the_client_do_not_import_torch():
+    code = "import sys; sys.modules['torch'] = None; import adept.cli; adept.cli.main()"
+    shown = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
+    assert shown.returncode == 0 and "debias" in shown.stdout
