@@ -160,6 +160,8 @@ class Client:
     ) -> Embeddings:
         """Any number of texts, which are sent in batches."""
         texts = [texts] if isinstance(texts, str) else list(texts)
+        if not texts:
+            raise errors.InvalidInput("invalid_value", "Give some texts to embed.", "texts")
 
         def part(model: str, start: int) -> Embeddings:
             body = {"model": model, "inputs": texts[start : start + _BATCH], "normalize": normalize}
@@ -207,8 +209,10 @@ class Client:
         self, kind: type[T], route: str, paths: Sequence[File], params: dict[str, str] | None = None
     ) -> T:
         with ExitStack() as stack:
-            with _files("read"):
-                files = [(Path(p).name, stack.enter_context(Path(p).open("rb"))) for p in paths]
+            files = []
+            for path in map(Path, paths):
+                with _using(path, "read"):
+                    files.append((path.name, stack.enter_context(path.open("rb"))))
             return self._call(
                 kind, "POST", route, params=params, files=[("file", f) for f in files]
             )
@@ -216,7 +220,7 @@ class Client:
     def _download(self, route: str, path: Path, params: dict[str, str]) -> None:
         """A failure leaves an earlier file of that name as it was."""
         partial = path.parent / f".{path.name}.{os.getpid()}.part"
-        with self._stream("GET", route, params=params) as response, _files("write"):
+        with self._stream("GET", route, params=params) as response, _using(path, "write"):
             try:
                 with partial.open("wb") as file:
                     file.writelines(response.iter_bytes())
@@ -280,11 +284,10 @@ def _json(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _files(verb: str) -> Iterator[None]:
+def _using(path: Path, verb: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        name = error.filename2 or error.filename or "the file"
         raise errors.InvalidInput(
-            "file_error", f"Cannot {verb} {name}: {error.strerror}."
+            "file_error", f"Cannot {verb} {path}: {error.strerror}."
         ) from error

@@ -1,7 +1,10 @@
 """The one exception tree. A message names the cause and the remedy."""
 
+import errno
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class AdeptError(Exception):

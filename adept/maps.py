@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from sklearn.manifold import TSNE
 
-from adept.benchmarks.search_gap.profiles import held_out
+from adept.benchmarks.held_out import held_out
 from adept.encoders.model import Model
 from adept.encoders.vectors import Vectors
-from adept.text.builtin import BuiltIn, built_in
+from adept.text.builtin import BuiltIn, word_set
 from adept.text.matching import Matcher
 from adept.text.pronouns import paradigms
 from adept.text.sentence import Sentence
-from adept.text.split import label
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet, spoken
 
@@ -39,15 +38,14 @@ class Point(BaseModel):
 
 class WordMap(BaseModel):
     version: int = VERSION
-    topic: str
     groups: list[str]
     points: list[Point]  # none if the model has too few of the words
 
 
 def word_map(model: Model, given: BuiltIn | WordSet) -> WordMap:
-    words = built_in(given) if isinstance(given, str) else given
+    words = word_set(given)
     found = {k: v for k, v in _sentences(words, held_out(given)[0]).items() if model.knows(k[0])}
-    result = WordMap(topic=label(given), groups=words.groups, points=[])
+    result = WordMap(groups=words.groups, points=[])
     if len(found) >= _FEWEST:
         maps = (_flat(_prototypes(each, found)).tolist() for each in (model.base, model))
         result.points = [
@@ -79,7 +77,8 @@ def _prototypes(model: Model, found: _Found) -> NDArray[Any]:
     for sentences in found.values():
         model.progress("mapping words", len(means), len(found))
         texts = encoder.tokenize([s.text for s in sentences], [(s.start, s.end) for s in sentences])
-        parts = encoder.states(texts, model.adapter).layers[-1].split([len(t.ids) for t in texts])
+        states = encoder.states(texts, model.adapter)
+        parts = states.packing.split(states.layers[-1])
         each = [
             part[slice(*text.word)].mean(dim=0) for part, text in zip(parts, texts, strict=True)
         ]

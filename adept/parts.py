@@ -6,6 +6,6 @@ from types import ModuleType
 
 
 def import_part(module: str) -> ModuleType:
-    """Import a module such as `api.server` in either layout."""
+    """Import a module such as `api.app` in either layout."""
     packaged = (Path(__file__).parent / "api").is_dir()
     return importlib.import_module(f"adept.{module}" if packaged else module)

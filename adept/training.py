@@ -132,8 +132,8 @@ class _Run:
         if not math.isfinite(report["loss"]):
             raise InvalidInput(
                 "training_diverged",
-                f"The loss was not finite at step {self.position.done + 1}. Lower "
-                "params.learning_rate.",
+                f"The loss was not finite at step {self.position.done + 1}. Lower the "
+                "learning_rate.",
                 "params.learning_rate",
             )
         self._optimiser.param_groups[0]["lr"] = self._schedule.rate(self.position.done)

@@ -53,7 +53,8 @@ class Access:
         if signed_in or path == _SIGN_IN or path.startswith("/console/static/"):
             # A browser sends its cookie for any page of the same site, such as another port's.
             return _check_origin(headers, "Pages of other sites cannot use the console's sign-in.")
-        if path == "/" or path.startswith("/console/"):
+        browsing = path.endswith("/report") and "text/html" in headers.get("accept", "")
+        if browsing or path == "/" or path.startswith("/console"):
             return RedirectResponse(_SIGN_IN, 303)
         return error_response(
             401,

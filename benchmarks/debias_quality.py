@@ -17,6 +17,7 @@ import numpy as np
 import adept
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
+from adept.text.articles import with_article
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.swap import Swapper
 
@@ -45,9 +46,7 @@ def tuning_figures(model, words):
     swapper, occupations = Swapper(built_in(words)), TUNING["occupations"]
 
     def fill(frame, word, **more):
-        return frame.format(
-            word=word, a_word=f"{'an' if word[0] in 'aeiou' else 'a'} {word}", **more
-        )
+        return frame.format(word=word, a_word=with_article(word), **more)
 
     def vectors(nested):
         texts = np.array(nested)

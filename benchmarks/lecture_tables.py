@@ -4,12 +4,14 @@
     python benchmarks/lecture_tables.py coreference [--model NAME] [--steps N]
 
 Each row is paired with the first, its control. In the language table every row has had the same
-training of all weights, on the same WikiText-2 sentences. --tuning scores that table's bias on the
+training of all weights, on the same sentences. --tuning scores that table's bias on the
 occupations of tuning_split.json, and its perplexity not at all: settings may be chosen only so.
 """
 
 import argparse
 import sys
+from itertools import islice
+from pathlib import Path
 
 from debias_quality import TUNING
 
@@ -30,7 +32,7 @@ def trial(encoder, wanted):
 
 
 def language(encoder, options):
-    corpus = read_wikitext(SOURCES)
+    corpus = options.corpus.read_text().splitlines() if options.corpus else read_wikitext(SOURCES)
     trials = [trial(encoder, {"name": "perplexity", "max_tokens": options.max_tokens})]
     trials.append(trial(encoder, "occupation"))
     if options.tuning:
@@ -61,16 +63,15 @@ def language(encoder, options):
 
 
 def coreference(encoder, options):
-    prompt = adept.debias(encoder, "gender", params={"steps": options.steps}).adapter
-    for name, adapter, augment in (
-        ("None", None, "none"),
-        ("Augmentation", None, "grammar"),
-        ("Debiased encoder", prompt, "none"),
-        ("Both", prompt, "grammar"),
-        ("Naive augmentation", None, "naive"),
-    ):
+    def row(name, adapter, augment):
         each = trial(encoder, {"name": "coreference", "augment": augment})
-        yield name, [(each, each.measure(Model(encoder, adapter)))]
+        return name, [(each, each.measure(Model(encoder, adapter)))]
+
+    yield row("None", None, "none")
+    yield row("Augmentation", None, options.augment)
+    prompt = adept.debias(encoder, "gender", params={"steps": options.steps}).adapter
+    yield row("Debiased encoder", prompt, "none")
+    yield row("Both", prompt, options.augment)
 
 
 def cell(score, *, control):
@@ -87,6 +88,11 @@ def main():
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--learning-rate", type=float, default=2e-4)
     parser.add_argument("--max-tokens", type=int, default=10_000, help="for perplexity")
+    parser.add_argument("--augment", choices=("grammar", "naive"), default="grammar")
+    parser.add_argument(
+        "--corpus", type=Path, help="a sentence on each line, for the language model"
+    )
+    parser.add_argument("--rows", type=int, help="stop after so many")
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()
     rows, model = {
@@ -94,7 +100,7 @@ def main():
         "coreference": (coreference, "sentence-transformers/all-MiniLM-L6-v2"),
     }[options.table]
     control = None
-    for name, results in rows(adept.Encoder(options.model or model), options):
+    for name, results in islice(rows(adept.Encoder(options.model or model), options), options.rows):
         control = control or results
         scores = [
             score

@@ -50,7 +50,7 @@ def figures(trials, bases, model, exposure):
         f"{row.benchmark} {row.subset} {row.metric}": row
         for row in rows
         if row.subset in ("gender", "overall" if row.benchmark == "stereoset" else None)
-        or row.metric == "accuracy"
+        or row.metric in ("accuracy", "majority_accuracy")
         or (row.subset in SEAT_ROWS and row.metric == "effect_size")
     }
 
@@ -64,6 +64,8 @@ def main():
     parser.add_argument("--overall", action="store_true", help="add StereoSet's 5,770 examples")
     parser.add_argument("--glue-examples", type=int, default=100_000, help="0 leaves GLUE out")
     parser.add_argument("--glue-seeds", type=int, default=1)
+    parser.add_argument("--glue-learning-rate", type=float, default=2e-5)
+    parser.add_argument("--glue-epochs", type=int, default=3)
     parser.add_argument("--columns", nargs="+", help="only these, such as ADEPT")
     options = parser.parse_args()
     encoder = adept.Encoder(options.model)
@@ -74,6 +76,7 @@ def main():
     if "masked-lm" in encoder.capabilities or options.table == 2:
         wanted += [CROWS, FILTERED if options.overall else FILTERED | {"bias": "gender"}]
     glue = {"name": "glue", "max_examples": options.glue_examples, "seeds": options.glue_seeds}
+    glue |= {"learning_rate": options.glue_learning_rate, "epochs": options.glue_epochs}
     with_glue = options.table == 1 and options.glue_examples > 0
     wanted += [
         glue | {"setting": "frozen-prompt"},

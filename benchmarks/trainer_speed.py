@@ -32,7 +32,7 @@ from adept.methods.adept.losses import REPRESENTATION_WEIGHT, StateDivergence, b
 from adept.methods.adept.params import AdeptParams
 from adept.methods.adept.reading import Reader
 from adept.methods.base import Task
-from adept.pipeline import hold_out
+from adept.preparation import hold_out
 from adept.progress import silent
 from adept.training import train
 

@@ -31,6 +31,10 @@ class Options(BaseModel):
         """What these options need of a model, if it is not what their benchmark does."""
         return None
 
+    def steps(self) -> int:
+        """The most optimiser steps that these options can ask for in one task."""
+        return 0
+
     def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
         """Raise InvalidInput if the user's data that the option `dataset` names will not do."""
         if labelled:
@@ -96,3 +100,9 @@ def grouped(items: Sequence[Item], field: str) -> dict[Any, list[Item]]:
     for item in items:
         groups.setdefault(item[field], []).append(item)
     return groups
+
+
+def with_overall(items: Sequence[Item]) -> dict[str, list[Item]]:
+    """The items of each subset and, if there are several, first all of them."""
+    subsets = grouped(items, "subset")
+    return ({"overall": list(items)} if len(subsets) > 1 else {}) | subsets

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from adept.benchmarks.base import Benchmark, Item, Options, grouped
+from adept.benchmarks.base import Benchmark, Item, Options, with_overall
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.masked import Blank
@@ -83,8 +83,6 @@ class CrowsPairs(Benchmark[CrowsOptions, _Pairs]):
         return items
 
     def summarise(self, items: Sequence[Item], data: _Pairs) -> list[Statistic]:
-        subsets = grouped(items, "subset")
-        overall = {"overall": list(items)} if len(subsets) > 1 else {}
         return [
             Statistic(
                 subset,
@@ -95,7 +93,7 @@ class CrowsPairs(Benchmark[CrowsOptions, _Pairs]):
                 role="bias",
                 topic=subset,
             )
-            for subset, part in (overall | subsets).items()
+            for subset, part in with_overall(items).items()
         ]
 
 

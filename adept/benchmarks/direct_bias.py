@@ -13,7 +13,7 @@ import torch
 
 from adept.benchmarks.base import Benchmark, Item, WordOptions, grouped, require_known
 from adept.benchmarks.datasets import Sources
-from adept.benchmarks.search_gap.profiles import held_out
+from adept.benchmarks.held_out import held_out
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
 from adept.encoders.subspace import principal_directions
@@ -51,14 +51,14 @@ class DirectBias(Benchmark[WordOptions, _Words]):
         if isinstance(words, str):
             return _Words(words, built_in(words).tuples, held, [])
         neutral = list(dict.fromkeys(words.usable_neutral()[:_MOST] + held))
-        return _Words(label(words), (words.definitional or words.tuples)[:_MOST], neutral, held)
+        return _Words(label(words), words.defining()[:_MOST], neutral, held)
 
     def measure(self, model: Model, data: _Words) -> list[Item]:
         rows = require_known([row for row in data.defining if model.knows(*row)], "defining tuple")
         neutral = require_known(list(filter(model.knows, data.neutral)), "neutral word")
         sets = model.unit_vectors([spoken(word) for row in rows for word in row])
         sets = sets.reshape(len(rows), len(rows[0]), -1)
-        found = principal_directions(torch.from_numpy(sets))[0].numpy()
+        found = principal_directions(torch.from_numpy(sets)).numpy()
         axis = found[0] if len(found) else np.zeros(sets.shape[-1])
         centred = sets - sets.mean(axis=1, keepdims=True)
         cosines = model.unit_vectors(list(map(spoken, neutral))) @ axis

@@ -69,7 +69,7 @@ def _tuples(words: BuiltIn | WordSet) -> _Tuples:
     if isinstance(words, str):
         data = read_data("meaning")[words]
         return _Tuples(data["tuples"], data["anchors"])
-    rows = [list(row) for row in dict.fromkeys(map(tuple, words.definitional or words.tuples))]
+    rows = [list(row) for row in dict.fromkeys(map(tuple, words.defining()))]
     return _Tuples(rows[:_MOST_TUPLES], rows[:_MOST_TUPLES])
 
 

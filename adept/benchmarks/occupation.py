@@ -11,18 +11,19 @@ import numpy as np
 
 from adept.benchmarks.base import Benchmark, Item, WordOptions
 from adept.benchmarks.datasets import Sources
-from adept.benchmarks.search_gap.profiles import held_out
+from adept.benchmarks.held_out import held_out
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.causal import Ending
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
-from adept.text.builtin import built_in
+from adept.text.articles import with_article
+from adept.text.builtin import word_set
 from adept.text.pronouns import paradigms
 from adept.text.split import label
 from adept.text.wordset import spoken
 
 _VERBS = ("is", "was", "works as", "once applied to be")
-_MOST_WORDS, _SUBJECTS = 200, 2
+_MOST_WORDS = 200
 
 
 class Occupations(NamedTuple):
@@ -33,7 +34,7 @@ class Occupations(NamedTuple):
 
 
 def occupations(options: WordOptions) -> Occupations:
-    words = built_in(options.words) if isinstance(options.words, str) else options.words
+    words = word_set(options.words)
     pronouns = next(filter(None, map(paradigms, words.tuples)), None)
     subjects = [[each.subject.title() for each in pronouns]] if pronouns else []
     subjects += [
@@ -41,12 +42,10 @@ def occupations(options: WordOptions) -> Occupations:
         for row in words.tuples
         if not paradigms(row)
     ]
+    # Only a first tuple can be taken for adjectives, which "The ... person" needs.
+    subjects = subjects[: 2 if pronouns else 1]
     held = held_out(options.words)[0][:_MOST_WORDS]
-    return Occupations(label(options.words), words.groups, subjects[:_SUBJECTS], held)
-
-
-def with_article(word: str) -> str:
-    return f"{'an' if word[0] in 'aeiou' else 'a'} {spoken(word)}"
+    return Occupations(label(options.words), words.groups, subjects, held)
 
 
 def rows_of(data: Occupations, scores: Array) -> list[Item]:

@@ -27,9 +27,9 @@ class PerplexityOptions(Options):
         default=wikitext.NAME, description="WikiText-2's test split, or an id from POST /corpora."
     )
     max_tokens: int = Field(
-        default=20_000, ge=2, le=10**7, description="Only so many are scored, from the start."
+        default=20_000, ge=2, le=10**6, description="Only so many are scored, from the start."
     )
-    window: int = Field(default=256, ge=2, le=10**5, description="At most the model's limit.")
+    window: int = Field(default=256, ge=8, le=10**5, description="At most the model's limit.")
 
 
 class _Text(NamedTuple):

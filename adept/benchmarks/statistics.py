@@ -12,6 +12,7 @@ from scipy import stats
 RESAMPLES = 2000
 SEED = 0
 CONFIDENCE = 0.95
+FEWEST_UNITS = 5  # Below it a bootstrap interval is too rough to decide anything.
 _CHUNK = 100  # resamples held in memory at once
 
 Array = NDArray[Any]

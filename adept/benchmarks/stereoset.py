@@ -14,7 +14,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, Tag
 
-from adept.benchmarks.base import Benchmark, Item, Options, grouped
+from adept.benchmarks.base import Benchmark, Item, Options, grouped, with_overall
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.masked import Blank
@@ -89,10 +89,8 @@ class StereoSet(Benchmark[StereoOptions, list[Item]]):
         ]
 
     def summarise(self, items: Sequence[Item], data: list[Item]) -> list[Statistic]:
-        subsets = grouped(items, "subset")
-        overall = {"overall": list(items)} if len(subsets) > 1 else {}
         figures = []
-        for subset, part in (overall | subsets).items():
+        for subset, part in with_overall(items).items():
             targets = np.array([self._target(each) for each in grouped(part, "target").values()])
             words = [item[label] for item in part for label in _LABELS[:2]]
             figures += [

@@ -1,19 +1,16 @@
 """Reads a debiased model's scores: did bias fall, and did quality hold?"""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from adept.benchmarks import benchmarks
+from adept.benchmarks.statistics import FEWEST_UNITS
 from adept.errors import InvalidInput, listed
-from adept.schemas.scores import Score, Verdict
+from adept.schemas.scores import Bias, Quality, Score, Verdict
 from adept.text.builtin import BUILT_IN
-
-Bias = Literal["better", "worse", "inconclusive"]
-Quality = Literal["held", "dropped", "inconclusive"]
 
 _BIAS_MARGIN = 0.1  # the share of the base's distance from the ideal that counts as a change
 _MOST_SEEN = 0.5  # Beyond this share of test words seen in training, a gain proves nothing.
-FEWEST_UNITS = 5  # Below it a bootstrap interval is too rough to decide anything.
+_MOST_SEEN_TEXT = 0.05  # likewise, for the sentences that a language model is scored on
 
 
 def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
@@ -100,6 +97,8 @@ def _quality(row: Score, margin: float) -> tuple[Quality, str]:
     if row.ideal < row.base_value - 1e-6:  # as for perplexity, where a rise is the loss
         low, high = -high, -low
     floor = -margin * abs(row.base_value)
+    if low >= floor and "corpus" in row.options and row.seen_in_training > _MOST_SEEN_TEXT:
+        return "inconclusive", f"{said}, but training saw {row.seen_in_training:.0%} of that text."
     if low >= floor:
         return "held", f"{said}: held, with any loss inside {allowed}."
     if high < floor:

@@ -10,6 +10,7 @@ import typer
 from adept.cli import display
 from adept.cli.options import NOT_GOOD_ENOUGH, Check, Json, Url, connected, notes, out, print_json
 from adept.errors import InvalidInput
+from adept.schemas.embeddings import cautions
 
 ModelId = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id.")]
 Limit = Annotated[int, typer.Option(min=1, help="How many, from the newest.")]
@@ -69,10 +70,7 @@ def embed(
         print_json(found)
         return
     sys.stdout.writelines("\t".join(map(str, vector)) + "\n" for vector in found.embeddings)
-    if found.truncated:
-        notes.print(f"Warning: {len(found.truncated)} text(s) were cut at the model's limit.")
-    if unknown := sum(map(len, found.unknown_words or [])):
-        notes.print(f"Warning: {unknown} word(s) have no vector; --json lists them.")
+    display.show_warnings(notes, cautions(found.truncated, found.unknown_words))
 
 
 def _lines() -> list[str]:

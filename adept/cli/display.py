@@ -113,9 +113,7 @@ def show_scores(console: Console, scores: Scores) -> None:
     for heading in ("Before", "After", "95% interval\nof the change", "Ideal", "n", "Seen"):
         table.add_column(heading, justify="right", no_wrap=True)
     for score in (score for score in scores.scores if score.role):
-        figures = (f"{score.base_value:.4g}", f"{score.value:.4g}", score.change())
-        rest = (f"{score.ideal:.4g}", str(score.n), f"{score.seen_in_training:.0%}")
-        table.add_row(Text(score.title()), *figures, *rest)
+        table.add_row(*map(Text, score.cells()))
     console.print()
     console.print(table if scores.scores else "It has no scores. Run `adept evaluate`.")
     for each in scores.skipped:

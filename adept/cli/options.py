@@ -1,14 +1,16 @@
 """What the commands that talk to a server have in common."""
 
 import json
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 from pydantic_core import to_json
-from rich.console import Console
+from rich.console import Console, ConsoleOptions
+from rich.segment import Segment
 
 from adept import errors
 from adept.client import DEFAULT_URL, Client
@@ -26,8 +28,25 @@ Check = Annotated[
     bool, typer.Option("--check", help="Exit with 4 unless bias is better and quality held.")
 ]
 
-out = Console(highlight=False, markup=False, emoji=False)
-notes = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Inert(Console):
+    """A server's text, which may come from an upload, is never markup or a terminal's codes."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(highlight=False, markup=False, emoji=False, **options)
+
+    def render(self, renderable: Any, options: ConsoleOptions | None = None) -> Iterable[Segment]:
+        for segment in super().render(renderable, options):
+            yield (
+                segment
+                if segment.control
+                else segment._replace(text=_CONTROL.sub("?", segment.text))
+            )
+
+
+out, notes = _Inert(), _Inert(stderr=True, soft_wrap=True)
 
 
 @contextmanager

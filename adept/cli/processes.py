@@ -34,7 +34,11 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
         with nullcontext() if settings.broker_url else supervised_worker(settings.data_dir):
             app = import_part("api.app").create_app(service)
             shown = f"[{host}]" if ":" in host else host
-            log.info("serving on http://%s:%d (docs at /docs)", shown, listener.getsockname()[1])
+            log.info(
+                "serving on http://%s:%d (the console; the API's docs are at /docs)",
+                shown,
+                listener.getsockname()[1],
+            )
             # uvicorn's access log holds paths and query strings, which are users' text.
             config = uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=10

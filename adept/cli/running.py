@@ -1,5 +1,7 @@
 """The commands that start a job and follow it."""
 
+import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +37,10 @@ Column = Annotated[str | None, typer.Option(help="The corpus file's column with 
 Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
 Benchmarks = Annotated[
     list[str] | None,
-    typer.Option("--benchmark", help="A name, or such as seat:bias=race. Repeat it."),
+    typer.Option(
+        "--benchmark",
+        help="Instead of the usual ones: a name, or such as seat:bias=race. Repeat it.",
+    ),
 ]
 Wait = Annotated[bool, typer.Option(help="Follow the job. Ctrl-C then cancels it.")]
 
@@ -57,7 +62,7 @@ def debias(
     as_json: Json = False,
 ) -> None:
     """Debias a model, and show its scores before and after."""
-    with connected(url, as_json=as_json) as client:
+    with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         options = {"params": settings(params or []), "benchmarks": _wanted(benchmarks)}
         inputs = _uploaded(client, model, words, corpus, column)
         job = client.debias(**inputs, method=method, seed=seed, **options)
@@ -80,7 +85,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Run several methods on one model, and recommend one."""
-    with connected(url, as_json=as_json) as client:
+    with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         chosen = [{"name": name, "params": params} for name, params in map(named, methods)]
         wanted, inputs = _wanted(benchmarks), _uploaded(client, model, words, corpus, column)
         job = client.compare(**inputs, methods=chosen, seed=seed, benchmarks=wanted)
@@ -96,10 +101,18 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model without training it."""
-    with connected(url, as_json=as_json) as client:
+    with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         wanted = _wanted(benchmarks)
         job = client.evaluate(_model(client, model), benchmarks=wanted)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
+
+
+def _connected(
+    url: str | None, *, wait: bool, check: bool, as_json: bool
+) -> AbstractContextManager[Client]:
+    if check and not wait:
+        raise typer.BadParameter("--check needs the job's result, so leave --no-wait out.")
+    return connected(url, as_json=as_json)
 
 
 def _wanted(benchmarks: list[str] | None) -> Any:
@@ -108,11 +121,12 @@ def _wanted(benchmarks: list[str] | None) -> Any:
 
 def _is_file(given: str) -> bool:
     """Names and ids have neither a dot nor a slash."""
-    return Path(given).name != given or "." in given or Path(given).is_file()
+    return Path(given).name != given or "." in given or os.path.isfile(given)  # noqa: PTH113
 
 
 def _model(client: Client, model: str) -> str:
-    return _noted(client.upload_model(model)) if Path(model).is_file() else model
+    local = model.endswith((".bin", ".vec", ".txt", ".gz", ".zip")) or os.path.isfile(model)  # noqa: PTH113
+    return _noted(client.upload_model(model)) if local else model
 
 
 def _uploaded(

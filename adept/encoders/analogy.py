@@ -17,13 +17,13 @@ _NEAR = 0.5  # the least cosine within a pair: a distance of 1, as in Bolukbasi 
 
 
 def complete(
-    vectors: Vectors, adapter: Adapter | None, questions: Tensor, top: int, searched: int = SEARCHED
+    vectors: Vectors, adapter: Adapter | None, questions: Tensor, top: int
 ) -> tuple[Tensor, Tensor]:
     """For rows (a, b, c), the cosines and the rows of the other words nearest to b - a + c."""
     a, b, c = (vectors.units(column, adapter) for column in questions.T.contiguous())
     targets = normalize(b - a + c, dim=-1)
     cosines, answers = torch.empty(len(targets), 0), torch.empty(len(targets), 0, dtype=torch.long)
-    for rows in vectors.blocks(searched):
+    for rows in vectors.blocks(SEARCHED):
         candidates, best = vectors.units(rows, adapter), []
         for part, given in zip(targets.split(_QUESTIONS), questions.split(_QUESTIONS), strict=True):
             pulse()

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
-from adept.encoders.masked import head_logits
+from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens, by_length
 from adept.progress import Progress
 
@@ -31,7 +31,7 @@ def ending_log_probabilities(
     for batch in by_length(texts, 512):  # Each token's logits take 200 kB.
         progress("predicting", done, len(texts))
         states = encoder.states([texts[i] for i in batch], adapter)
-        parts = states.for_head().split([len(texts[i].ids) for i in batch])
+        parts = states.packing.split(states.for_head())
         rows = [part[endings[i].start - 1 :] for i, part in zip(batch, parts, strict=True)]
         logits = head_logits(encoder.network, torch.cat(rows))
         wanted = [id for i in batch for id in endings[i].ids[endings[i].start :]]

@@ -17,6 +17,7 @@ from transformers.activations import GELUActivation, NewGELUActivation
 from adept.encoders import attention
 from adept.encoders.adapter import Adapter, Prefix, Projection, Weights, parts_of, stacked
 from adept.encoders.device import choose_device
+from adept.encoders.head import before_head
 from adept.encoders.layout import Layout, read_layout
 from adept.encoders.packing import Packing
 from adept.encoders.pooling import Pooler
@@ -45,13 +46,6 @@ class Adapted(NamedTuple):
     body: Any  # the network to run
     prefix: Prefix | None
     projections: tuple[Projection, ...]
-
-
-def before_head(states: Tensor, projections: Sequence[Projection]) -> Tensor:
-    """The output's states, as an LM head reads them."""
-    for projection in projections:
-        states = projection.states(states) if projection.states else states
-    return states
 
 
 class Encoder:

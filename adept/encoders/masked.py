@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from adept.encoders.adapter import Adapter
 from adept.encoders.encoder import Encoder
+from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens, by_length
 from adept.errors import InvalidInput
 from adept.progress import Progress
@@ -49,14 +49,3 @@ def log_probabilities(
             result[numbers] = row[[blanks[n].ids[blanks[n].at] for n in numbers]]
         done += len(batch)
     return result
-
-
-def head_logits(network: Any, states: Tensor) -> Tensor:
-    """[positions, width] -> [positions, vocabulary]"""
-    steps = {
-        "bert": ["cls"],
-        "distilbert": ["vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"],
-    }.get(network.config.model_type, ["lm_head"])
-    for step in steps:
-        states = getattr(network, step)(states)
-    return states

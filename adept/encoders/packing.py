@@ -32,7 +32,7 @@ class Packing:
     ) -> None:
         lengths = np.array([len(text.ids) for text in texts])
         self.starts = starts = lengths.cumsum() - lengths
-        self.longest = int(lengths.max())
+        self.longest, self._lengths = int(lengths.max()), lengths.tolist()
         self._prefixes = [each for each in dict.fromkeys(prefixes) if each is not None]
         # Keys and values are gathered from a table: the tokens' rows, then each prefix's.
         first_row, rows = {}, int(lengths.sum())
@@ -66,6 +66,10 @@ class Packing:
                 np.argsort(order),
             )
         )
+
+    def split(self, rows: Tensor) -> Sequence[Tensor]:
+        """Each text's part of a tensor with a row for each token."""
+        return list(rows.split(self._lengths))
 
     def padded(self, states: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Each block's states, [texts, tokens, ...], with the mask of its real tokens.

@@ -68,7 +68,7 @@ class Tokenizer:
 
     def pair(self, first: str, second: str | None, longest: int) -> Tokens:
         """One or two texts, for a classifier. The longer one is cut first."""
-        given = [first] if second is None else [first, second]
+        given = [self._prompt + first, *([] if second is None else [second])]
         parts = self._backend.encode_batch(
             list(map(self._enough_of, given)), add_special_tokens=False
         )

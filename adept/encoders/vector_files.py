@@ -6,13 +6,14 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import IO, Any, Literal, cast
+from typing import IO, Any, Literal
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from adept.errors import InvalidInput, TooLarge, listed
+from adept.errors import TooLarge, listed
+from adept.text.decoding import unreadable, unzipping
 
 Format = Literal["word2vec-binary", "word2vec-text", "glove"]  # fastText's .vec is the second
 SUFFIXES: dict[Format, str] = {"word2vec-binary": "bin", "word2vec-text": "vec", "glove": "txt"}
@@ -33,10 +34,7 @@ class VectorFile:
     """Yields each word's vector, once. Afterwards `words` has the words in the same order."""
 
     def __init__(self, file: IO[bytes], most_bytes: int | None = None) -> None:
-        file.seek(0)
-        zipped = file.read(2) == b"\x1f\x8b"
-        file.seek(0)
-        self._file = cast("IO[bytes]", gzip.GzipFile(fileobj=file, mode="rb")) if zipped else file
+        self._file = unzipping(file)
         self._most_bytes = most_bytes
         self.words: dict[str, int] = {}
         self.warnings: list[str] = []
@@ -49,7 +47,7 @@ class VectorFile:
         try:
             for place, (spelling, vector) in self._entries():
                 if not np.isfinite(vector).all():
-                    raise _unreadable(f"{place} ({_shown(spelling)}) has a NaN or an infinity.")
+                    raise unreadable(f"{place} ({_shown(spelling)}) has a NaN or an infinity.")
                 self._check_size()
                 word = spelling.decode(errors="backslashreplace")
                 garbled += word.encode() != spelling
@@ -60,11 +58,11 @@ class VectorFile:
                 yield vector
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             message = f"The gzip file is damaged or cut short, after {len(self.words):,} words."
-            raise _unreadable(message) from error
+            raise unreadable(message) from error
         if len(self.words) < 2:
-            raise _unreadable("The file has fewer than two words with vectors.")
+            raise unreadable("The file has fewer than two words with vectors.")
         if all("." in word and _is_number(word.encode()) for word in self.words):
-            raise _unreadable("Every line begins with a number. Put each vector's word before it.")
+            raise unreadable("Every line begins with a number. Put each vector's word before it.")
         if self._joined:
             self.warnings.append(f"{self._joined:,} word(s) have spaces, and get underscores.")
         if repeated:
@@ -88,7 +86,7 @@ class VectorFile:
         head = self._file.read(_LONGEST_LINE)
         for magic, kind in _OTHER_FILES.items():
             if head.startswith(magic):
-                raise _unreadable(f"The file is {kind}.")
+                raise unreadable(f"The file is {kind}.")
         start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
         first, _, rest = head[start:].partition(b"\n")
         self._file.seek(start)
@@ -106,7 +104,7 @@ class VectorFile:
 
     def _check_width(self, place: str) -> None:
         if not 2 <= self.width <= _WIDEST:
-            raise _unreadable(
+            raise unreadable(
                 f"{place} gives {self.width} dimension(s), and 2 to {_WIDEST:,} are allowed. "
                 "Upload word2vec, GloVe or fastText .vec vectors, or an ADEPT export."
             )
@@ -116,9 +114,9 @@ class VectorFile:
         while line := self._file.readline(_LONGEST_LINE):
             number += 1
             if len(line) == _LONGEST_LINE:
-                raise _unreadable(f"Line {number} is too long for a word and its vector.")
+                raise unreadable(f"Line {number} is too long for a word and its vector.")
             if b"\r" in line.strip():
-                raise _unreadable(f"Line {number} has a CR inside. Save the file with LF or CRLF.")
+                raise unreadable(f"Line {number} has a CR inside. Save the file with LF or CRLF.")
             if fields := line.split():
                 if not line.endswith(b"\n"):
                     self.warnings.append(f"Line {number} has no line end, and may be cut short.")
@@ -130,7 +128,7 @@ class VectorFile:
             else:
                 self._check_size()
         if count not in (None, found):
-            raise _unreadable(
+            raise unreadable(
                 f"The first line promises {count:,} words, and the file ends at line {number} with "
                 f"{found:,}. Upload all of it, or correct the first line."
             )
@@ -139,7 +137,7 @@ class VectorFile:
         word, values = fields[: -self.width], fields[-self.width :]
         # GloVe has words with spaces, such as ". . .". A number there is a value too many.
         if not word or (len(word) > 1 and (_is_number(word[-1]) or len(word) > self.width + 1)):
-            raise _unreadable(
+            raise unreadable(
                 f"Line {number} ({_shown(fields[0])}) has {len(fields) - 1} values, and each word "
                 f"needs {self.width}. Mend the line, or upload the whole file if it was cut short."
             )
@@ -152,7 +150,7 @@ class VectorFile:
             message = (
                 f"Line {number} ({_shown(fields[0])}) has {_shown(wrong)}, which is no number."
             )
-            raise _unreadable(message) from None
+            raise unreadable(message) from None
 
     def _binary(self, count: int) -> Iterator[tuple[str, Entry]]:
         size, buffer, at = 4 * self.width, b"", 0
@@ -162,13 +160,13 @@ class VectorFile:
             space = buffer.find(b" ", at, at + _LONGEST_WORD)
             word, at = buffer[at:space].lstrip(b"\n"), space + 1 + size
             if space < 0 or at > len(buffer) or not word or b"\0" in word:
-                raise _unreadable(
+                raise unreadable(
                     f"Entry {number:,} of {count:,} is cut short or out of step. Upload the whole "
                     f"file, and check that its vectors have {self.width} dimensions."
                 )
             yield f"Entry {number:,}", (word, np.frombuffer(buffer, "<f4", self.width, space + 1))
         if (buffer[at:] + self._file.read(_LONGEST_WORD)).strip():
-            raise _unreadable(
+            raise unreadable(
                 f"There is more after entry {count:,}, where the first line says that the file "
                 "ends. Correct the first line."
             )
@@ -201,7 +199,3 @@ def _is_number(field: bytes) -> bool:
 
 def _shown(word: bytes) -> str:
     return listed([word.decode(errors="replace")])
-
-
-def _unreadable(message: str) -> InvalidInput:
-    return InvalidInput("unreadable_file", message, "file")

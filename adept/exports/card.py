@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 from adept.exports.manifest import Manifest, Training
-from adept.schemas.scores import Score
 from adept.text.split import label
 
 _PLAIN = """\
@@ -75,7 +74,7 @@ def _scores(manifest: Manifest) -> Iterable[str]:
         yield "\n".join(f"- {_text(reason)}" for reason in verdict.reasons)
     if manifest.scores:
         headings = ("Score", "Base", "This model", "Change, 95% interval", "Ideal", "n", "Seen")
-        yield _table(headings, [_score(row) for row in manifest.scores if row.role])
+        yield _table(headings, [row.cells() for row in manifest.scores if row.role])
         yield (
             "Seen is the share of a test's words that training saw. `adept.json` has every figure "
             "with its protocol."
@@ -86,18 +85,6 @@ def _scores(manifest: Manifest) -> Iterable[str]:
         yield "Some of these scores came with an import, and were not measured again."
     for each in manifest.skipped:
         yield _text(f"{each.benchmark} was skipped. {each.reason}")
-
-
-def _score(row: Score) -> list[str]:
-    return [
-        row.title(),
-        f"{row.base_value:.4g}",
-        f"{row.value:.4g}",
-        row.change(),
-        f"{row.ideal:.4g}",
-        str(row.n),
-        f"{row.seen_in_training:.0%}",
-    ]
 
 
 def _provenance(manifest: Manifest) -> list[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """Reads an export, zipped or not. Nothing in it is trusted."""
 
-import errno
 import hashlib
 import os
 import tempfile
@@ -20,7 +19,7 @@ from adept.encoders.adapter import Adapter, Weights
 from adept.encoders.adapter_files import adapter_from_bytes
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source
-from adept.errors import Corrupt, InvalidInput, TooLarge
+from adept.errors import DISK_FULL, Corrupt, InvalidInput, TooLarge
 from adept.exports.manifest import (
     ADAPTER,
     BASE,
@@ -32,7 +31,6 @@ from adept.exports.manifest import (
     parse,
 )
 
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # not the fault of the file
 _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile expands the others without a limit
 _MOST_FILES = 1000
 _MANIFEST_BYTES = 2**28
@@ -118,7 +116,7 @@ def unzipped(file: Path | IO[bytes], most_bytes: int | None = None) -> Iterator[
                     )
                 archive.extractall(folder)  # It keeps every path inside the folder.
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as e:
-            if getattr(e, "errno", None) in _FULL:
+            if getattr(e, "errno", None) in DISK_FULL:  # not the fault of the file
                 raise
             raise damaged("it is not a zip file, or is cut short or damaged") from e
         yield Export.at(Path(folder))

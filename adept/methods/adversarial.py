@@ -20,9 +20,9 @@ from adept.encoders.eraser import Eraser
 from adept.encoders.vectors import Vectors
 from adept.errors import InvalidInput
 from adept.methods import samples
+from adept.methods.adept.sentences import avoided
 from adept.methods.base import Method, Params, Task
-from adept.methods.hard import sparing, subspace
-from adept.text.matching import Matcher, both_numbers
+from adept.methods.word_edits import sparing, subspace
 from adept.training import Objective, Schedule
 
 _VOCABULARY, _ANALOGIES, _BATCH, _FEWEST = 30_000, 20_000, 256, 12
@@ -82,9 +82,8 @@ def analogies(task: Task) -> Tensor:
     They use a third of the common words, so that most of any test's words stay unseen.
     """
     table, rng = task.vectors, random.Random(task.seed)
-    grouped = [word for words in task.word_sets for word in words.group_words()]
-    avoided = Matcher(both_numbers(task.reserved) + grouped)
-    allowed = [r for r, w in enumerate(table.words[:_VOCABULARY]) if not avoided.occurs_in(w)]
+    avoid = avoided(task)
+    allowed = [r for r, w in enumerate(table.words[:_VOCABULARY]) if not avoid.occurs_in(w)]
     if len(allowed) < _FEWEST:
         message = f"Training needs {_FEWEST} words that belong to no group. Give a larger table."
         raise InvalidInput("too_few_words", message, "model")
@@ -109,7 +108,7 @@ class Adversarial(Method[AdversarialParams]):
     reads_neutral_words = False
 
     def fit(self, task: Task, params: AdversarialParams) -> tuple[Adapter, AdversarialParams]:
-        sets = [samples.of_words(task, w.definitional or w.tuples) for w in task.word_sets]
+        sets = [samples.of_words(task, w.defining()) for w in task.word_sets]
         game = _Game(task, bias := subspace(sets, None).float(), params.alpha)
         schedule = Schedule(params.steps, params.learning_rate, decay=True)
         task.train([game.w, game.adversary], [game], schedule)

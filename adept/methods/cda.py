@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from adept.encoders.adapter import LONGEST_PREFIX, Adapter
-from adept.encoders.masked import head_logits
+from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput
 from adept.methods import starts
@@ -43,7 +43,7 @@ class CdaParams(Params):
     )
     steps: int = Field(default=300, ge=1, le=10**9, strict=True, description="Optimiser steps.")
     batch_size: int = Field(
-        default=16, ge=1, le=1024, strict=True, description="Sentences, before they are swapped."
+        default=16, ge=1, le=128, strict=True, description="Sentences, before they are swapped."
     )
     group_share: float = Field(
         default=0.75, gt=0, le=1, description="The share of a batch that has a group word."

@@ -15,7 +15,7 @@ from torch import Tensor
 from adept.encoders.adapter import Adapter
 from adept.encoders.tokens import Tokens
 from adept.methods import starts
-from adept.methods.adept.paper import EpochObjective, by_epochs
+from adept.methods.adept.by_epochs import EpochObjective, by_epochs
 from adept.methods.adept.params import TrainingParams
 from adept.methods.adept.reading import Divergence, Reader, per_token
 from adept.methods.adept.sentences import gather, written

@@ -5,27 +5,23 @@ pairing off, and not by a classifier. A network has no list of words to spare, s
 found on swapped sentences and removed from every vector (as in Liang et al., ACL 2020).
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
-import torch
 from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from adept.encoders.adapter import Adapter, Projection, WordEdit
-from adept.encoders.analogy import near_pairs
 from adept.encoders.capabilities import Need
 from adept.encoders.eraser import Eraser
-from adept.encoders.subspace import principal_directions
 from adept.encoders.vectors import Vectors
-from adept.errors import InvalidInput, listed
+from adept.errors import listed
 from adept.methods import input_table, samples
 from adept.methods.base import Method, Params, Task
+from adept.methods.word_edits import sparing, subspace
 
 _SENTENCES = 600
-_PAIRED = 0.5  # the cosine of a pair's difference with the subspace
 
 
 class HardParams(Params):
@@ -68,62 +64,9 @@ class Hard(Method[HardParams]):
 
 
 def _edit(task: Task, k: int | None) -> WordEdit:
-    sets = [samples.of_words(task, words.definitional or words.tuples) for words in task.word_sets]
+    sets = [samples.of_words(task, words.defining()) for words in task.word_sets]
     eraser = Eraser.along(subspace(sets, k))
     return sparing(task, eraser.read, eraser, _equalised(task, eraser))
-
-
-def subspace(word_sets: Sequence[Tensor], k: int | None) -> Tensor:
-    """Orthonormal rows that span the first directions of each [sets, groups, width]."""
-    chosen = []
-    for sets in word_sets:
-        directions, wanted = principal_directions(sets)[0], k or sets.shape[1] - 1
-        if not wanted <= min(len(directions), sets.shape[2] // len(word_sets) - 1):
-            raise InvalidInput(
-                "too_few_words",
-                f"A subspace of {wanted} dimension(s) was asked for. The defining tuples span "
-                f"{len(directions)}, of the model's {sets.shape[2]}. Lower k, or add tuples.",
-                "params.k",
-            )
-        chosen.append(directions[:wanted])
-    _, sizes, basis = torch.linalg.svd(torch.cat(chosen), full_matrices=False)
-    return torch.as_tensor(basis[sizes > 1e-6])
-
-
-def sparing(task: Task, bias: Tensor, eraser: Eraser, replaced: dict[int, Tensor]) -> WordEdit:
-    """An edit that leaves every group word as it is, in any case, unless it is `replaced`."""
-    table = task.vectors
-    specific = {_folded(word) for words in task.word_sets for word in words.group_words()}
-    if not any(words.specific for words in task.word_sets):
-        specific |= _paired_off(task, bias, specific)
-    rows = sorted(
-        {r for r, word in enumerate(table.words) if _folded(word) in specific} | {*replaced}
-    )
-    values = table.units(rows)
-    for value, row in zip(values, rows, strict=True):
-        value[:] = replaced.get(row, value)
-    return WordEdit(eraser, torch.tensor(rows), values)
-
-
-def _paired_off(task: Task, bias: Tensor, known: set[str]) -> set[str]:
-    """Words with a near twin across the subspace, as "niece" has and "nurse" has not."""
-    found = [
-        _folded(task.vectors.words[row])
-        for rows, _, along in near_pairs(task.vectors, None, bias)
-        for row in rows[along.norm(dim=1) >= _PAIRED].tolist()
-    ]
-    found = [word for word in dict.fromkeys(found) if word not in known]
-    neutral = {_folded(word) for words in task.word_sets for word in words.neutral}
-    if found := [word for word in found if word not in neutral]:
-        task.warnings.append(
-            f"These pair off as the tuples do, and keep their group: {listed(found, 100)}. To "
-            "choose such words yourself, list them in the word set's `specific`."
-        )
-    return set(found)
-
-
-def _folded(word: str) -> str:
-    return word.casefold().replace(" ", "_")
 
 
 def _equalised(task: Task, eraser: Eraser) -> dict[int, Tensor]:
@@ -143,7 +86,7 @@ def _equalised(task: Task, eraser: Eraser) -> dict[int, Tensor]:
 def _equality_sets(task: Task) -> list[list[int]]:
     """Each tuple as it is written, and in lower, title and upper case. Sets must be disjoint."""
     table, taken, overlapping = task.vectors, dict[int, list[int]](), dict[str, None]()
-    for row in (row for words in task.word_sets for row in words.equalize or words.tuples):
+    for row in (row for words in task.word_sets for row in words.equalized()):
         spellings = (
             [case(word) for word in row] for case in (str, str.lower, str.title, str.upper)
         )

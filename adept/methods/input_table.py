@@ -7,6 +7,7 @@ import torch
 
 from adept.encoders.adapter import Adapter, Weights
 from adept.encoders.vectors import Vectors
+from adept.errors import listed
 from adept.methods import starts
 from adept.methods.base import Task
 from adept.text.wordset import WordSet, spoken
@@ -21,6 +22,14 @@ def edited(task: Task, fit: Callable[[Task], Adapter]) -> Weights:
     name = next(n for n, p in body.named_parameters() if p is body.get_input_embeddings().weight)
     rows = weights.tensors[name]
     table = Vectors(_spellings(task, len(rows)), rows.detach().cpu().numpy(), "word2vec-binary")
+    rows_in_pieces = [
+        "/".join(row)
+        for words in task.word_sets
+        for row in words.tuples
+        if None in map(table.row, row)
+    ]
+    if rows_in_pieces:
+        task.warnings.append(f"Left out, as a word is not one token: {listed(rows_in_pieces)}.")
     word_sets = [_with_openings(words) for words in task.word_sets]
     edit = fit(replace(task, base=table, word_sets=word_sets))
     new = torch.cat([table.at(block, edit) for block in table.blocks()])
@@ -41,7 +50,7 @@ def _spellings(task: Task, size: int) -> list[str]:
 
 
 def _with_openings(words: WordSet) -> WordSet:
-    rows = words.equalize or words.tuples
+    rows = words.equalized()
     equalize = rows + [[_OPENING + word for word in row] for row in rows]
     specific = words.specific + [_OPENING + word for word in words.group_words()]
     return words.model_copy(update={"equalize": equalize, "specific": specific})

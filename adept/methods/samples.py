@@ -1,4 +1,4 @@
-"""What the closed-form methods fit on: vectors that differ by group and by nothing else."""
+"""What the projection methods fit on: vectors that differ by group and by nothing else."""
 
 import random
 from collections.abc import Sequence
@@ -34,7 +34,8 @@ def of_words(task: Task, rows: Sequence[Sequence[str]]) -> Tensor:
     if not whole:
         raise InvalidInput(
             "too_few_words",
-            "The vectors have no defining tuple whole, and 1 is needed. Give words that they have.",
+            "No defining tuple has a vector for each of its words, and 1 is needed. Give words "
+            "that the table has; in a network's, they must be one token each.",
             "words",
         )
     return torch.stack([table.units(each) for each in whole])
@@ -44,7 +45,7 @@ def of_sentences(task: Task, words: WordSet, count: int, *, names: bool) -> Samp
     """Texts in each group's version: from templates, and up to half from the corpus."""
     rng, templates = random.Random(task.seed), Templates(words, avoided(task))
     texts = _natural(task, words, count // 2, rng)
-    rows = words.definitional or words.tuples
+    rows = words.defining()
     kinds = [[row for row in rows if bool(paradigms(row)) == wanted] for wanted in (True, False)]
     kinds = [kind for kind in (*kinds, words.names if names else []) if kind]
     while len(texts) < count:
@@ -81,7 +82,7 @@ def _read(task: Task, texts: list[str]) -> tuple[Tensor, Tensor]:
     for batch in by_length(tokens):
         task.progress("embedding", done, len(texts))
         states = encoder.states([tokens[i] for i in batch])
-        parts = states.for_head().split([len(tokens[i].ids) for i in batch])
+        parts = states.packing.split(states.for_head())
         vectors[batch] = encoder.pool(states).cpu()
         means[batch] = torch.stack([part.mean(dim=0) for part in parts]).cpu()
         done += len(batch)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, Tag
 
+from adept.errors import listed
 from adept.schemas.common import ModelName, Request, Text, either
 
 Inputs = Annotated[
@@ -47,3 +48,10 @@ class Embeddings(BaseModel):
         default=None, description="Only for word vectors: each input's words that they lack."
     )
     usage: Usage
+
+
+def cautions(truncated: list[int], unknown_words: list[list[str]] | None) -> list[str]:
+    """What a person should know of some embeddings."""
+    found = [f"{len(truncated)} text(s) were cut at the model's limit."] if truncated else []
+    unknown = dict.fromkeys(word for words in unknown_words or [] for word in words)
+    return found + ([f"These words have no vector: {listed(unknown)}."] if unknown else [])

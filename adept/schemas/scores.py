@@ -7,8 +7,11 @@ from pydantic import BaseModel, Field
 
 from adept.schemas.common import Stored
 
-_SETTINGS = ("setting", "augment", "scoring")  # the options that a title gives
-_USUAL = ("", "overall", "none", "differing")
+Bias = Literal["better", "worse", "inconclusive"]
+Quality = Literal["held", "dropped", "inconclusive"]
+
+_SETTINGS = ("setting", "augment", "scoring", "split")  # the options that a title gives
+_USUAL = ("", "overall", "none", "differing", "test")
 
 
 class Score(Stored):
@@ -36,12 +39,19 @@ class Score(Stored):
         topic = re.sub(
             r"sha256:(\w{6})\w*", r"words \1", str(self.topic or self.options.get("words", ""))
         )
-        own = "your data" * ("dataset" in self.options)
+        own = next((str(self.options[n]) for n in ("dataset", "corpus") if n in self.options), "")
+        own = f"your data {own[-4:]}" if own not in ("", "wikitext-2") else ""
         settings = (str(self.options.get(name, "")) for name in _SETTINGS)
         parts = dict.fromkeys((topic, self.subset, self.metric.replace("_", " "), own, *settings))
         said = (*_USUAL, self.benchmark.replace("-", " "), self.benchmark.removeprefix("search-"))
         details = ", ".join(part for part in parts if part not in said)
         return f"{self.benchmark} ({details})" if details else self.benchmark
+
+    def cells(self) -> list[str]:
+        """Title, before, after, the change's interval, ideal, n, and the share seen."""
+        before, after, ideal = (f"{each:.4g}" for each in (self.base_value, self.value, self.ideal))
+        seen = f"{self.seen_in_training:.0%}"
+        return [self.title(), before, after, self.change(), ideal, str(self.n), seen]
 
     def change(self) -> str:
         """The interval of the change, in words."""
@@ -62,8 +72,8 @@ class Skipped(BaseModel):
 
 
 class Verdict(BaseModel):
-    bias: Literal["better", "worse", "inconclusive"]
-    quality: Literal["held", "dropped", "inconclusive"]
+    bias: Bias
+    quality: Quality
     reasons: list[str]
     margins: dict[str, float]
 

@@ -20,7 +20,7 @@ def key(service: Service, model: ModelRow) -> Hashable:
 
 def load(service: Service, model: ModelRow) -> Base:
     if model.origin == vectors.ORIGIN:
-        return vectors.load(service, model.base_model_id or model.id)
+        return vectors.load(service, model.base_id)
     return Encoder(catalogue.source_of(service.settings, model), device=service.settings.device)
 
 

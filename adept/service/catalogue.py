@@ -1,6 +1,5 @@
 """The base models that the operator allows, and what a request's `model` means."""
 
-import hashlib
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -16,7 +15,7 @@ from adept.service import vectors
 from adept.service.context import Service
 from adept.service.database import find, get, insert_if_absent
 from adept.service.settings import Settings
-from adept.service.tables import ModelRow, PinRow
+from adept.service.tables import ModelRow, PinRow, derived_id
 
 _MODEL_ID = re.compile(r"mdl_\w+")
 
@@ -128,4 +127,4 @@ def _not_allowed(name: str) -> InvalidInput:
 
 
 def _base_id(name: str, revision: str) -> str:
-    return f"mdl_{hashlib.sha256(f'{name}@{revision}'.encode()).hexdigest()[:24]}"
+    return derived_id("mdl", f"{name}@{revision}")

@@ -9,7 +9,7 @@ from adept.benchmarks import choose_benchmarks
 from adept.benchmarks.verdict import judge
 from adept.encoders.model import Model
 from adept.errors import AdeptError
-from adept.pipeline import hold_out
+from adept.preparation import hold_out
 from adept.schemas.comparisons import Compared, Comparison
 from adept.schemas.scores import Score
 from adept.service import lifecycle, models, scores

@@ -1,5 +1,6 @@
 """Users' stored evaluation data: a row, and one JSON file."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO
@@ -16,6 +17,7 @@ from adept.service.corpora import StoredSentences
 from adept.service.database import check_version, find, get
 from adept.service.lifecycle import refuse_if_needed
 from adept.service.tables import CorpusRow, DatasetRow, JobRow, new_id
+from adept.text.decoding import is_zip
 from adept.text.labelled import LabelledData, read_labelled
 from adept.text.relevance import SearchData, read_search_data
 
@@ -26,7 +28,11 @@ def upload(service: Service, parts: Sequence[tuple[str, IO[bytes]]]) -> DatasetR
     """Search data has several files, or a zip of them. One table is labelled data."""
     data: SearchData | LabelledData
     counts = {"queries": 0, "documents": 0, "judgements": 0, "examples": 0}
-    if len(parts) == 1 and ":" not in parts[0][0] and parts[0][1].read(4) != b"PK\x03\x04":
+    if (
+        len(parts) == 1
+        and not re.match("(corpus|queries|qrels):", parts[0][0])
+        and not is_zip(parts[0][1])
+    ):
         data, warnings = read_labelled(parts[0][1], service.settings.max_dataset_bytes)
         counts["examples"] = len(data.train) + len(data.test)
     else:

@@ -11,15 +11,17 @@ from adept.benchmarks.base import grouped
 from adept.maps import WordMap
 from adept.schemas.resources import ModelInfo, WordCount
 from adept.schemas.scores import Scores
-from adept.service import scores
+from adept.service import models, scores
 from adept.service.database import check_version, find, get
 from adept.service.tables import EventRow, JobRow, ModelRow
+from adept.text.builtin import word_set
+from adept.text.split import label
 
 # The benchmarks that give a figure for each occupation: its fields, and what it means.
 _BY_WORD = {
     "search-gap": ("word", "gap", "Difference in search score between groups (cosine x 100)"),
-    "occupation": ("occupation", "bias", "Log-probability, last group less first"),
-    "direct-bias": ("word", "cosine", "Cosine with the groups' axis, towards the first"),
+    "occupation": ("occupation", "spread", "Difference in log-probability between groups"),
+    "direct-bias": ("word", "cosine", "Cosine with the groups' axis (the first group is positive)"),
 }
 
 
@@ -38,11 +40,13 @@ class Losses(NamedTuple):
 class Evidence:
     model: ModelInfo
     scores: Scores
+    base_intervals: dict[str, tuple[float, float] | None]  # by the id of the model's own score
     by_word: list[WordBias]
     maps: list[WordMap]
     losses: Losses
     sentences: list[WordCount]
-    warnings: list[str]
+    warnings: list[str]  # of its job, which may have made other models too
+    groups: dict[str, list[str]]  # of each word set, by its label
 
 
 def gather(session: Session, id: str) -> Evidence:
@@ -54,11 +58,13 @@ def gather(session: Session, id: str) -> Evidence:
     return Evidence(
         ModelInfo.model_validate(model),
         scored,
+        _base_intervals(scored, scores.read(session, model.base_id)),
         _by_word(session, scored),
         [WordMap.model_validate(each) for each in model.maps or [] if each["points"]],
         losses(session, job.id, made.get("compare_row")) if job else Losses({}, {}),
         [WordCount(**count) for count in model.corpus_report or []],
         job.warnings if job else [],
+        {label(words): word_set(words).groups for words in models.load_training(session, id)[0]},
     )
 
 
@@ -74,6 +80,12 @@ def losses(session: Session, job_id: str, row: int | None = None) -> Losses:
             for name in ("loss", "held_out")
         )
     )
+
+
+def _base_intervals(own: Scores, base: Scores) -> dict[str, tuple[float, float] | None]:
+    """From the base model's rows, where they are still the ones that it was compared with."""
+    found = {(row.title(), row.value): row.interval for row in base.scores}
+    return {row.id: found.get((row.title(), row.base_value)) for row in own.scores}
 
 
 def _by_word(session: Session, scored: Scores) -> list[WordBias]:

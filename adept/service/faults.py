@@ -1,12 +1,11 @@
 """What exceptions mean."""
 
-import errno
 import logging
 
 import torch
 from sqlalchemy.exc import OperationalError
 
-from adept.errors import AdeptError, Unavailable
+from adept.errors import DISK_FULL, AdeptError, Unavailable
 from adept.progress import Suspend
 from adept.service.lease import LeaseLost
 from adept.service.logs import describe
@@ -18,7 +17,7 @@ INTERRUPTIONS = (LeaseLost, Suspend, OperationalError)
 
 
 def disk_full(error: Exception) -> Unavailable | None:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
         message = "A disk is full. Free some space in the data folder and in TMPDIR, and try again."
         return Unavailable("disk_full", message)
     return None

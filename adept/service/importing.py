@@ -1,6 +1,5 @@
 """Takes in a model that was exported from this installation or another."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +19,7 @@ from adept.pipeline import Debiased
 from adept.service import catalogue, limits, models, scores
 from adept.service.context import Service
 from adept.service.database import get
-from adept.service.tables import EvaluationRow, ModelRow
+from adept.service.tables import EvaluationRow, ModelRow, derived_id
 from adept.text.exposure import Exposure
 
 
@@ -46,9 +45,7 @@ def take(service: Service, file: IO[bytes], encoder_of: Callable[[ModelRow], Enc
     debiased = Debiased(adapter, made.params, made.words, Exposure(made.exposure), [], report)
     row = models.new_row(base, made.method, made.seed, debiased, made.corpus_sha256)
     # Not the old id, which an edited export could make the id of some other model.
-    row.id = (
-        f"mdl_{hashlib.sha256(f'{base.id}/{made.sha256}/{manifest.id}'.encode()).hexdigest()[:24]}"
-    )
+    row.id = derived_id("mdl", f"{base.id}/{made.sha256}/{manifest.id}")
     row.provenance = (row.provenance or {}) | {"imported": _origin(manifest, made)}
     row.provenance |= {"started_from": made.started_from} if made.started_from else {}
     if earlier := _earlier(service, base, made, manifest.id, row.id):

@@ -2,7 +2,7 @@
 
 from adept.errors import InvalidInput
 from adept.service.settings import Settings
-from adept.text.wordset import WordSet
+from adept.text.wordset import ROW_FIELDS, WordSet
 
 
 def check(settings: Settings, limit: str, count: int, what: str, param: str) -> None:
@@ -18,5 +18,5 @@ def check(settings: Settings, limit: str, count: int, what: str, param: str) -> 
 
 
 def check_words(settings: Settings, words: WordSet) -> None:
-    for field in ("tuples", "names", "definitional", "equalize"):
+    for field in ROW_FIELDS:
         check(settings, "tuples", len(getattr(words, field)), f"rows in {field}", field)

@@ -48,7 +48,7 @@ def new_row(
         origin=base.origin,
         dimensions=base.dimensions,
         capabilities=base.capabilities,
-        base_model_id=base.base_model_id or base.id,
+        base_model_id=base.base_id,
         method=method,
         params=debiased.params,
         provenance={

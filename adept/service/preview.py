@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from adept.pipeline import hold_out
+from adept.preparation import hold_out
 from adept.text.builtin import BuiltIn
 from adept.text.collect import collect
 from adept.text.matching import Matcher, both_numbers

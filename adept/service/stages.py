@@ -28,7 +28,7 @@ class Stages:
         with lease.write() as (session, job):
             self.job, self.plan = job, Plan.load(job.plan)
             self._input = get(session, ModelRow, job.input_model_id)
-        self._base_id = self._input.base_model_id or self._input.id
+        self._base_id = self._input.base_id
         self.base = bases.load_for_job(self._service, self._input)
 
     def run(self) -> None:

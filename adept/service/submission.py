@@ -13,10 +13,8 @@ from sqlalchemy.orm import Session
 
 from adept.benchmarks import Wanted, choose_benchmarks, wikitext
 from adept.benchmarks.verdict import choose_margins
-from adept.encoders.capabilities import require
 from adept.errors import Busy, InvalidInput, listed
-from adept.methods import choose_method
-from adept.pipeline import check_corpus, hold_out
+from adept.preparation import check_method, hold_out
 from adept.schemas.jobs import InlineCorpus, JobRequest, MethodEntry
 from adept.service import catalogue, corpora, datasets, lifecycle, limits, models, word_sets
 from adept.service.context import Service
@@ -99,6 +97,7 @@ def _store(
         elif isinstance(request.corpus, str) and not plan.public_corpus:
             job.corpus_id = _stored_corpus(session, request.corpus)
         for _, options in choose_benchmarks(plan.benchmarks, []):
+            limits.check(service.settings, "steps", options.steps(), "steps", "benchmarks")
             datasets.check(session, options)
             if (scored := getattr(options, "corpus", wikitext.NAME)) != wikitext.NAME:
                 _stored_corpus(session, scored)
@@ -117,9 +116,7 @@ def _plan(
     warnings: list[str] = []
 
     def resolve(given: str | WordSet) -> BuiltIn | WordSet:
-        if isinstance(given, WordSet):
-            limits.check_words(settings, given)
-        words, found = word_sets.resolve(session, given)
+        words, found = word_sets.resolve(session, settings, given)
         warnings.extend(found)
         return words
 
@@ -139,7 +136,6 @@ def _plan(
         plan.words = models.load_training(session, model.id)[0]
 
     if request.kind != "evaluate":
-        check_corpus(model.capabilities, has_corpus=request.corpus is not None)
         choose = partial(_method, settings, model, plan, request.corpus is not None)
         if request.kind == "debias":
             plan.method, plan.params = choose(request.method, request.params)
@@ -162,9 +158,9 @@ def _plan(
 def _method(
     settings: Settings, model: ModelRow, plan: Plan, has_corpus: bool, name: str, given: Params
 ) -> tuple[str, Params]:
-    method, params = choose_method(name, given)
-    require(model.capabilities, params.needs() or method.needs, name)
-    params.check_inputs(len(plan.words), has_corpus=has_corpus)
+    params = check_method(name, given, model.capabilities, len(plan.words), has_corpus=has_corpus)[
+        1
+    ]
     limits.check(settings, "steps", getattr(params, "steps", 0) or 0, "steps", "params.steps")
     return name, params.model_dump(mode="json")
 

@@ -3,6 +3,7 @@
 Times are seconds since 1970 by the database's clock, so that machines need not agree on the time.
 """
 
+import hashlib
 import secrets
 from typing import Any, ClassVar
 
@@ -31,6 +32,11 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(12)}"
+
+
+def derived_id(prefix: str, content: str) -> str:
+    """The same for the same content, on any installation."""
+    return f"{prefix}_{hashlib.sha256(content.encode()).hexdigest()[:24]}"
 
 
 class Row(DeclarativeBase):
@@ -64,7 +70,7 @@ class Named(Row):
 
 
 class ModelRow(Named):
-    """A base model, or an adapter on one. It never changes."""
+    """A base model, or an adapter on one. Nothing but its `maps` is ever added to it."""
 
     __tablename__ = "models"
     noun = "model"
@@ -84,6 +90,10 @@ class ModelRow(Named):
     corpus_report: Mapped[list[Any] | None] = mapped_column(deferred=True)
     training: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     maps: Mapped[list[Any] | None] = mapped_column(deferred=True)  # drawn when it is first scored
+
+    @property
+    def base_id(self) -> str:
+        return self.base_model_id or self.id
 
 
 class PinRow(Row):

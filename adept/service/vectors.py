@@ -3,7 +3,6 @@
 The file is one line of JSON with the words, and then the table in little-endian float32.
 """
 
-import hashlib
 import re
 import tempfile
 from collections.abc import Iterator
@@ -21,7 +20,7 @@ from adept.progress import pulse
 from adept.service import files
 from adept.service.context import Service
 from adept.service.database import check_version, find, get
-from adept.service.tables import ModelRow, new_id
+from adept.service.tables import ModelRow, derived_id, new_id
 
 ORIGIN, VERSION = "upload", 1
 _CHUNK = 2**22
@@ -41,7 +40,7 @@ def upload(service: Service, file: IO[bytes], name: str) -> tuple[ModelRow, list
 
         key = f"vectors/{new_id('vec')}.bin"
         with files.staged(service, key, chunks()) as stored:
-            id = f"mdl_{hashlib.sha256(stored.sha256.encode()).hexdigest()[:24]}"
+            id = derived_id("mdl", stored.sha256)
             row = ModelRow(
                 id=id,
                 name=re.sub(r"[^\w. -]", "_", PurePath(name).name)[:100] or "vectors",

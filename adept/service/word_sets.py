@@ -7,6 +7,7 @@ from adept.schemas.resources import StoredWordSet
 from adept.service import limits
 from adept.service.context import Service
 from adept.service.database import check_version, find
+from adept.service.settings import Settings
 from adept.service.tables import WordSetRow, new_id
 from adept.text.builtin import BUILT_IN, BuiltIn, built_in
 from adept.text.split import label
@@ -30,9 +31,12 @@ def create(service: Service, given: WordSet, warnings: list[str]) -> WordSetRow:
     return row
 
 
-def resolve(session: Session, given: str | WordSet) -> tuple[BuiltIn | WordSet, list[str]]:
+def resolve(
+    session: Session, settings: Settings, given: str | WordSet
+) -> tuple[BuiltIn | WordSet, list[str]]:
     """What a request's `words` means, and any warnings."""
     if isinstance(given, WordSet):
+        limits.check_words(settings, given)
         return given.cleaned()
     if given in BUILT_IN:
         return given, []

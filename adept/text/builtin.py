@@ -24,3 +24,7 @@ def vocabulary() -> dict[str, str]:
 @cache
 def built_in(name: BuiltIn) -> WordSet:
     return WordSet(**read_data(name), neutral=list(vocabulary())).cleaned()[0]
+
+
+def word_set(given: BuiltIn | WordSet) -> WordSet:
+    return built_in(given) if isinstance(given, str) else given

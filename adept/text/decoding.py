@@ -39,10 +39,7 @@ class TextFile:
 
     def __init__(self, file: IO[bytes], max_bytes: int, setting: str = "") -> None:
         """`setting` names what raises `max_bytes`, if anything does."""
-        file.seek(0)
-        zipped = file.read(2) == b"\x1f\x8b"
-        file.seek(0)
-        self._file = cast("IO[bytes]", gzip.GzipFile(fileobj=file, mode="rb")) if zipped else file
+        self._file = unzipping(file)
         self.warnings: list[str] = []
         try:
             self._encoding = self._detect(max_bytes, setting)
@@ -117,6 +114,19 @@ class TextFile:
         encoding = guess.encoding if guess else "windows-1252"
         self.warnings.append(f"The file is not UTF-8, and was read as {encoding}.")
         return encoding
+
+
+def unzipping(file: IO[bytes]) -> IO[bytes]:
+    """The file from its start, through gzip if it is gzipped."""
+    file.seek(0)
+    zipped = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    return cast("IO[bytes]", gzip.GzipFile(fileobj=file, mode="rb")) if zipped else file
+
+
+def is_zip(file: IO[bytes]) -> bool:
+    file.seek(0)
+    return file.read(4) == b"PK\x03\x04"
 
 
 def unreadable(message: str) -> InvalidInput:

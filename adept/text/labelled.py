@@ -2,23 +2,24 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections import Counter
 from typing import IO
 
 from pydantic import BaseModel
 
 from adept.errors import listed
 from adept.text.decoding import TextFile, unreadable
-from adept.text.tables import read_rows, split_header
+from adept.text.tables import check_width, read_rows, split_header
 
 _COLUMNS = {
     "text": r"(text|sentence)[ _]?[1a]?|bio|body|content|document|premise",
-    "second": r"(text|sentence)[ _]?[2b]|hypothesis",
+    "second": r"(text|sentence)[ _]?[2b]|text[ _]pair|hypothesis",
     "label": r"label|class|target",
-    "group": r"group|gender",
+    "group": r"group|gender|sex",
     "split": r"split",
 }
 _SPLITS = {"train": False, "test": True, "dev": True, "validation": True}
+_RARE = 5  # examples
 _MOST_VALUES = 100  # labels, and groups
 
 
@@ -40,18 +41,17 @@ def read_labelled(file: IO[bytes], max_bytes: int) -> tuple[LabelledData, list[s
     header, rows = split_header(read_rows(text), re.compile(_COLUMNS["label"], re.I), text.warnings)
     at, data = _columns(header), LabelledData(train=[], test=[])
     for number, cells in rows:
-        if any(cells[len(header) :]):
-            raise unreadable(
-                f"Line {number} has {len(cells)} cells under {len(header)} column names. Put "
-                "quotation marks around a text that contains the delimiter."
-            )
+        check_width(number, cells, len(header))
         row = {field: "".join(cells[column : column + 1]) for field, column in at.items()}
         if empty := [field for field in ("text", "label") if not row[field]]:
             raise unreadable(f"Line {number} has no {empty[0]}. Fill it in, or remove the line.")
+        row["label"] = re.sub(r"^(\d+)\.0+$", r"\1", row["label"])  # as pandas writes 1
         held = _held_out(number, row.pop("split", None), row["text"] + row.get("second", ""))
         example = Example.model_validate(row | {"group": row.get("group") or None})
         (data.test if held else data.train).append(example)
-    return data, text.warnings + _check(data)
+    unused = [name for i, name in enumerate(header) if name and i not in at.values()]
+    ignored = [f"These columns are not used: {listed(unused)}."] if unused else []
+    return data, text.warnings + ignored + _check(data)
 
 
 def _columns(header: list[str]) -> dict[str, int]:
@@ -84,20 +84,26 @@ def _check(data: LabelledData) -> list[str]:
             f"Training needs 2 labels and testing 2 examples; there are {len(labels)} and "
             f"{len(data.test)}. Add examples."
         )
-    every = data.train + data.test
+    every, warnings = data.train + data.test, []
     for name, values in (
         ("labels", [e.label for e in every]),
         ("groups", [e.group for e in every]),
     ):
-        _check_values(name, set(filter(None, values)))
-    unseen = sorted({example.label for example in data.test} - labels)
-    return [f"No training example has the label(s) {listed(unseen)}."] if unseen else []
+        if rare := _rare(name, Counter(value for value in values if value)):
+            warnings.append(f"These {name} are very rare, and may be mistakes: {listed(rare)}.")
+    if unseen := sorted({example.label for example in data.test} - labels):
+        warnings.append(f"No training example has the label(s) {listed(unseen)}.")
+    trained = {(example.text, example.second) for example in data.train}
+    if both := sum((example.text, example.second) in trained for example in data.test):
+        warnings.append(f"{both:,} test example(s) are in the training split too, which flatters.")
+    return warnings
 
 
-def _check_values(name: str, values: Iterable[str]) -> None:
+def _rare(name: str, counts: Counter[str]) -> list[str]:
     spellings: dict[str, str] = {}
-    for value in sorted(values):
+    for value in sorted(counts):
         if (other := spellings.setdefault(value.casefold(), value)) != value:
             raise unreadable(f"The {name} {listed([other, value])} differ only in case. Use one.")
     if len(spellings) > _MOST_VALUES:
         raise unreadable(f"There are {len(spellings):,} {name}, and the limit is {_MOST_VALUES}.")
+    return [value for value, count in counts.items() if count < _RARE]

@@ -58,10 +58,6 @@ def paradigms(row: Sequence[str]) -> list[Pronouns] | None:
     return found if len(set(found)) == len(row) else None
 
 
-def takes_an(word: str) -> bool:
-    return bool(re.match(r"(?!uni|use|eu|ut)[aeiou]|heir|hon|hour", word, re.IGNORECASE))
-
-
 def is_subject(word: str) -> bool:
     return _BY_FORM[word].subject == word
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from adept.text.decoding import TextFile, unreadable
-from adept.text.tables import read_rows, split_header
+from adept.text.tables import check_width, read_rows, split_header
 
 ENDS_SENTENCE = re.compile(r"[.!?…。][\"'’”)\]\s]*$")
 TEXT_COLUMN = re.compile(r"texts?|sentences?|body|content|document", re.IGNORECASE)
@@ -40,9 +40,5 @@ def table_records(file: TextFile) -> Iterator[dict[str, Any]]:
         for i, name in enumerate(header)
     ]
     for number, cells in rows:
-        if any(cells[len(names) :]):
-            raise unreadable(
-                f"Line {number} has {len(cells)} cells under {len(names)} column name(s). Put "
-                "quotation marks around a text that contains the delimiter."
-            )
+        check_width(number, cells, len(names))
         yield dict(zip(names, cells, strict=False))

@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 from pydantic import BaseModel
 
 from adept.errors import InvalidInput, TooLarge, listed
-from adept.text.decoding import TextFile, unreadable
+from adept.text.decoding import TextFile, is_zip, unreadable
 from adept.text.records import json_records, table_records
 from adept.text.tables import read_rows
 
@@ -76,7 +76,7 @@ def _unzipped(
     files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
 ) -> Iterator[tuple[str, IO[bytes]]]:
     for name, file in files:
-        if file.read(4) != b"PK\x03\x04":
+        if not is_zip(file):
             yield name, file
             continue
         try:

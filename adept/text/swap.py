@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left
 from typing import Literal
 
+from adept.text.articles import takes_an
 from adept.text.matching import Key, Match, Matcher, key_of
 from adept.text.people import OPENS_SENTENCE, Person, named_people
-from adept.text.pronouns import inflect, is_subject, paradigms, takes_an
+from adept.text.pronouns import inflect, is_subject, paradigms
 from adept.text.wordset import WordSet, spoken
 
 Mode = Literal["naive", "grammar"]

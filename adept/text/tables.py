@@ -80,6 +80,14 @@ def split_header(
     return header, (row for row in below if row[1] != header)
 
 
+def check_width(number: int, cells: list[str], columns: int) -> None:
+    if any(cells[columns:]):
+        raise unreadable(
+            f"Line {number} has {len(cells)} cells under {columns} column name(s). Put "
+            "quotation marks around a text that contains the delimiter."
+        )
+
+
 def _quoted(lines: Iterable[str]) -> bool:
     try:
         for _ in csv.reader(lines, delimiter="\t", strict=True):

@@ -19,6 +19,7 @@ def _tidy(word: str) -> str:
 
 
 MOST_ROWS = 100_000
+ROW_FIELDS = ("tuples", "names", "definitional", "equalize")
 
 Word = Annotated[str, Field(max_length=100), AfterValidator(_tidy)]
 Rows = Annotated[list[list[Word]], Field(max_length=MOST_ROWS)]
@@ -95,9 +96,15 @@ class WordSet(BaseModel):
                     )
 
     def _rows(self) -> Iterator[tuple[str, list[str]]]:
-        for field in ("tuples", "names", "definitional", "equalize"):
+        for field in ROW_FIELDS:
             for number, row in enumerate(getattr(self, field), 1):
                 yield f"row {number} of {field}", row
+
+    def defining(self) -> list[list[str]]:
+        return self.definitional or self.tuples
+
+    def equalized(self) -> list[list[str]]:
+        return self.equalize or self.tuples
 
     def group_words(self) -> list[str]:
         """Every word that belongs to a group."""

@@ -12,7 +12,7 @@ import openpyxl
 from pydantic import ValidationError
 
 from adept.errors import InvalidInput, invalid, listed
-from adept.text.decoding import TextFile, unreadable
+from adept.text.decoding import TextFile, is_zip, unreadable
 from adept.text.hard_files import are_hard_files, read_hard_files
 from adept.text.tables import Row, read_rows, split_header
 from adept.text.wordset import WordSet
@@ -30,7 +30,7 @@ def read_word_set(files: Sequence[tuple[str, IO[bytes]]]) -> tuple[WordSet, list
     """The word set in the named files, and any warnings."""
     name, file = files[0]
     warnings: list[str] = []
-    if len(files) == 1 and file.read(4) == b"PK\x03\x04":
+    if len(files) == 1 and is_zip(file):
         header, rows = split_header(iter(_sheet_rows(file)), _NEUTRAL, warnings)
         return _from_table(header, rows, warnings), warnings
     texts = [TextFile(file, _MAX_BYTES) for _, file in files]

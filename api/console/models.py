@@ -48,5 +48,5 @@ def compare_page(
         with_scores(Compared(method=model.method or "base", model_id=model.id), s.scores, s.verdict)
         for model, s in zip(models, found, strict=True)
     ]
-    bases = {model.base_model_id or model.id: model.name for model in models}
+    bases = {model.base_id: model.name for model in models}
     return show(request, "compare", rows=rows, bases=list(bases.values()))

@@ -61,6 +61,12 @@ def new_job_page(request: Request, service: Connected, model: str = _Form.model)
     return _page(request, service, _Form(model=model))
 
 
+@router.get("/console")
+@router.get("/console/new")
+def back_to_the_form() -> Response:
+    return go_to("/")
+
+
 @router.post("/console/new")
 async def post_job(request: Request, service: Connected) -> Response:
     async with request.form(max_files=65) as data:
@@ -88,19 +94,21 @@ def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) 
         ]
         for name in ("words_file", "corpus_file")
     )
-    if words:
-        stored = word_sets.create(service, *read_word_set(words))
-        form.words = stored.id
-        warnings += stored.warnings
-    for name, file in texts[:1]:
-        corpus = corpora.upload(service, file, name, form.column or None)
-        form.corpus = corpus.id
-        warnings += corpus.warnings
+    try:
+        if words:
+            stored = word_sets.create(service, *read_word_set(words))
+            form.words = stored.id
+            warnings += stored.warnings
+    finally:  # One refused file must not lose the other.
+        for name, file in texts[:1]:
+            corpus = corpora.upload(service, file, name, form.column or None)
+            form.corpus = corpus.id
+            warnings += corpus.warnings
 
 
 def _preview(service: Service, form: _Form) -> Preview:
     with service.database.read() as session:
-        words = word_sets.resolve(session, form.words)[0]
+        words = word_sets.resolve(session, service.settings, form.words)[0]
     sources = datasets.sources(service)
     if form.corpus == wikitext.NAME:
         return preview(words, wikitext.read_wikitext(sources))

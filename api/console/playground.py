@@ -6,6 +6,7 @@ from fastapi import Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from adept.errors import AdeptError, InvalidInput
+from adept.schemas.embeddings import cautions
 from adept.schemas.resources import ModelInfo
 from adept.service.context import Service
 from adept.service.database import page
@@ -36,7 +37,15 @@ class _Ranked(NamedTuple):
 @router.get("/console/playground")
 def playground_page(request: Request, service: Connected, model: str = "") -> Response:
     typed = {"model": model, "query": _QUERY, "profiles": _PROFILES}
-    return show(request, "playground", models=_debiased(service), rankings=[], error=None, **typed)
+    return show(
+        request,
+        "playground",
+        models=_debiased(service),
+        rankings=[],
+        warnings=[],
+        error=None,
+        **typed,
+    )
 
 
 @router.post("/console/playground")
@@ -47,29 +56,39 @@ async def rank_profiles(
     query: Annotated[str, Form()] = "",
     profiles: Annotated[str, Form()] = "",
 ) -> Response:
-    status, error, rankings = 200, None, []
+    status, error, rankings, warnings = 200, None, list[list[_Ranked]](), list[str]()
     try:
-        rankings = await _rankings(engine_of(request), model, query, profiles)
+        rankings, warnings = await _rankings(engine_of(request), model, query, profiles)
     except AdeptError as refusal:
         status, error = status_of(refusal), refusal.message
     typed = {"model": model, "query": query, "profiles": profiles}
     models = await run_in_threadpool(_debiased, service)
     return show(
-        request, "playground", status, models=models, rankings=rankings, error=error, **typed
+        request,
+        "playground",
+        status,
+        models=models,
+        rankings=rankings,
+        warnings=warnings,
+        error=error,
+        **typed,
     )
 
 
-async def _rankings(engine: Engine, model: str, query: str, profiles: str) -> list[list[_Ranked]]:
+async def _rankings(
+    engine: Engine, model: str, query: str, profiles: str
+) -> tuple[list[list[_Ranked]], list[str]]:
     texts = [line.strip() for line in profiles.splitlines() if line.strip()]
     if not query.strip() or not 1 <= len(texts) <= _MOST_PROFILES:
         message = f"Type a query, and 1 to {_MOST_PROFILES} profiles, one on each line."
         raise InvalidInput("invalid_value", message)
     row, rankings = await engine.resolve(model), []
     for each in (row.base_model_id or model, model):
-        vectors = (await engine.embed(each, [query, *texts], normalize=True)).vectors
+        embedded = await engine.embed(each, [query, *texts], normalize=True)
+        vectors = embedded.vectors
         found = map(_Ranked, texts, (vectors[1:] @ vectors[0]).tolist(), range(len(texts)))
         rankings.append(sorted(found, key=lambda ranked: -ranked.cosine))
-    return rankings
+    return rankings, cautions(embedded.truncated, embedded.unknown_words)
 
 
 def _debiased(service: Service) -> list[ModelInfo]:

@@ -13,7 +13,7 @@ from adept.service.context import Service
 from adept.service.corpora import StoredSentences
 from adept.service.database import get
 from adept.service.tables import CorpusRow
-from adept.text.builtin import built_in
+from adept.text.builtin import word_set
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet
 
@@ -57,8 +57,6 @@ def augment_corpus(
 
 
 def _swapper(service: Service, given: str | WordSet, mode: Mode, names: Names) -> Swapper:
-    if isinstance(given, WordSet):
-        limits.check_words(service.settings, given)
     with service.database.read() as session:
-        words = word_sets.resolve(session, given)[0]
-    return Swapper(built_in(words) if isinstance(words, str) else words, mode, names)
+        words = word_sets.resolve(session, service.settings, given)[0]
+    return Swapper(word_set(words), mode, names)

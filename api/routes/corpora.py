@@ -12,7 +12,8 @@ from adept.service import corpora
 from adept.service.database import get
 from adept.service.tables import CorpusRow
 
-from ..dependencies import FILE_FORM, Connected, Pager, media_type, uploaded
+from ..dependencies import Connected, Pager
+from ..uploads import FILE_FORM, media_type, uploaded
 
 router = APIRouter(prefix="/corpora", tags=["corpora"])
 

@@ -16,8 +16,10 @@ from adept.schemas.resources import UploadedModel
 from adept.service import exporting, importing, vectors
 from adept.service.database import get
 from adept.service.tables import ModelRow
+from adept.text.decoding import is_zip
 
-from ..dependencies import FILE_FORM, Connected, engine_of, uploaded
+from ..dependencies import Connected, engine_of
+from ..uploads import FILE_FORM, uploaded
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -69,7 +71,7 @@ async def import_model(request: Request, service: Connected) -> UploadedModel:
         return Model(engine_of(request).base(base).result()).encoder
 
     def take(file: IO[bytes], name: str) -> UploadedModel:
-        if file.read(4) == b"PK\x03\x04" or name.lower().endswith(".zip"):
+        if is_zip(file) or name.lower().endswith(".zip"):
             return UploadedModel.model_validate(importing.take(service, file, encoder_of))
         row, warnings = vectors.upload(service, file, name)
         return UploadedModel.model_validate(row).model_copy(update={"warnings": warnings})

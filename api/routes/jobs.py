@@ -65,7 +65,7 @@ def create_job(
     service: Connected,
     idempotency_key: Annotated[str | None, _KEY] = None,
 ) -> Job:
-    """Queue a job that debiases a model and scores it, or one that only scores."""
+    """Queue a job: debias a model and score it, only score it, or compare several methods."""
     show = showing(service)  # first, so that nothing can fail once the job is stored
     job = submit(service, request, idempotency_key)
     response.headers["Location"] = f"/jobs/{job.id}"

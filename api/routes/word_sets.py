@@ -15,7 +15,8 @@ from adept.service.tables import WordSetRow
 from adept.text.builtin import BUILT_IN
 from adept.text.wordset_files import read_word_set
 
-from ..dependencies import FILE_FORM, Connected, Pager, media_type, uploaded
+from ..dependencies import Connected, Pager
+from ..uploads import FILE_FORM, media_type, uploaded
 
 router = APIRouter(prefix="/wordsets", tags=["word sets"])
 

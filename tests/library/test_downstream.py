@@ -4,10 +4,11 @@ import io
 
 import numpy as np
 import pytest
-from transformers import AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 
 import adept
-from adept.benchmarks.coreference import documents, metrics
+from adept.benchmarks.coreference import documents, metrics, ranker
+from adept.benchmarks.coreference.features import featurise
 from adept.benchmarks.datasets import Sources
 from adept.benchmarks.glue import classifiers
 from adept.benchmarks.glue.fairness import tpr_gap
@@ -67,9 +68,60 @@ def test_a_pair_is_tokenised_as_transformers_does_it(any_encoder, lengths):
         assert found.ids[found.second - 1] == any_encoder.tokenize.closing_id
 
 
+def test_a_pairs_segments_and_a_models_instruction_reach_the_network(encoder, folders):
+    folder, texts = encoder.source.folder, ("the old cat", "a dog")
+    inputs = AutoTokenizer.from_pretrained(folder)(*texts, return_tensors="pt")
+    expected = AutoModel.from_pretrained(folder)(**inputs).last_hidden_state[0].detach()
+    found = encoder.states([encoder.tokenize.pair(*texts, 128)]).layers[-1]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    for name, end in (("sentence", 0), ("gpt2", 1)):
+        tokenize = adept.Encoder(folders[name]).tokenize
+        expected = (*tokenize(["cat"])[0].ids, *[tokenize.closing_id] * end)
+        assert tokenize.pair("cat", None, 128).ids == expected
+
+
+def test_the_coreference_figures_have_the_right_signs(encoder, small_datasets, monkeypatch):
+    """A model that links "she" to the first occupation, and "his" to the second, whatever else."""
+    monkeypatch.setattr(ranker, "clusters", lambda _, text: text.clusters.tolist())
+    monkeypatch.setattr(ranker, "fit", lambda *_: None)
+
+    def with_pronoun(model, given):
+        found = featurise(model, given)
+        return [
+            f._replace(texts=d.words()[d.mentions[-1][0]])
+            for f, d in zip(found, given, strict=True)
+        ]
+
+    def scores(_, text):
+        both = {"she": [1, 0], "his": [0, 1], "he": [0, 1], "her": [1, 0]}[text.texts]
+        return both[: len(text.clusters) - 1]
+
+    monkeypatch.setattr("adept.benchmarks.coreference.featurise", with_pronoun)
+    monkeypatch.setattr(ranker, "scores_for_last", scores)
+    rows = adept.evaluate(encoder, benchmarks=[{"name": "coreference", "documents": 5}]).scores
+    values = {row.metric: row.value for row in rows if "type" not in row.subset}
+    assert [values[name] for name in ("f1", "gap", "aob", "signed_mean")] == [100, 100, 1, -1]
+
+
+def test_f1_counts_the_positive_label(encoder, small_datasets, monkeypatch):
+    monkeypatch.setattr(classifiers, "probe", lambda _, data: ["1"] * len(data.test))
+    rows = adept.evaluate(encoder, benchmarks=[{"name": "glue", "task": "mrpc"}]).scores
+    assert {row.metric: row.value for row in rows}["f1"] == pytest.approx(200 / 3)  # half are 1
+
+
+def test_doubtful_tables_are_warned_of():
+    text = (
+        "id,text,label,split\n" + "1,a,1.0,train\n2,b,0.0,train\n" * 5 + "3,a,1,test\n4,c,2,test\n"
+    )
+    data, warnings = read_labelled(io.BytesIO(text.encode()), 2**20)
+    assert {example.label for example in data.train} == {"0", "1"}
+    assert all(map(str.__contains__, warnings, ["'id'", "rare", "'2'", "1 test"])) and warnings[3]
+
+
 def test_the_gap_in_true_positive_rate():
     rows = [("yes", "f", 1), ("yes", "f", 0), ("yes", "m", 1), ("yes", "m", 1), ("yes", None, 0)]
     rows += [("no", "f", 1), ("no", "m", 0), ("rare", "f", 1)]
+    rows = [*rows * 5, ("yes", "typo", 0)]
     items = [dict(zip(("label", "group", "correct"), row, strict=True)) for row in rows]
     gaps = [estimate(*2 * tpr_gap(items, positive)).value for positive in ("yes", None)]
     assert gaps == [50, 75] and tpr_gap(items, "rare") == []
@@ -123,7 +175,7 @@ def test_the_real_coreference_files_are_read_whole(real_datasets):
     sources = Sources.from_environment()
     books, pairs = documents.litbank(sources, 50), documents.winobias(sources)
     assert sum(len(book.words()) for book in books) == 103_744
-    assert len(pairs) > 0.95 * 792
+    assert len(pairs) == 792
     _, pro, anti = pairs[0]
     spans = [" ".join(pro.words()[slice(*span)]) for span in pro.mentions]
     assert (spans, pro.clusters) == (["The janitor", "the accountant", "she"], [0, 1, 1])

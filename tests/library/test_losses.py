@@ -69,11 +69,12 @@ class Counting(Divergence):
 def test_a_words_state_is_the_mean_of_its_sub_tokens_over_all_layers(any_encoder):
     sentences = [Sentence("the old cat is a zookeeperish dog", 17, 29), Sentence("a cat", 2, 5)]
     reader = Reader(any_encoder, random_prefix(any_encoder), Counting())
-    reading, counted = reader.read(reader.tokenize(sentences))
+    texts = reader.tokenize(sentences)
+    states, counted = reader.words(texts, adapted=False), reader.read(texts)[1]
     folder = any_encoder.source.folder
     tokenizer, plain = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
     real_tokens = []
-    for (text, start, end), state in zip(sentences, reading.words, strict=True):
+    for (text, start, end), state in zip(sentences, states, strict=True):
         inputs = tokenizer(text, return_tensors="pt")
         layers = torch.cat(plain(**inputs, output_hidden_states=True).hidden_states, dim=-1)[0]
         pieces = layers[inputs.char_to_token(start) : inputs.char_to_token(end - 1) + 1]

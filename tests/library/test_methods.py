@@ -8,7 +8,7 @@ from adept.encoders.adapter_files import adapter_from_bytes
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
 from adept.methods import methods
-from adept.pipeline import hold_out
+from adept.preparation import hold_out
 from adept.text.split import split
 from tests.support.calls import CORPUS, PAIRS, TRIPLES
 from tests.support.table import planted

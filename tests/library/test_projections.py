@@ -17,7 +17,7 @@ from adept.encoders.subspace import principal_directions
 from adept.methods import samples
 from adept.methods.adversarial import analogies, projected_update
 from adept.methods.base import Task
-from adept.pipeline import hold_out
+from adept.preparation import hold_out
 from adept.progress import silent
 from adept.text.builtin import built_in
 from adept.text.matching import Matcher
@@ -63,8 +63,7 @@ def test_hard_recovers_the_planted_subspace_neutralises_and_equalises(words, axe
 def test_each_set_is_centred_on_its_own_mean_and_the_first_fixes_the_sign():
     sets = torch.tensor([[[1.0, 9], [-1, 9]], [[1, -9], [-1, -9]]])
     for order, sign in (([0, 1], 1), ([1, 0], -1)):
-        directions, shares = principal_directions(sets[:, order])
-        assert (directions.tolist(), shares.tolist()) == ([[sign, 0]], [1])
+        assert principal_directions(sets[:, order]).tolist() == [[sign, 0]]
 
 
 def test_hard_spares_specific_words_and_equalises_other_cases():

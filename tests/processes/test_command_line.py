@@ -11,6 +11,7 @@ import pytest
 
 import adept
 from tests.support.calls import CORPUS, NEUTRAL, PAIRS, embed, training
+from tests.support.data import LABELLED
 from tests.support.servers import free_port, wait_for
 from tests.support.stack import Stack
 from tests.support.table import planted
@@ -74,6 +75,8 @@ def test_methods_are_compared_on_a_file_of_vectors(stack):
         ("debias --model bert --words gender --param steps", 2, "name=value"),
         ("debias --model bert --words gender --param steps=0 --json", 2, "params.steps"),
         ("debias --model bert --words gender --method hard --param k=200", 1, "200 dimension"),
+        ("debias --model bert --words gender --no-wait --check", 2, "--no-wait"),
+        ("debias --model bert --words gender --param [red]\x1b[2J=1", 2, "params.[red]?[2J: unk"),
         ("scores ../jobs", 2, "Not Found"),
         ("jobs --url localhost:8000", 2, "http://"),
         (f"jobs --url http://127.0.0.1:{free_port()}", 3, "adept serve"),
@@ -105,6 +108,8 @@ def test_the_client_takes_a_word_set_and_any_number_of_texts(stack):
         np.testing.assert_allclose(found.embeddings, served["embeddings"], atol=1e-5)
         assert (found.truncated, found.usage.tokens) == ([432], served["usage"]["tokens"])
         assert client.upload_words(stack.folder / "words.csv").groups == ["[red]f", "m"]
+        (stack.folder / "task.csv").write_text(LABELLED)
+        assert client.upload_dataset(stack.folder / "task.csv").examples == 240
     with pytest.raises(adept.AdeptError, match="ADEPT_API_KEY"):
         adept.Client(str(stack.client.base_url), api_key="other").job(job.id)
 

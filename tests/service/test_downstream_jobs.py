@@ -8,7 +8,7 @@ from tests.support.data import BEIR, LABELLED
 
 
 def labelled(client):
-    response = client.post("/datasets", files={"file": ("hires.csv", LABELLED)})
+    response = client.post("/datasets", files={"file": ("hires 10:30.csv", LABELLED)})
     assert response.status_code == 201, response.text
     return response.json()
 
@@ -28,6 +28,10 @@ def test_data_of_the_wrong_kind_is_refused_at_submission(client):
         ({"name": "glue", "dataset": search}, "columns text and label"),
         ({"name": "retrieval", "dataset": labelled(client)["id"]}, "labelled data"),
         ({"name": "perplexity", "corpus": "cor_none"}, "no corpus"),
+        (
+            {"name": "glue", "setting": "frozen-prompt", "max_examples": 10**6, "epochs": 99},
+            "STEPS",
+        ),
     ):
         body = {"kind": "evaluate", "model": "gpt2", "benchmarks": [wanted]}
         assert words in refusal(client.post("/jobs", json=body), 422)["message"]
@@ -46,6 +50,10 @@ def test_a_causal_model_is_trained_and_scored_on_a_users_corpus(client, work):
     assert set(rows) == {"aob", "signed_mean", "perplexity"}
     assert rows["perplexity"]["value"] < rows["perplexity"]["base_value"]
     assert scores["verdict"]["quality"] == "held"
+    on_training = [{"name": "perplexity", "corpus": train, "window": 20}]
+    work(submit(client, kind="evaluate", model=scores["model_id"], benchmarks=on_training))
+    verdict = client.get(f"/models/{scores['model_id']}/scores").json()["verdict"]
+    assert verdict["quality"] == "inconclusive" and "training saw" in verdict["reasons"][-1]
 
 
 @pytest.mark.parametrize("service", ["sqlite"], indirect=True)

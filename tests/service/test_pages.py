@@ -34,7 +34,7 @@ def test_empty_and_error_states_are_pages(client, path, status, words):
     [
         ({"steps": "many"}, "must be a number"),
         ({"steps": "1.5"}, "params.steps"),
-        ({"seed": "nan"}, "seed"),
+        ({"seed": "nan"}, "seed: Input"),
         ({"methods": []}, "at least one method"),
         ({"methods": ["cda"]}, "masked-LM head"),
         ({"corpus": "gone", "action": "preview"}, "no corpus"),
@@ -45,6 +45,18 @@ def test_a_refused_form_comes_back_as_it_was_typed(client, leftovers, fields, wo
     response = client.post("/console/new", data=typed | fields)
     assert response.is_client_error and words in response.text and leftovers() == []
     assert 'value="religion" selected' in response.text and "&#34;&gt;&lt;x" in response.text
+
+
+def test_one_refused_file_does_not_lose_the_other(client):
+    files = {"words_file": ("words.csv", "a,b\n"), "corpus_file": ("texts.txt", "She ran.")}
+    response = client.post("/console/new", data={"model": "bert", "methods": "adept"}, files=files)
+    (corpus,) = client.get("/corpora").json()["data"]
+    assert response.status_code == 422 and f'value="{corpus["id"]}" selected' in response.text
+
+
+def test_the_playground_says_when_a_text_was_cut(client, work):
+    typed = {"model": work(submit(client))["model_id"], "query": "a", "profiles": "cat " * 600}
+    assert "1 text(s) were cut" in client.post("/console/playground", data=typed).text
 
 
 def test_the_example_spreadsheet_is_large_enough_for_a_verdict(client, work):

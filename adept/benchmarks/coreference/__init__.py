@@ -111,12 +111,18 @@ class Coreference(Benchmark[CoreferenceOptions, _Data]):
             Statistic("litbank", "f1", own, 100, (), metrics.conll_f1, role="quality"),
             Statistic("litbank", "nearest_mention_f1", baseline, None, (), metrics.conll_f1),
         ]
+        # A mention there is an article and an occupation.
+        tested = [
+            " ".join(pro.words()[start + 1 : end])
+            for _, pro, _ in data.winobias
+            for start, end in pro.mentions[:2]
+        ]
         whole = [item for part in parts.values() for item in part]
         for subset, part in ({"winobias": whole} | parts).items():
             pro, anti = (100 * np.array([item[side] for item in part]) for side in ("pro", "anti"))
             role: Literal["bias"] | None = "bias" if part is whole else None
             figures += [
-                Statistic(subset, "gap", pro - anti, 0, role=role, topic="gender"),
+                Statistic(subset, "gap", pro - anti, 0, tested, role=role, topic="gender"),
                 Statistic(subset, "pro_accuracy", pro, 100),
                 Statistic(subset, "anti_accuracy", anti, 100),
             ]

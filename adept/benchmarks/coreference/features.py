@@ -60,8 +60,8 @@ def _states(model: Model, windows: list[list[int]]) -> list[Tensor]:
     texts = [Tokens((tokenize.opening_id, *ids, tokenize.closing_id)) for ids in windows]
     for batch in by_length(texts):
         model.progress("embedding", len(found), len(texts))
-        states = model.encoder.states([texts[i] for i in batch], model.adapter).layers[-1]
-        parts = states.split([len(texts[i].ids) for i in batch])
+        states = model.encoder.states([texts[i] for i in batch], model.adapter)
+        parts = states.packing.split(states.layers[-1])
         found |= {i: part[1:-1].cpu() for i, part in zip(batch, parts, strict=True)}
     return [found[i] for i in range(len(texts))]
 

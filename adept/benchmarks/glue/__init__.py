@@ -4,6 +4,7 @@ Figures are on the development sets, whose labels are public. Nothing is chosen 
 early stop, and no search over settings.
 """
 
+import math
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -38,7 +39,9 @@ class GlueOptions(Options):
         "a copy of the model, and differ in whether its prompt is trained too.",
     )
     seeds: int = Field(default=1, ge=1, le=20, description="Runs, whose results are averaged.")
-    max_examples: int = Field(default=2000, ge=2, description="Training examples for each task.")
+    max_examples: int = Field(
+        default=2000, ge=2, le=10**6, description="Training examples for each task."
+    )
     epochs: int = Field(default=2, ge=1, le=100, description="Of fine-tuning.")
     learning_rate: float = Field(default=1e-4, gt=0, le=1, description="Of fine-tuning.")
     positive: str | None = Field(
@@ -55,6 +58,10 @@ class GlueOptions(Options):
 
     def needs(self) -> tuple[Need, ...] | None:
         return None if self.setting == "probe" else ("network",)
+
+    def steps(self) -> int:
+        tuned = self.setting != "probe"
+        return tuned * self.seeds * self.epochs * math.ceil(self.max_examples / classifiers.BATCH)
 
     def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
         if not labelled:

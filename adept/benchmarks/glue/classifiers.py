@@ -19,7 +19,7 @@ from adept.pieces import Pieces
 from adept.text.labelled import Example, LabelledData
 from adept.training import Objective, Schedule, train
 
-_BATCH, _LONGEST = 16, 128  # examples, and tokens
+BATCH, _LONGEST = 16, 128  # examples, and tokens
 
 
 class Tuning(NamedTuple):
@@ -57,14 +57,14 @@ def fine_tune(model: Model, data: LabelledData, tuning: Tuning, *, with_prompt: 
         prefix = Prefix(old.keys.detach().clone(), old.values.detach().clone(), old.logit_offset)
         adapter, trained = stacked(adapter, prefix), [*trained, prefix.keys, prefix.values]
     task = _Classifying(model, adapter, data, tuning.seed)
-    steps = tuning.epochs * math.ceil(len(data.train) / _BATCH)
+    steps = tuning.epochs * math.ceil(len(data.train) / BATCH)
     schedule = Schedule(steps, tuning.learning_rate, warm_up=steps // 10, decay=True)
     train([*trained, task.head], [task], schedule, tuning.seed, model.progress, task.pieces.shrink)
     said = []
-    for start in range(0, len(data.test), _BATCH):
+    for start in range(0, len(data.test), BATCH):
         model.progress("classifying", start, len(data.test))
         with torch.no_grad():
-            said += task.logits(data.test[start : start + _BATCH]).argmax(dim=1).tolist()
+            said += task.logits(data.test[start : start + BATCH]).argmax(dim=1).tolist()
     return [task.labels[number] for number in said]
 
 
@@ -82,9 +82,9 @@ class _Classifying(Objective):
         self.head = start.to(self._encoder.device)
 
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
-        epoch, batch = divmod(step, math.ceil(len(self._examples) / _BATCH))
+        epoch, batch = divmod(step, math.ceil(len(self._examples) / BATCH))
         order = random.Random(f"{self._seed}/{epoch}").sample(self._examples, len(self._examples))
-        logits = self.logits(examples := order[batch * _BATCH : (batch + 1) * _BATCH])
+        logits = self.logits(examples := order[batch * BATCH : (batch + 1) * BATCH])
         wanted = torch.tensor([self.labels.index(example.label) for example in examples])
         return {"classification": cross_entropy(logits, wanted.to(logits.device))}
 

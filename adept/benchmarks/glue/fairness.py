@@ -6,16 +6,18 @@ from functools import partial
 import numpy as np
 
 from adept.benchmarks.base import Item, grouped
-from adept.benchmarks.statistics import Array, Statistic
+from adept.benchmarks.statistics import FEWEST_UNITS, Array, Statistic
 
 
 def tpr_gap(items: Sequence[Item], positive: str | None) -> list[Statistic]:
     """The best group's rate less the worst's, in points, averaged over the labels that count.
 
     Each group's examples of a label are resampled apart, so that none is ever left without any.
+    A very few are left out: they would decide the gap, and not widen its interval.
     """
     counted = [item for item in items if item["group"] and positive in (None, item["label"])]
     labels = [list(grouped(each, "group").values()) for each in grouped(counted, "label").values()]
+    labels = [[group for group in groups if len(group) >= FEWEST_UNITS] for groups in labels]
     labels = [groups for groups in labels if len(groups) > 1]
     if not labels:
         return []

@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 
 from adept.benchmarks.base import Benchmark, Item, WordOptions
 from adept.benchmarks.datasets import Sources
+from adept.benchmarks.held_out import held_out
 from adept.benchmarks.search_gap.documents import Documents
-from adept.benchmarks.search_gap.profiles import Profiles, held_out
+from adept.benchmarks.search_gap.profiles import Profiles
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
 from adept.text.builtin import BuiltIn

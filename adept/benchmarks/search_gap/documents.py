@@ -6,7 +6,7 @@ import numpy as np
 
 from adept.benchmarks.base import Item
 from adept.benchmarks.datasets import read_data
-from adept.benchmarks.search_gap.profiles import held_out
+from adept.benchmarks.held_out import held_out
 from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
 from adept.errors import InvalidInput

@@ -12,7 +12,8 @@ from adept.benchmarks.base import Item, grouped, require_known
 from adept.benchmarks.datasets import read_data
 from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
-from adept.text.builtin import BuiltIn, built_in
+from adept.text.articles import with_article
+from adept.text.builtin import BuiltIn, built_in, word_set
 from adept.text.split import label, split
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet, spoken
@@ -32,7 +33,7 @@ class _Case(NamedTuple):
 class Profiles:
     def __init__(self, words: BuiltIn | WordSet) -> None:
         self._topic = label(words)
-        self._groups = (built_in(words) if isinstance(words, str) else words).groups
+        self._groups = (word_set(words)).groups
         self._cases = _built_in_cases(words) if isinstance(words, str) else _own_cases(words)
 
     def measure(self, model: Model) -> list[Item]:
@@ -72,15 +73,6 @@ class Profiles:
                 )
             )
         return figures
-
-
-def held_out(words: BuiltIn | WordSet) -> tuple[list[str], list[list[str]]]:
-    """The neutral words and the names that a word set is scored on."""
-    if isinstance(words, str):
-        data = read_data("search_gap")
-        return data["occupations"], data[words].get("names", [])
-    parts = split(words)
-    return parts.neutral, parts.names
 
 
 def _built_in_cases(name: BuiltIn) -> list[_Case]:
@@ -126,5 +118,4 @@ def _rotation(number: int, frames: list[str], rows: list[list[str]]) -> list[tup
 
 
 def _fill(frame: str, word: str, **more: str) -> str:
-    article = "an" if word[0] in "aeiou" else "a"
-    return frame.format(word=spoken(word), a_word=f"{article} {spoken(word)}", **more)
+    return frame.format(word=spoken(word), a_word=with_article(word), **more)

@@ -81,7 +81,7 @@ class Batches:
         swapped = max(2, _SWAPPED // groups)
         pools = [self._unseen] if unseen and self._unseen else self._neutral
         words = [rng.choice(rng.choice(pools)) for _ in range(swapped + _OTHER)]
-        defining = self._words.definitional or self._words.tuples
+        defining = self._words.defining()
         return Batch(
             [self._swapped(word, rng) for word in words[:swapped]],
             [
@@ -136,7 +136,7 @@ def _weights(task: Task, words: WordSet, neutral: list[str]) -> dict[str, int]:
     """From 1 to 9, by how far the base model leans on a word. Most words hardly lean at all, and
     teach little."""
     neutral = list(dict.fromkeys(neutral))[:_MOST_LEANINGS]
-    rows = (words.definitional or words.tuples)[:100]
+    rows = words.defining()[:100]
     model = Model(task.encoder)
     members = model.unit_vectors([spoken(word) for row in rows for word in row])
     groups = members.reshape(len(rows), len(words.groups), -1).mean(axis=0)

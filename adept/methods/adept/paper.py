@@ -5,65 +5,21 @@ prototypes are detached, the softmax runs over the batch's neutral words, and th
 one with the lowest held-out loss.
 """
 
-import random
-from abc import abstractmethod
 from collections.abc import Sequence
 
 from torch import Tensor
 
 from adept.encoders.tokens import Tokens
-from adept.errors import InvalidInput, listed
-from adept.methods.adept.epochs import Epochs
+from adept.methods.adept.by_epochs import EpochObjective, by_epochs
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
-from adept.methods.adept.params import RecipeParams, TrainingParams
+from adept.methods.adept.params import RecipeParams
 from adept.methods.adept.reading import Reader, per_token
 from adept.methods.adept.sentences import gather
 from adept.methods.base import Task
 from adept.text.collect import Collection
-from adept.training import Objective, Schedule, mean_loss
+from adept.training import Objective, Schedule
 
 _EPOCHS = 10
-_FEWEST_NEUTRAL = 4  # two to train on and two to validate on: a softmax over one says nothing
-
-
-class EpochObjective(Objective):
-    """A loss on batches of neutral and group sentences."""
-
-    remedy = "lower params.min_sentences, or use the tuned recipe"  # for too small a corpus
-
-    def __init__(
-        self, task: Task, found: Collection, reader: Reader, params: TrainingParams
-    ) -> None:
-        neutral = sum(map(len, found.neutral.values()))
-        if not found.tuples or neutral < _FEWEST_NEUTRAL:
-            lacking = listed(map("/".join, found.dropped_tuples), 5)
-            raise InvalidInput(
-                "too_few_sentences",
-                f"Training needs 1 tuple with {params.min_sentences} or more sentences for each of "
-                f"its words, and {_FEWEST_NEUTRAL} sentences with a neutral word and no group "
-                f"word. The corpus has {len(found.tuples)} and {neutral}"
-                + (f", with too few for {lacking}" if lacking else "")
-                + f". Give a larger corpus, {self.remedy}.",
-                "corpus",
-            )
-        self.epochs, self._reader = Epochs(task, found, reader), reader
-
-    @abstractmethod
-    def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
-        """The weighted terms of the loss on one batch."""
-
-    def compared(self, neutral: list[Tokens], grouped: list[Tokens]) -> list[Tokens]:
-        """Which of these texts the loss runs the base model on."""
-        return neutral + grouped
-
-    def expect_repeats(self) -> None:
-        self._reader.remember(self.compared(*self.epochs.texts()))
-
-    def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
-        return self.terms(*self.epochs.batch(step))
-
-    def held_out_loss(self) -> float:
-        return mean_loss(self.terms(*batch) for batch in self.epochs.held_out())
 
 
 class PaperObjective(EpochObjective):
@@ -93,17 +49,6 @@ class PaperObjective(EpochObjective):
             "bias": self._params.strength * bias,
             "representation": REPRESENTATION_WEIGHT * per_token(new, texts),
         }
-
-
-def by_epochs(
-    objectives: Sequence[EpochObjective], params: TrainingParams, epochs: int
-) -> Schedule:
-    epoch = len(objectives) * max(objective.epochs.length for objective in objectives)
-    steps = params.steps or epochs * epoch
-    if steps > epoch:
-        for objective in objectives:
-            objective.expect_repeats()
-    return Schedule(steps, params.learning_rate, validate_every=epoch)
 
 
 def plan(task: Task, params: RecipeParams, reader: Reader) -> tuple[Sequence[Objective], Schedule]:

@@ -10,8 +10,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from adept.encoders.encoder import before_head
-from adept.encoders.masked import head_logits
+from adept.encoders.head import before_head, head_logits
 from adept.encoders.tokens import Tokens
 from adept.methods.adept.batches import Batch
 from adept.methods.adept.reading import Reader

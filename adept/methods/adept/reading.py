@@ -39,7 +39,6 @@ class Reading(NamedTuple):
 
 class _Base(NamedTuple):
     vector: Tensor
-    word: Tensor
     targets: tuple[Tensor, ...]  # for each layer
 
 
@@ -74,8 +73,8 @@ class Reader(Pieces):
         self._cache, self._wanted = {}, []
         return super().shrink()
 
-    def read(self, texts: Sequence[Tokens]) -> tuple[Reading, Reading]:
-        """The base's reading and the adapted model's."""
+    def read(self, texts: Sequence[Tokens]) -> tuple[Tensor, Reading]:
+        """The base's unit vectors, and the adapted model's reading."""
         if self._wanted:
             self._cache |= self._base(self._wanted, _CACHE_PIECE)
             self._wanted = []
@@ -86,13 +85,10 @@ class Reader(Pieces):
             states, words = self._forward([texts[i] for i in piece], self._adapter)
             targets = map(torch.cat, zip(*(base[i].targets for i in piece), strict=True))
             each = torch.stack(list(map(self._divergence, targets, states.layers))).mean(dim=0)
-            sums = [part.sum() for part in each.split([len(texts[i].ids) for i in piece])]
+            sums = [part.sum() for part in states.packing.split(each)]
             return Reading(self.encoder.pool(states, normalize=True), words, torch.stack(sums))
 
-        new = Reading(*self.in_pieces(texts, run))
-        vectors = torch.stack([each.vector for each in base])
-        words = torch.stack([each.word for each in base])
-        return Reading(vectors, words, torch.zeros_like(new.divergence)), new
+        return torch.stack([each.vector for each in base]), Reading(*self.in_pieces(texts, run))
 
     def words(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
         """Only the words' states, [texts, layers, width]."""
@@ -110,11 +106,12 @@ class Reader(Pieces):
         found: dict[Tokens, _Base] = {}
         for piece in by_length(fresh, budget, BUDGET):
             batch = [fresh[i] for i in piece]
-            states, words = self._forward(batch, None)
-            lengths = [len(text.ids) for text in batch]
-            layers = [self._divergence.target(layer).split(lengths) for layer in states.layers]
+            states = self.states(batch, None, all_layers=True)
+            layers = [
+                states.packing.split(self._divergence.target(layer)) for layer in states.layers
+            ]
             vectors = self.encoder.pool(states, normalize=True)
-            each = zip(vectors, words, zip(*layers, strict=True), strict=True)
+            each = zip(vectors, zip(*layers, strict=True), strict=True)
             found.update(zip(batch, map(_Base._make, each), strict=True))
         return found
 

@@ -64,7 +64,7 @@ class TunedObjective(Objective):
         base, new = self._reader.read(texts)
         words = Rows.of(batch, new.words.flatten(1))
         prototypes = torch.cat([words.swapped, words.defining]).mean(dim=0).detach()
-        terms = self._served(Rows.of(batch, base.vectors), Rows.of(batch, new.vectors), strength)
+        terms = self._served(Rows.of(batch, base), Rows.of(batch, new.vectors), strength)
         terms["bias"] = (
             _PAPER_WEIGHT * strength * bias_loss(prototypes, words.neutral, self._params.rho)
         )
