@@ -107,4 +107,9 @@ def _quality(row: Score, margin: float) -> tuple[Quality, str]:
 
 
 def _describe(row: Score) -> str:
-    return f"{row.title()} went from {row.base_value:.4g} to {row.value:.4g}"
+    """Not `title`: programs may hold on to a stored model's reasons, so their wording stays."""
+    own_data = "your data" if "dataset" in row.options else None
+    parts = dict.fromkeys((row.topic, row.subset, row.metric.replace("_", " "), own_data))
+    details = ", ".join(part for part in parts if part and part not in ("overall", row.benchmark))
+    name = f"{row.benchmark} ({details})" if details else row.benchmark
+    return f"{name} went from {row.base_value:.4g} to {row.value:.4g}"

@@ -14,6 +14,11 @@ _SETTINGS = ("setting", "augment", "scoring", "split")  # the options that a tit
 _USUAL = ("", "overall", "none", "differing", "test")
 
 
+def short_labels(text: str) -> str:
+    """A user's word set is labelled by its hash, of which a person needs only the start."""
+    return re.sub(r"sha256:(\w{6})\w*", r"words \1", text)
+
+
 class Score(Stored):
     benchmark: str
     options: dict[str, Any]
@@ -36,9 +41,7 @@ class Score(Stored):
 
     def title(self) -> str:
         """Such as `search-gap (gender, pronoun)`: what tells a model's rows apart."""
-        topic = re.sub(
-            r"sha256:(\w{6})\w*", r"words \1", str(self.topic or self.options.get("words", ""))
-        )
+        topic = short_labels(str(self.topic or self.options.get("words", "")))
         own = next((str(self.options[n]) for n in ("dataset", "corpus") if n in self.options), "")
         own = f"your data {own[-4:]}" if own not in ("", "wikitext-2") else ""
         settings = (str(self.options.get(name, "")) for name in _SETTINGS)

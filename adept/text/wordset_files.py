@@ -59,7 +59,8 @@ def parse_word_set(fields: Any, *within: str | int) -> WordSet:
     try:
         return WordSet.model_validate(fields)
     except ValidationError as error:
-        raise invalid(error.errors(), *within) from error
+        refusal = invalid(error.errors(), *within)
+        raise InvalidInput(refusal.code, refusal.message, refusal.param or "file") from error
 
 
 def _from_table(header: list[str], rows: Iterator[Row], warnings: list[str]) -> WordSet:

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from adept.schemas.scores import Verdict
+from adept.schemas.scores import Verdict, short_labels
 
 STATIC = Path(__file__).with_name("static")
 
@@ -60,6 +60,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "plain": _plain,
+    "short": short_labels,
     "duration": _duration,
     "when": _when,
     "figure": "{:.4g}".format,

@@ -30,8 +30,8 @@ class CoreferenceOptions(Options):
         "leaves named people as they are.",
     )
     documents: int = Field(default=50, ge=5, le=50, description="Of LitBank; a fifth is held out.")
-    epochs: int = Field(default=12, ge=1, le=1000)
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    epochs: int = Field(default=12, ge=1, le=1000, description="Passes over the documents.")
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Of the coreference model.")
 
 
 class _Data(NamedTuple):
