@@ -46,6 +46,12 @@ def preview(given: BuiltIn | WordSet, corpus: Iterable[str] | None) -> Preview:
     for name, parts in zip(names, [*lists, list(found.neutral.values())], strict=True):
         sentences = list(dict.fromkeys(sentence for part in parts for sentence in part))
         shown = rng.sample(sentences, min(_SHOWN, len(sentences)))
-        kinds.append((name, len(sentences), [sentence.window(15) for sentence in shown]))
+        kinds.append((name, len(sentences), list(map(_excerpt, shown))))
     lacking = [*map("/".join, found.dropped_tuples), *found.missing_neutral]
     return Preview(words, len(texts), kinds, lacking)
+
+
+def _excerpt(sentence: Sentence) -> Sentence:
+    text, start, end = sentence.window(12)
+    before, after = "… " * (start < sentence.start), " …" * (not sentence.text.endswith(text))
+    return Sentence(before + text + after, start + len(before), end + len(before))

@@ -9,7 +9,10 @@ async function refresh() {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const fresh = page.getElementById("live");
     if (!fresh) return location.reload(); // The job has ended, or the key is no longer good.
-    if (fresh.innerHTML !== live.innerHTML) live.replaceChildren(...fresh.childNodes);
+    // Only the parts that changed are replaced, so that a table keeps its focus and its scrolling.
+    const [old, parts] = [[...live.children], [...fresh.children]];
+    if (old.length !== parts.length) live.replaceChildren(...parts);
+    else old.forEach((part, at) => part.isEqualNode(parts[at]) || part.replaceWith(parts[at]));
     lost.hidden = true;
   } catch {
     lost.hidden = false;
