@@ -24,10 +24,16 @@ def test_no_request_gets_a_server_error(client, work):
         cases = st.one_of([operation.as_strategy(mode) for mode in GenerationMode])
 
         @settings(max_examples=40 if operation.body else 8, suppress_health_check=list(HealthCheck))
-        @given(cases, st.booleans())
-        def check(case, use_real):
+        @given(cases, st.booleans(), st.booleans())
+        def check(case, use_real, simple):
             if use_real and isinstance(case.body, dict) and "model" in case.body:
                 case.body["model"] = "bert"
+            if use_real and simple and isinstance(case.body, dict) and case.path == "/jobs":
+                # Made-up values in every field are never accepted together, so one is kept.
+                case.body = dict(list(case.body.items())[-1:]) | {
+                    "model": "bert",
+                    "words": "gender",
+                }
             if use_real and "id" in (case.path_parameters or {}):
                 case.path_parameters["id"] = real.get(case.path.split("/")[1], "none")
             prepared = Request(**case.as_transport_kwargs(str(client.base_url))).prepare()

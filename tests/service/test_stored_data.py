@@ -63,6 +63,7 @@ def test_stored_data_gives_its_old_answers_and_its_waiting_job_ends(
         assert contains(client.get(path).json(), old), path
     for id, old in answers["embed"].items():
         np.testing.assert_allclose(embed(client, id)["embeddings"], old, atol=1e-5)
+        assert client.get(f"/models/{id}/report").is_success
     (waiting,) = client.get("/jobs?status=queued").json()["data"]
     job = work(waiting["id"])
     assert (job["status"], job["resumed_from_step"]) == ("succeeded", 4)

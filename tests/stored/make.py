@@ -22,6 +22,7 @@ from adept.service.settings import Settings
 from api.app import create_app
 from tests.support import data, tiny
 from tests.support.calls import CORPUS, PAIRS, embed, submit, suspend_at
+from tests.support.table import planted
 
 LISTS = ["/jobs", "/models", "/corpora", "/wordsets", "/datasets"]
 
@@ -34,6 +35,15 @@ def populate(service, client):
     fields = {"words": words, "corpus": corpus, "benchmarks": ["search-gap", retrieval, "seat"]}
     for method in ("adept", "dpce"):
         run_job(service, submit(client, method=method, **fields), threading.Event())
+    first = client.get("/models").json()["data"][1]["id"]
+    labelled = client.post("/datasets", files={"file": data.LABELLED.encode()}).json()["id"]
+    chained = {"model": first, "method": "leace", "params": {"sentences": 50}, "words": words}
+    job = submit(client, **chained, benchmarks=[{"name": "glue", "dataset": labelled}])
+    run_job(service, job, threading.Event())
+    table = client.post("/models", files={"file": b"".join(planted().file())}).json()["id"]
+    compared = {"kind": "compare", "model": table, "words": words, "methods": ["hard", "leace"]}
+    job = client.post("/jobs", json=compared | {"benchmarks": ["direct-bias"]}).json()["id"]
+    run_job(service, job, threading.Event())
     suspend_at(service, submit(client, params={"steps": 6}, **fields), step=4)
 
 
