@@ -79,11 +79,11 @@ def test_methods_are_compared_on_a_file_of_vectors(stack):
         ("debias --model bert --words gender --param [red]\x1b[2J=1", 2, "params.[red]?[2J: unk"),
         ("scores ../jobs", 2, "Not Found"),
         ("jobs --url localhost:8000", 2, "http://"),
-        (f"jobs --url http://127.0.0.1:{free_port()}", 3, "adept serve"),
+        ("jobs --url http://127.0.0.1:PORT", 3, "adept serve"),
     ],
 )
 def test_each_kind_of_failure_has_its_exit_code(stack, line, code, words):
-    result = run(stack, line, code)
+    result = run(stack, line.replace("PORT", str(free_port())), code)
     assert words in result.stderr
     assert "--json" not in line or json.loads(result.stdout)["error"]["param"] == words
 
