@@ -79,7 +79,9 @@ class TestEveryMethod:
             return {TABLE.row(word)} if base is TABLE else set(*base.tokenize.pieces([f" {word}"]))
 
         monkeypatch.setattr(type(base), reader, spy)
-        exposure = fit(base, method, params | {"steps": 40}).exposure
+        # Without `specific`, the finished edit of a table looks at every word, to spare or not.
+        words = WORDS.model_copy(update={"specific": ["niece"]})
+        exposure = fit(base, method, params | {"steps": 40}, words).exposure
         held, trained = split(WORDS).neutral, split(WORDS).train.neutral
         spelt_whole = [word for word in held if len(spelling(word)) == 1]
         assert spelt_whole and not any(spelling(word) <= seen for word in spelt_whole)
