@@ -74,10 +74,12 @@ def parse(data: bytes) -> Manifest:
         raise damaged(f"{NAME} is not JSON ({error})") from error
     if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
         raise damaged(f"{NAME} does not describe an export")
-    if fields.get("version") != _VERSION:
+    if type(fields.get("version")) is not int:
+        raise damaged(f"{NAME} has no whole number as its version")
+    if fields["version"] != _VERSION:
         raise InvalidInput(
             "unknown_format",
-            f"The export has format {str(fields.get('version'))[:20]}, and this ADEPT reads "
+            f"The export has format {fields['version']}, and this ADEPT reads "
             f"{_VERSION}. Upgrade ADEPT.",
             "file",
         )
