@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
@@ -17,6 +18,7 @@ from adept.encoders.model import Base, Model
 from adept.encoders.vectors import Vectors
 from adept.progress import Progress
 from adept.text.exposure import Exposure
+from adept.text.matching import Matcher, both_numbers
 from adept.text.wordset import WordSet
 from adept.training import Objective, Schedule, train
 
@@ -57,6 +59,10 @@ class Task:
     @property
     def vectors(self) -> Vectors:
         return Model(self.base).vectors
+
+    @cached_property
+    def reserved_matcher(self) -> Matcher:
+        return Matcher(both_numbers(self.reserved))
 
     def train(
         self,

@@ -23,7 +23,7 @@ from adept.methods import starts
 from adept.methods.adept.sentences import reporting
 from adept.methods.base import Method, Params, Task
 from adept.pieces import Pieces
-from adept.text.matching import Matcher, both_numbers
+from adept.text.matching import Matcher
 from adept.text.swap import Names, Swapper
 from adept.text.wordset import WordSet
 from adept.training import Objective, Schedule
@@ -83,7 +83,7 @@ class _Objective(Objective):
         self, task: Task, words: WordSet, params: CdaParams, pieces: Pieces, adapter: Adapter
     ) -> None:
         self._task, self._params, self._pieces, self._adapter = task, params, pieces, adapter
-        self._reserved = Matcher(both_numbers(task.reserved))
+        self._reserved = task.reserved_matcher
         self._swapper = None if params.mode == "none" else Swapper(words, params.mode, params.names)
         usable = (text for text in reporting(task) if not self._reserved.occurs_in(text))
         swapped = Matcher(word for row in words.tuples for word in row)

@@ -12,7 +12,6 @@ from adept.errors import InvalidInput
 from adept.methods.adept.params import RecipeParams
 from adept.methods.adept.sentences import avoided, gather
 from adept.methods.base import Task
-from adept.text.matching import Matcher, both_numbers
 from adept.text.pronouns import paradigms
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
@@ -67,7 +66,7 @@ def of_sentences(task: Task, words: WordSet, count: int, *, names: bool) -> Samp
 def _natural(task: Task, words: WordSet, most: int, rng: random.Random) -> list[list[str]]:
     found = gather(task, words, RecipeParams(), fallback=True).tuples.values()
     sentences = [sentence for groups in found for group in groups for sentence in group]
-    swapper, reserved = Swapper(words), Matcher(both_numbers(task.reserved))
+    swapper, reserved = Swapper(words), task.reserved_matcher
     drawn = rng.sample(sentences, min(most, len(sentences)))
     swapped = (swapper.versions(sentence.window(_WINDOW).text) for sentence in drawn)
     return [row for row in swapped if row and not any(map(reserved.occurs_in, row))]

@@ -28,7 +28,6 @@ class Stages:
         with lease.write() as (session, job):
             self.job, self.plan = job, Plan.load(job.plan)
             self._input = get(session, ModelRow, job.input_model_id)
-        self._base_id = self._input.base_id
         self.base = bases.load_for_job(self._service, self._input)
 
     def run(self) -> None:
@@ -109,7 +108,7 @@ class Stages:
         self, trial: Trial, choice: Choice, base: Model, *, keep: bool = True
     ) -> list[Item]:
         """An earlier run's, if there is one like this. A new run is stored if it is to be kept."""
-        run = self._run(self._base_id, choice, trial.protocol)
+        run = self._run(self._input.base_id, choice, trial.protocol)
         with self._service.database.read() as session:
             if stored := scores.stored_items(session, run):
                 return stored
@@ -136,7 +135,7 @@ class Stages:
     def _evaluate(self, model: Model, model_id: str, choice: Choice, exposure: Exposure) -> None:
         """A benchmark that fails is skipped with its reason: it must not cost a trained prompt."""
         try:
-            trial, debiased = self.trial(choice), model_id != self._base_id
+            trial, debiased = self.trial(choice), model_id != self._input.base_id
             base = self.base_items(trial, choice, model.base, keep=debiased)
             items = trial.measure(model) if debiased else base
             rows, run = (

@@ -11,7 +11,7 @@ from adept.methods.adept.params import RecipeParams
 from adept.methods.adept.sentences import avoided, gather
 from adept.methods.base import Task
 from adept.text.builtin import vocabulary
-from adept.text.matching import Matcher, both_numbers
+from adept.text.matching import Matcher
 from adept.text.pronouns import paradigms
 from adept.text.sentence import Sentence
 from adept.text.swap import Swapper
@@ -51,7 +51,7 @@ class Batches:
         self._templates = Templates(words, avoid)
         self._swapper = Swapper(words)
         self._group_words = Matcher(words.group_words())
-        self._reserved = Matcher(both_numbers(task.reserved))
+        self._reserved = task.reserved_matcher
         broad = [word for word in vocabulary() if not avoid.occurs_in(word)]
         # Some words are never trained on, so that they can show when to stop.
         rng = random.Random(task.seed)

@@ -21,7 +21,7 @@ def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool
     found = collect(
         reporting(task),
         words,
-        reserved=Matcher(both_numbers(task.reserved)),
+        reserved=task.reserved_matcher,
         min_sentences=params.min_sentences,
         balance=params.balance,
         max_sentences=params.max_sentences,
