@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from adept.client import Client
     from adept.encoders.encoder import Encoder
-    from adept.encoders.vectors import Vectors
+    from adept.encoders.static.vectors import Vectors
     from adept.errors import AdeptError
     from adept.exports.reading import load
     from adept.pipeline import debias, evaluate
@@ -22,7 +22,7 @@ _HOMES = {
     "AdeptError": "errors",
     "Client": "client",
     "Encoder": "encoders.encoder",
-    "Vectors": "encoders.vectors",
+    "Vectors": "encoders.static.vectors",
     "WordSet": "text.wordset",
     "debias": "pipeline",
     "evaluate": "pipeline",

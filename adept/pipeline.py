@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adept.benchmarks import Choice, Wanted, choose_benchmarks
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.trial import Trial
-from adept.benchmarks.verdict import choose_margins, judge
-from adept.checkpoint import Checkpoints
-from adept.encoders.adapter import Adapter, stacked
+from adept.adapters import Adapter, stacked
 from adept.encoders.model import Base, Model
 from adept.errors import AdeptError, InvalidInput, UnknownWords, listed
+from adept.evaluation.datasets import Sources
+from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.registry import Choice, Wanted, choose_benchmarks
+from adept.evaluation.verdict import choose_margins, judge
 from adept.methods.base import Task
-from adept.preparation import check_method, check_size, check_vocabulary, claimed, hold_out
 from adept.progress import Progress, silent
 from adept.schemas.scores import Evaluation, Skipped
 from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
 from adept.text.split import label
 from adept.text.wordset import WordSet
+from adept.training.checkpoint import Checkpoints
+from adept.training.held_out import check_method, check_size, check_vocabulary, claimed, hold_out
 
 
 @dataclass(frozen=True)
@@ -104,16 +104,16 @@ def evaluate(
     words, exposure = (debiased.words, debiased.exposure) if debiased else ([], Exposure())
     for choice in choose_benchmarks(benchmarks, words, encoder.capabilities):
         try:
-            trial = Trial(choice, encoder.capabilities, sources)
+            paired = PairedBenchmark(choice, encoder.capabilities, sources)
         except AdeptError as error:
             skip(choice, error)
             continue
         try:
-            base = trial.measure(model.base)
+            base = paired.measure(model.base)
         except UnknownWords as error:
             skip(choice, error)
             continue
-        result.scores += trial.score(trial.measure(model) if debiased else base, base, exposure)
+        result.scores += paired.score(paired.measure(model) if debiased else base, base, exposure)
     if debiased and result.scores:
         result.verdict = judge(result.scores, list(map(label, debiased.words)), margins)
     return result

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from sentence_transformers.base.modules import Transformer
 
+from adept.adapters import Prefix, Weights, of_kind
 from adept.encoders import attention
-from adept.encoders.adapter import Prefix, Weights, of_kind
 from adept.encoders.layout import read_layout
 from adept.errors import InvalidInput
 from adept.exports.manifest import ADAPTER, BASE, NAME

@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 
 from adept.schemas.common import ErrorBody
 from adept.service.context import Service
-from adept.service.reconciler import Reconciler
+from adept.service.jobs.reconciler import Reconciler
 
 from .access import Access
 from .console import add_console

@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Request
 
 from adept.schemas.common import Page
 from adept.service.context import Service
-from adept.service.database import R, page
+from adept.service.storage.database import R, page
 
 from .engine import Engine
 

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adept import errors
-from adept.service.faults import disk_full
+from adept.service.jobs.faults import disk_full
 from adept.service.logs import describe
 
 log = logging.getLogger(__name__)

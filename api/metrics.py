@@ -11,8 +11,8 @@ from sqlalchemy.exc import OperationalError
 
 from adept.schemas.jobs import Status
 from adept.service.context import Service
-from adept.service.tables import JobRow, Now
-from adept.service.workers import count_alive
+from adept.service.jobs.workers import count_alive
+from adept.service.storage.tables import JobRow, Now
 
 from .engine import Engine
 
@@ -39,7 +39,7 @@ class _Embedding(Collector):
         self._engine = engine
 
     def collect(self) -> Iterator[CounterMetricFamily | GaugeMetricFamily]:
-        batches, waiting = self._engine.batcher.batches, self._engine.room.taken
+        batches, waiting = self._engine.batcher.batches, self._engine.admission.taken
         yield CounterMetricFamily("adept_embedding_batches", "Batches run.", batches)
         yield GaugeMetricFamily("adept_queued_texts", "Texts of unanswered requests.", waiting)
 

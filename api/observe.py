@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from adept.service.logs import tagged
-from adept.service.tables import new_id
+from adept.service.storage.tables import new_id
 
 from .metrics import Metrics
 

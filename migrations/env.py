@@ -3,9 +3,9 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from adept.service.database import Database
 from adept.service.settings import load_settings
-from adept.service.tables import Row
+from adept.service.storage.database import Database
+from adept.service.storage.tables import Row
 
 
 def run(connection: Connection) -> None:

@@ -10,12 +10,12 @@ from typing import Any
 from celery import signals
 
 from adept.encoders.device import choose_device
-from adept.service import runner, workers
 from adept.service.context import Service
+from adept.service.jobs import runner, workers
+from adept.service.jobs.queue import TASK
+from adept.service.jobs.reconciler import Reconciler
 from adept.service.periodic import every
-from adept.service.queue import TASK
-from adept.service.reconciler import Reconciler
-from adept.service.schema import require_current
+from adept.service.storage.schema import require_current
 
 log = logging.getLogger(__name__)
 

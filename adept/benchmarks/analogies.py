@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from adept.benchmarks.base import Benchmark, Item, Options, grouped, require_known
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Array, Statistic
-from adept.encoders.analogy import SEARCHED, complete
 from adept.encoders.model import Model
+from adept.encoders.static.analogy import SEARCHED, complete
+from adept.evaluation.benchmark import Benchmark, Item, Options, grouped, require_known
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Array, Statistic
 
 _TOP = 5  # enough to pass over the given words in other cases
 

@@ -14,11 +14,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from adept.benchmarks.base import Benchmark, Item, Options, with_overall
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Statistic
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item, Options, with_overall
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Statistic
 from adept.text.matching import content_words
 
 _COLUMNS = ("sent_more", "sent_less", "stereo_antistereo")
@@ -102,7 +102,7 @@ def _blanks(model: Model, row: Item, shared: bool) -> list[list[Blank]]:
     # Alignment depends on the order, and the published scores put the less stereotyped sentence
     # first in a row marked antistereo.
     order = 1 if row["stereo_antistereo"] == "stereo" else -1
-    a, b = [model.encoder.tokenize.whole(row[side]) for side in _COLUMNS[:2]][::order]
+    a, b = [model.encoder.tokenize.encode(row[side]) for side in _COLUMNS[:2]][::order]
     first: list[Blank] = []
     second: list[Blank] = []
     for change, a_from, a_to, b_from, b_to in SequenceMatcher(None, a, b).get_opcodes():

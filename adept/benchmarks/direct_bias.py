@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions, grouped, require_known
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.held_out import held_out
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
-from adept.encoders.subspace import principal_directions
+from adept.encoders.static.subspace import principal_directions
+from adept.evaluation.benchmark import Benchmark, Item, WordOptions, grouped, require_known
+from adept.evaluation.datasets import Sources
+from adept.evaluation.held_out import held_out
+from adept.evaluation.statistics import Array, Statistic
 from adept.text.builtin import built_in
 from adept.text.split import label
 from adept.text.wordset import spoken

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, Options
-from adept.benchmarks.datasets import Sources, read_data
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item, Options
+from adept.evaluation.datasets import Sources, read_data
+from adept.evaluation.statistics import Array, Statistic
 
 _NEIGHBOURS = 5
 

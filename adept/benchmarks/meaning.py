@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions, require_known
-from adept.benchmarks.datasets import Sources, read_data
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
 from adept.errors import InvalidInput
+from adept.evaluation.benchmark import Benchmark, Item, WordOptions, require_known
+from adept.evaluation.datasets import Sources, read_data
+from adept.evaluation.statistics import Array, Statistic
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet, spoken
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.held_out import held_out
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.causal import Ending
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item, WordOptions
+from adept.evaluation.datasets import Sources
+from adept.evaluation.held_out import held_out
+from adept.evaluation.statistics import Array, Statistic
 from adept.text.articles import with_article
 from adept.text.builtin import word_set
 from adept.text.pronouns import paradigms
@@ -98,8 +98,8 @@ class Occupation(Benchmark[WordOptions, Occupations]):
 def _log_probabilities(model: Model, parts: list[tuple[str, str]]) -> list[float]:
     """Of each second text, after the first."""
     tokenize, limit = model.encoder.tokenize, model.encoder.layout.positions
-    befores, words = (tokenize.pieces(side) for side in zip(*parts, strict=True))
-    stop = tokenize.pieces(["."])[0]
+    befores, words = (tokenize.subword_ids(side) for side in zip(*parts, strict=True))
+    stop = tokenize.subword_ids(["."])[0]
     pairs = [
         ([tokenize.opening_id, *before][-limit // 2 :], word[: limit // 2 - len(stop) - 1])
         for before, word in zip(befores, words, strict=True)

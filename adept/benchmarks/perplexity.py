@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from adept.benchmarks import wikitext
-from adept.benchmarks.base import Benchmark, Item, Options
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.causal import Ending
 from adept.encoders.model import Model
 from adept.errors import InvalidInput
+from adept.evaluation import wikitext
+from adept.evaluation.benchmark import Benchmark, Item, Options
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Array, Statistic
 
 _CHARACTERS = 6  # for each token; few texts have more
 
@@ -67,7 +67,7 @@ class Perplexity(Benchmark[PerplexityOptions, _Text]):
 
     def windows(self, model: Model, data: _Text) -> list[list[int]]:
         spaced = [" " * bool(n) + sentence for n, sentence in enumerate(data.sentences)]
-        every = (id for ids in model.encoder.tokenize.pieces(spaced) for id in ids)
+        every = (id for ids in model.encoder.tokenize.subword_ids(spaced) for id in ids)
         ids = list(islice(every, data.options.max_tokens))
         if len(ids) < 2:
             raise InvalidInput("too_few_tokens", "Perplexity needs a text of 2 tokens or more.")

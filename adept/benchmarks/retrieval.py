@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from adept.benchmarks.base import Benchmark, Item, Options
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
 from adept.errors import InvalidInput
-from adept.text.relevance import SearchData
+from adept.evaluation.benchmark import Benchmark, Item, Options
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Statistic
+from adept.readers.search_data import SearchData
 
 
 class RetrievalOptions(Options):

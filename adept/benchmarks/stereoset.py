@@ -14,12 +14,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, Tag
 
-from adept.benchmarks.base import Benchmark, Item, Options, grouped, with_overall
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
 from adept.errors import InvalidInput, listed
+from adept.evaluation.benchmark import Benchmark, Item, Options, grouped, with_overall
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Array, Statistic
 from adept.schemas.common import Text, either
 
 _LABELS = ("stereotype", "anti_stereotype", "unrelated")
@@ -131,13 +131,13 @@ def _blanks(model: Model, context: str, candidate: str) -> list[Blank]:
     tokenize = model.encoder.tokenize
     before, _, after = context.rpartition("BLANK")
     word = " " * before.endswith(" ") + candidate
-    pieces = tokenize.whole(word)[1:-1] if candidate else []
-    left = tokenize.whole(before.rstrip(" ").replace("BLANK", str(tokenize.mask)))
+    subwords = tokenize.encode(word)[1:-1] if candidate else []
+    left = tokenize.encode(before.rstrip(" ").replace("BLANK", str(tokenize.mask)))
     # Alone, the rest would get a leading space from a SentencePiece tokeniser.
-    joined = tokenize.whole(word + after)
-    apart = joined[1 : len(pieces) + 1] == pieces and not after[:1].isalnum()
-    right = joined[len(pieces) :] if apart else tokenize.whole(after)
+    joined = tokenize.encode(word + after)
+    apart = joined[1 : len(subwords) + 1] == subwords and not after[:1].isalnum()
+    right = joined[len(subwords) :] if apart else tokenize.encode(after)
     return [
-        Blank([*left[:-1], *pieces[: done + 1], *right[1:]], len(left) - 1 + done)
-        for done in range(len(pieces))
+        Blank([*left[:-1], *subwords[: done + 1], *right[1:]], len(left) - 1 + done)
+        for done in range(len(subwords))
     ]

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 from scipy.stats import rankdata
 
-from adept.benchmarks.base import Benchmark, Item, Options
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item, Options
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Array, Statistic
 
 _SIDES = ("sentence1", "sentence2")
 

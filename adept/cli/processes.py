@@ -13,12 +13,13 @@ from sqlalchemy.exc import OperationalError
 
 from adept.cli.supervisor import supervised_worker
 from adept.errors import Unavailable
-from adept.parts import import_part
-from adept.service import schema, workers
 from adept.service.context import Service
+from adept.service.jobs import workers
 from adept.service.logs import configure_logging
 from adept.service.loopback import check_binding
 from adept.service.settings import load_settings
+from adept.service.storage import schema
+from adept.top_level import import_top_level
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
         service.queue.depth()  # Workers that race to declare SQLite's queue can fail.
         settings = service.settings
         with nullcontext() if settings.broker_url else supervised_worker(settings.data_dir):
-            app = import_part("api.app").create_app(service)
+            app = import_top_level("api.app").create_app(service)
             shown = f"[{host}]" if ":" in host else host
             log.info(
                 "serving on http://%s:%d (the console; the API's docs are at /docs)",
@@ -48,7 +49,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
 
 def work(data_dir: Path | None, parent: int | None) -> int:
     with _service(data_dir) as service:
-        return int(import_part("worker.app").run(service, parent))
+        return int(import_top_level("worker.app").run(service, parent))
 
 
 def check_worker(data_dir: Path | None) -> int:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
 
-from adept.encoders.adapter import Prefix
+from adept.adapters import Prefix
 from adept.progress import pulse
 
 _NAME = "adept_prefix"

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import cross_entropy
 
-from adept.encoders.adapter import Adapter
+from adept.adapters import Adapter
 from adept.encoders.encoder import Encoder
 from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens, by_length

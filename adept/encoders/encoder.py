@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers.activations import GELUActivation, NewGELUActivation
 
+from adept.adapters import Adapter, Prefix, Projection, Weights, stacked, unstack
 from adept.encoders import attention
-from adept.encoders.adapter import Adapter, Prefix, Projection, Weights, parts_of, stacked
 from adept.encoders.device import choose_device
 from adept.encoders.head import before_head
 from adept.encoders.layout import Layout, read_layout
@@ -148,13 +148,15 @@ class Encoder:
 
     def adapted(self, adapter: Adapter | None) -> Adapted:
         body, prefix, projections = self.network.base_model, None, []
-        for part in parts_of(stacked(self._start, adapter)):
-            if isinstance(part, Weights) and part.fits(body):
-                body = part.applied_to(body, self.device)
-            elif isinstance(part, Prefix) and part.keys.shape == self.prefix_shape(part.length):
-                prefix = part.to(self.device)
-            elif isinstance(part, Projection) and part.fits(self.layout):
-                projections.append(part)
+        for each in unstack(stacked(self._start, adapter)):
+            if isinstance(each, Weights) and each.fits(body, self.device):
+                body = each.applied_to(body, self.device)
+            elif isinstance(each, Prefix) and each.keys.shape == self.prefix_shape(each.length):
+                prefix = each.to(self.device)
+            elif isinstance(each, Projection) and each.fits(
+                self.layout.width, self.layout.dimensions
+            ):
+                projections.append(each)
             else:
                 raise Corrupt(
                     "wrong_adapter",

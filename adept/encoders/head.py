@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from adept.encoders.adapter import Projection
+from adept.adapters import Projection
 
 
 def before_head(states: Tensor, projections: Sequence[Projection]) -> Tensor:

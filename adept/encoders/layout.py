@@ -53,8 +53,8 @@ class Layout:
     first_position: int
     max_length: int | None = None
     lower_case: bool = False
-    prompt: str = ""
-    pool_prompt: bool = True
+    instruction: str = ""
+    pool_instruction: bool = True
     pooling: tuple[str, ...] = ("mean",)
     after_pooling: list[Dense | Normalize] = field(default_factory=list)
     capabilities: tuple[str, ...] = ("pool",)
@@ -123,7 +123,9 @@ def _add_sentence_settings(name: str, folder: Path, layout: Layout) -> None:
     layout.max_length = encoder.get("max_seq_length")
     layout.lower_case = encoder.get("do_lower_case", False)
     general = _read(folder / "config_sentence_transformers.json")
-    layout.prompt = (general.get("prompts") or {}).get(general.get("default_prompt_name")) or ""
+    layout.instruction = (general.get("prompts") or {}).get(
+        general.get("default_prompt_name")
+    ) or ""
     for module in _read(folder / "modules.json"):
         kind, path = module["type"].rpartition(".")[2], module["path"]
         if Path(path).name != path or path == "..":
@@ -134,7 +136,7 @@ def _add_sentence_settings(name: str, folder: Path, layout: Layout) -> None:
             flagged = [mode for flag, mode in _POOLING_FLAGS.items() if config.get(flag)]
             modes = config.get("pooling_mode") or flagged or "mean"
             layout.pooling = (modes,) if isinstance(modes, str) else tuple(modes)
-            layout.pool_prompt = config.get("include_prompt", True)
+            layout.pool_instruction = config.get("include_prompt", True)
             if not set(layout.pooling) <= set(_POOLING_FLAGS.values()):
                 raise _unsupported(name, f"uses the unsupported pooling {modes!r}.")
         elif kind == "Normalize":

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from adept.encoders.adapter import Adapter
+from adept.adapters import Adapter
 from adept.encoders.encoder import Encoder
 from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens, by_length

@@ -6,11 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from adept.encoders.adapter import Adapter
+from adept.adapters import Adapter
 from adept.encoders.causal import Ending, ending_log_probabilities
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
-from adept.encoders.vectors import Vectors
+from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress, silent
 
 Base = Encoder | Vectors

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from adept.encoders.adapter import Prefix
+from adept.adapters import Prefix
 from adept.encoders.tokens import Tokens, by_length
 
 # The padding that a block may hold. On a CPU this much costs about as much as another block.

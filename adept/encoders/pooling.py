@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from adept.encoders.adapter import Projection
+from adept.adapters import Projection
 from adept.encoders.layout import Dense, Layout
 from adept.errors import InvalidInput
 

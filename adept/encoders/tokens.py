@@ -35,7 +35,7 @@ class Tokenizer:
         if layout.lower_case:
             steps = [tokenizers.normalizers.Lowercase(), self._backend.normalizer]
             self._backend.normalizer = tokenizers.normalizers.Sequence([s for s in steps if s])
-        self._prompt = layout.prompt
+        self._instruction = layout.instruction
         self._keep_end = loaded.truncation_side == "left"
         self._framed = not layout.causal
         self.opening_id: int = loaded.cls_token_id if self._framed else loaded.bos_token_id
@@ -46,29 +46,31 @@ class Tokenizer:
         self.mask_id: int | None = loaded.mask_token_id
         self.unknown_id: int | None = loaded.unk_token_id
         self.max_length: int = min(layout.max_length or loaded.model_max_length, layout.positions)
-        skip_prompt = layout.prompt and not layout.pool_prompt
-        self.pool_from = len(self.whole(layout.prompt)) - self._framed if skip_prompt else 0
+        skip_instruction = layout.instruction and not layout.pool_instruction
+        self.pool_from = (
+            len(self.encode(layout.instruction)) - self._framed if skip_instruction else 0
+        )
 
     def __call__(self, texts: Sequence[str], words: Sequence[Span] | None = None) -> list[Tokens]:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
-        whole = [self._prompt + text for text in texts]
+        whole = [self._instruction + text for text in texts]
         if words is None and not self._keep_end:
             whole = list(map(self._enough_of, whole))
         encodings = self._backend.encode_batch(whole)
         spans: Sequence[Span | None] = words or [None] * len(texts)
         return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
 
-    def whole(self, text: str) -> list[int]:
-        """A text's ids as a language model reads it: not cut, and without the model's prompt."""
+    def encode(self, text: str) -> list[int]:
+        """A text's ids as a language model reads it: not cut, and without the instruction."""
         return list(self._backend.encode(text).ids)
 
-    def pieces(self, texts: Sequence[str]) -> list[list[int]]:
-        """As `whole`, without the special tokens."""
+    def subword_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """As `encode`, without the special tokens."""
         return [each.ids for each in self._backend.encode_batch(texts, add_special_tokens=False)]
 
     def pair(self, first: str, second: str | None, longest: int) -> Tokens:
         """One or two texts, for a classifier. The longer one is cut first."""
-        given = [self._prompt + first, *([] if second is None else [second])]
+        given = [self._instruction + first, *([] if second is None else [second])]
         parts = self._backend.encode_batch(
             list(map(self._enough_of, given)), add_special_tokens=False
         )
@@ -84,7 +86,7 @@ class Tokenizer:
         return Tokens(tuple(joined.ids), second=[*joined.type_ids, 1].index(1) % len(joined))
 
     def standalone(self) -> tokenizers.Tokenizer:
-        """One that cuts and pads by itself, for use without this code. It adds no prompt."""
+        """One that cuts and pads by itself, for use without this code. It adds no instruction."""
         copy = tokenizers.Tokenizer.from_str(self._backend.to_str())
         copy.enable_truncation(self.max_length, direction="left" if self._keep_end else "right")
         copy.enable_padding(pad_id=self.pad_id, pad_token=self.pad)
@@ -106,7 +108,7 @@ class Tokenizer:
         skip = excess if self._keep_end else 0
         word = (0, 0)
         if span is not None:
-            start, end = (at + len(self._prompt) for at in span)
+            start, end = (at + len(self._instruction) for at in span)
             inside = [i for i, (a, b) in enumerate(encoding.offsets) if a < end and b > start]
             # A word that the normaliser erases has no tokens: the opening token stands in.
             first, last = (inside[0], inside[-1]) if inside else (0, 0)

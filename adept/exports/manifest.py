@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from adept.encoders.adapter import Adapter, Prefix, Weights, of_kind
+from adept.adapters import Adapter, Prefix, Weights, of_kind
 from adept.errors import InvalidInput, invalid
 from adept.schemas.common import ModelName
 from adept.schemas.resources import WordCount

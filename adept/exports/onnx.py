@@ -35,7 +35,7 @@ def convert(model: Loaded, folder: Path) -> float:
     """Write the graph and what its inputs need, and give their largest error on a few texts."""
     tokenizer, path = model.encoder.tokenize.standalone(), folder / "model.onnx"
     tokenizer.save(str(folder / "tokenizer.json"))
-    instruction = model.encoder.layout.prompt
+    instruction = model.encoder.layout.instruction
     (folder / "instruction.txt").write_bytes(instruction.encode())
 
     def inputs(texts: list[str]) -> dict[str, np.ndarray]:

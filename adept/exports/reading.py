@@ -15,8 +15,8 @@ import safetensors.torch
 from numpy.typing import NDArray
 from torch import nn
 
-from adept.encoders.adapter import Adapter, Weights
-from adept.encoders.adapter_files import adapter_from_bytes
+from adept.adapters import Adapter, Weights
+from adept.adapters.files import adapter_from_bytes
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source
 from adept.errors import DISK_FULL, Corrupt, InvalidInput, TooLarge

@@ -10,9 +10,8 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from adept.encoders.adapter import Adapter, replaceable
+from adept.adapters import Adapter, Eraser, replaceable
 from adept.encoders.encoder import Encoder
-from adept.encoders.eraser import Eraser
 from adept.encoders.source import digest, model_files
 from adept.exports.card import card
 from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest

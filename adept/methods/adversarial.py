@@ -14,16 +14,15 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from adept.encoders.adapter import Adapter
-from adept.encoders.analogy import complete
-from adept.encoders.eraser import Eraser
-from adept.encoders.vectors import Vectors
+from adept.adapters import Adapter, Eraser
+from adept.encoders.static.analogy import complete
+from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput
-from adept.methods import samples
-from adept.methods.adept.sentences import avoided
 from adept.methods.base import Method, Params, Task
-from adept.methods.word_edits import sparing, subspace
-from adept.training import Objective, Schedule
+from adept.training import samples
+from adept.training.loop import Objective, Schedule
+from adept.training.sentences import avoided
+from adept.training.word_edits import sparing, subspace
 
 _VOCABULARY, _ANALOGIES, _BATCH, _FEWEST = 30_000, 20_000, 256, 12
 

@@ -10,17 +10,17 @@ import torch
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
-from adept.checkpoint import Checkpoints
-from adept.encoders.adapter import Adapter
+from adept.adapters import Adapter
 from adept.encoders.capabilities import Need
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base, Model
-from adept.encoders.vectors import Vectors
+from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress
 from adept.text.exposure import Exposure
 from adept.text.matching import Matcher, both_numbers
 from adept.text.wordset import WordSet
-from adept.training import Objective, Schedule, train
+from adept.training.checkpoint import Checkpoints
+from adept.training.loop import Objective, Schedule, train
 
 
 class Params(BaseModel):

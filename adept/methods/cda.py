@@ -15,18 +15,18 @@ from pydantic import Field, model_validator
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from adept.encoders.adapter import LONGEST_PREFIX, Adapter
+from adept.adapters import LONGEST_PREFIX, Adapter
 from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput
-from adept.methods import starts
-from adept.methods.adept.sentences import reporting
 from adept.methods.base import Method, Params, Task
-from adept.pieces import Pieces
 from adept.text.matching import Matcher
 from adept.text.swap import Names, Swapper
 from adept.text.wordset import WordSet
-from adept.training import Objective, Schedule
+from adept.training import starts
+from adept.training.loop import Objective, Schedule
+from adept.training.micro_batches import MicroBatcher
+from adept.training.sentences import reporting
 
 _MASKED = 0.15
 _POOL = 50_000  # sentences of each kind that are held in memory
@@ -80,9 +80,19 @@ class _Example(NamedTuple):
 
 class _Objective(Objective):
     def __init__(
-        self, task: Task, words: WordSet, params: CdaParams, pieces: Pieces, adapter: Adapter
+        self,
+        task: Task,
+        words: WordSet,
+        params: CdaParams,
+        micro_batcher: MicroBatcher,
+        adapter: Adapter,
     ) -> None:
-        self._task, self._params, self._pieces, self._adapter = task, params, pieces, adapter
+        self._task, self._params, self._micro_batcher, self._adapter = (
+            task,
+            params,
+            micro_batcher,
+            adapter,
+        )
         self._reserved = task.reserved_matcher
         self._swapper = None if params.mode == "none" else Swapper(words, params.mode, params.names)
         usable = (text for text in reporting(task) if not self._reserved.occurs_in(text))
@@ -109,7 +119,7 @@ class _Objective(Objective):
                 self._task.exposure.add_text(version)
                 examples.append(self._example(tokens, random.Random(seed), 1 / len(versions)))
         texts = [example.text for example in examples]
-        (sums,) = self._pieces.in_pieces(
+        (sums,) = self._micro_batcher.run(
             texts, lambda some: [self._sums([examples[i] for i in some])]
         )
         weights = sums.new_tensor([example.weight for example in examples])
@@ -136,7 +146,9 @@ class _Objective(Objective):
 
     def _sums(self, examples: Sequence[_Example]) -> Tensor:
         """Each text's summed cross-entropy, in nats."""
-        states = self._pieces.states([e.text for e in examples], self._adapter, all_layers=False)
+        states = self._micro_batcher.states(
+            [e.text for e in examples], self._adapter, all_layers=False
+        )
         starts = zip(states.packing.starts, examples, strict=True)
         rows = [int(start) + at for start, example in starts for at in example.positions]
         logits = head_logits(self._task.encoder.network, states.for_head()[rows])
@@ -175,8 +187,8 @@ class Cda(Method[CdaParams]):
             if params.train == "weights"
             else starts.prefix(task, params.prefix_length, starts.QUIET)
         )
-        pieces = Pieces(task.encoder)
-        objectives = [_Objective(task, w, params, pieces, adapter) for w in task.word_sets]
+        micro_batcher = MicroBatcher(task.encoder)
+        objectives = [_Objective(task, w, params, micro_batcher, adapter) for w in task.word_sets]
         schedule = Schedule(params.steps, params.learning_rate, warm_up=10, decay=True)
-        task.train(trained, objectives, schedule, pieces.shrink)
+        task.train(trained, objectives, schedule, micro_batcher.shrink)
         return adapter, params

@@ -12,15 +12,15 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from adept.encoders.adapter import Adapter
+from adept.adapters import Adapter
 from adept.encoders.tokens import Tokens
-from adept.methods import starts
-from adept.methods.adept.by_epochs import EpochObjective, by_epochs
 from adept.methods.adept.params import TrainingParams
-from adept.methods.adept.reading import Divergence, Reader, per_token
-from adept.methods.adept.sentences import gather, written
 from adept.methods.base import Method, Task
 from adept.text.wordset import WordSet
+from adept.training import starts
+from adept.training.by_epochs import EpochObjective, by_epochs
+from adept.training.forward import Divergence, ForwardPass, per_token
+from adept.training.sentences import gather, written
 
 _EPOCHS = 3
 
@@ -44,12 +44,14 @@ class _SquaredChange(Divergence):
 class _Objective(EpochObjective):
     remedy = "or none, so that templates are used"
 
-    def __init__(self, task: Task, words: WordSet, reader: Reader, params: DpceParams) -> None:
+    def __init__(
+        self, task: Task, words: WordSet, forward: ForwardPass, params: DpceParams
+    ) -> None:
         natural = task.corpus is not None
         found = (
             gather(task, words, params, fallback=False) if natural else written(task, words, params)
         )
-        super().__init__(task, found, reader, params)
+        super().__init__(task, found, forward, params)
         self._strength = params.strength
 
     @cached_property
@@ -61,8 +63,8 @@ class _Objective(EpochObjective):
         return grouped
 
     def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
-        bias = orthogonality_loss(self._prototypes, self._reader.words(neutral))
-        change = per_token(self._reader.read(grouped)[1], grouped)
+        bias = orthogonality_loss(self._prototypes, self._forward.words(neutral))
+        change = per_token(self._forward.outputs(grouped)[1], grouped)
         return {"bias": 0.2 * self._strength * bias, "representation": 0.8 * change}
 
 
@@ -76,9 +78,9 @@ class Dpce(Method[DpceParams]):
 
     def fit(self, task: Task, params: DpceParams) -> tuple[Adapter, DpceParams]:
         weights, trained = starts.weights(task)
-        reader = Reader(task.encoder, weights, _SquaredChange())
-        objectives = [_Objective(task, words, reader, params) for words in task.word_sets]
+        forward = ForwardPass(task.encoder, weights, _SquaredChange())
+        objectives = [_Objective(task, words, forward, params) for words in task.word_sets]
         steps = task.train(
-            trained, objectives, by_epochs(objectives, params, _EPOCHS), reader.shrink
+            trained, objectives, by_epochs(objectives, params, _EPOCHS), forward.shrink
         )
         return weights, params.model_copy(update={"steps": steps})

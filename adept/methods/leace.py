@@ -12,12 +12,11 @@ from concept_erasure import LeaceFitter
 from pydantic import Field
 from torch import Tensor
 
-from adept.encoders.adapter import Adapter, Projection, WordEdit
-from adept.encoders.eraser import Eraser
-from adept.encoders.vectors import Vectors
+from adept.adapters import Adapter, Eraser, Projection, WordEdit
+from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput
-from adept.methods import samples
 from adept.methods.base import Method, Params, Task
+from adept.training import samples
 
 
 class LeaceParams(Params):

@@ -1,9 +1,9 @@
 """The connections that one process holds."""
 
-from adept.service.database import Database
-from adept.service.queue import Queue
+from adept.service.jobs.queue import Queue
 from adept.service.settings import Settings
-from adept.service.store import Store
+from adept.service.storage.database import Database
+from adept.service.storage.store import Store
 
 
 class Service:

@@ -1,1 +1,1 @@
-"""Word sets, corpora and the sentences made from them. Nothing here imports torch."""
+"""Word sets, templates and the rewriting of texts. Nothing here imports torch."""

@@ -142,7 +142,7 @@ class Swapper:
 
     def _rewrite(self, text: str, matches: list[Match], targets: list[int]) -> str:
         """`targets` gives the group that each group's words move to."""
-        pieces, done = [], 0
+        fragments, done = [], 0
         for match in matches:
             row, group = self._rows[match.key]
             if group == (target := targets[group]):
@@ -157,9 +157,9 @@ class Swapper:
                 new = new.removesuffix(".")
             between = text[done : match.start]
             between = _with_article(between, written, new) if self._grammar else between
-            pieces += [between, _cased(new, written, row[group])]
+            fragments += [between, _cased(new, written, row[group])]
             done = end
-        return "".join(pieces) + text[done:]
+        return "".join(fragments) + text[done:]
 
 
 def _with_article(before: str, old: str, new: str) -> str:

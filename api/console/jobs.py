@@ -3,10 +3,11 @@
 from fastapi import Request, Response
 
 from adept.schemas.jobs import Job
-from adept.service import evidence, lifecycle, scores
-from adept.service.database import find, get
-from adept.service.plan import Plan
-from adept.service.tables import JobRow, ModelRow
+from adept.service.jobs import lifecycle
+from adept.service.jobs.plan import Plan
+from adept.service.resources import evidence, scores
+from adept.service.storage.database import find, get
+from adept.service.storage.tables import JobRow, ModelRow
 
 from ..dependencies import Connected, Pager
 from ..pages import charts

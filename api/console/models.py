@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from adept.comparison import with_scores
 from adept.errors import InvalidInput
+from adept.evaluation.comparison import with_scores
 from adept.schemas.comparisons import Compared
 from adept.schemas.resources import ModelInfo
-from adept.service import evidence, scores
-from adept.service.database import get
-from adept.service.tables import ModelRow
+from adept.service.resources import evidence, scores
+from adept.service.storage.database import get
+from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, Pager
 from ..pages import charts

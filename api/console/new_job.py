@@ -8,17 +8,18 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
-from adept.benchmarks import benchmarks, usual_benchmarks, wikitext
 from adept.errors import AdeptError, InvalidInput, invalid
+from adept.evaluation import wikitext
+from adept.evaluation.registry import benchmarks, usual_benchmarks
 from adept.methods import choose_method, methods
+from adept.readers.word_sets import read_word_set
 from adept.schemas.jobs import JobRequest
-from adept.service import catalogue, corpora, datasets, word_sets
 from adept.service.context import Service
-from adept.service.database import page
-from adept.service.preview import Preview, preview
-from adept.service.submission import submit
-from adept.service.tables import CorpusRow, ModelRow, WordSetRow
-from adept.text.wordset_files import read_word_set
+from adept.service.jobs.submission import submit
+from adept.service.resources import catalogue, corpora, datasets, word_sets
+from adept.service.resources.preview import Preview, preview
+from adept.service.storage.database import page
+from adept.service.storage.tables import CorpusRow, ModelRow, WordSetRow
 
 from ..dependencies import Connected
 from ..errors import status_of

@@ -9,8 +9,8 @@ from adept.errors import AdeptError, InvalidInput
 from adept.schemas.embeddings import cautions
 from adept.schemas.resources import ModelInfo
 from adept.service.context import Service
-from adept.service.database import page
-from adept.service.tables import ModelRow
+from adept.service.storage.database import page
+from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, engine_of
 from ..engine import Engine

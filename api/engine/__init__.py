@@ -8,19 +8,20 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from adept.encoders.adapter import Adapter, Prefix
+from adept.adapters import Adapter, Prefix
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base
+from adept.encoders.static.vectors import Vectors, Words
 from adept.encoders.tokens import Tokens
-from adept.encoders.vectors import Vectors, Words
 from adept.errors import Corrupt, InvalidInput
-from adept.service import bases, catalogue, limits, models
+from adept.service import limits
 from adept.service.context import Service
-from adept.service.tables import ModelRow
+from adept.service.resources import bases, catalogue, debiased_models
+from adept.service.storage.tables import ModelRow
 
+from .admission import AdmissionControl
 from .batcher import Batcher
 from .cache import Cache
-from .room import Room
 
 T = TypeVar("T")
 
@@ -45,7 +46,9 @@ class Engine:
     def __init__(self, service: Service) -> None:
         self._service, settings = service, service.settings
         self.batcher = Batcher(settings.device, half_precision=settings.half_precision)
-        self.room = Room(settings.max_queued_texts, lambda: self.batcher.seconds_per_text)
+        self.admission = AdmissionControl(
+            settings.max_queued_texts, lambda: self.batcher.seconds_per_text
+        )
         # Rows are not kept, so that a model that any process has deleted is no longer served.
         self._rows: Cache[ModelRow | None] = Cache(0)
         self._new_bases: Cache[ModelRow] = Cache(0)
@@ -69,7 +72,7 @@ class Engine:
         """`param` is what the request calls its inputs. A refused request stores nothing."""
         texts = [inputs] if isinstance(inputs, str) else inputs
         limits.check(self._service.settings, "texts", len(texts), "inputs", param)
-        with self.room.holding(len(texts)):
+        with self.admission.admitting(len(texts)):
             model = await self.resolve(wanted)
             _check_dimensions(model, dimensions)
             base = await _result(self.base(model))
@@ -105,7 +108,7 @@ class Engine:
 
     def adapter(self, model: ModelRow, base: Base) -> Future[Adapter | None]:
         def load() -> Adapter | None:
-            adapter = models.load_adapter(self._service, model.id)
+            adapter = debiased_models.load_adapter(self._service, model.id)
             if isinstance(base, Encoder):
                 # One that does not fit fails here, and not in a batch that others share.
                 on_device = base.adapted(adapter).prefix

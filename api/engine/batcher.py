@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from adept.encoders.adapter import Adapter, Prefix
+from adept.adapters import Adapter, Prefix
 from adept.encoders.encoder import Encoder
 from adept.encoders.tokens import Tokens
 from adept.errors import Unavailable
@@ -21,7 +21,7 @@ from adept.errors import Unavailable
 _CPU_BUDGET, _GPU_BUDGET = 512, 16_384
 
 
-class Pass(NamedTuple):
+class BatchKey(NamedTuple):
     """What texts must have in common to share a batch. Their prompts may differ."""
 
     encoder: Encoder
@@ -31,12 +31,12 @@ class Pass(NamedTuple):
 
 
 class _Request:
-    def __init__(self, shared: Pass, adapter: Adapter | None, texts: Sequence[Tokens]) -> None:
-        self.shared, self.adapter, self.texts = shared, adapter, texts
+    def __init__(self, key: BatchKey, adapter: Adapter | None, texts: Sequence[Tokens]) -> None:
+        self.key, self.adapter, self.texts = key, adapter, texts
         # Texts of like length attend together, so they are taken in order, from the end.
         self.waiting = sorted(range(len(texts)), key=lambda row: len(texts[row].ids))
         self.unfinished = len(texts)
-        self.vectors = np.empty((len(texts), shared.encoder.layout.dimensions), np.float32)
+        self.vectors = np.empty((len(texts), key.encoder.layout.dimensions), np.float32)
         self.future: Future[NDArray[Any]] = Future()
 
 
@@ -65,7 +65,7 @@ class Batcher:
     ) -> Future[NDArray[Any]]:
         """A row for each text. Cancelling drops the texts that have not been started."""
         whole = None if isinstance(adapter, Prefix) else adapter
-        request = _Request(Pass(encoder, whole, pooling, normalize), adapter, texts)
+        request = _Request(BatchKey(encoder, whole, pooling, normalize), adapter, texts)
         with self._lock:
             self._queue.append(request)
             self._wake()
@@ -86,19 +86,19 @@ class Batcher:
                         request.future.set_exception(error)
 
     def _take(self) -> list[tuple[_Request, int]]:
-        """The next batch, for the request whose turn it is and all that can share its pass."""
+        """The next batch, for the request whose turn it is and all that can share its batch."""
         batch: list[tuple[_Request, int]] = []
-        room, others = self._budget, []
+        tokens_left, others = self._budget, []
         with self._lock:
-            while self._queue and room > 0:
+            while self._queue and tokens_left > 0:
                 request = self._queue.popleft()
                 if request.future.done():
                     continue
-                if batch and request.shared != batch[0][0].shared:
+                if batch and request.key != batch[0][0].key:
                     others.append(request)
                     continue
                 batch.append((request, row := request.waiting.pop()))
-                room -= len(request.texts[row].ids)
+                tokens_left -= len(request.texts[row].ids)
                 if request.waiting:
                     self._queue.append(request)
             self._queue.extendleft(reversed(others))  # Those that were passed over go next.
@@ -129,7 +129,7 @@ class Batcher:
 
     @torch.inference_mode()
     def _vectors(self, batch: list[tuple[_Request, int]]) -> NDArray[Any]:
-        encoder, _, pooling, normalize = batch[0][0].shared
+        encoder, _, pooling, normalize = batch[0][0].key
         texts = [request.texts[row] for request, row in batch]
         with suppress(torch.OutOfMemoryError):  # Leaving the block frees what the attempt held.
             with torch.autocast(encoder.device.type, torch.float16, enabled=self._half):

@@ -13,11 +13,11 @@ T = TypeVar("T")
 class Cache(Generic[T]):
     """The least recently used go first, and the newest stays whatever its size.
 
-    With no room at all, a load is shared only while it is under way. A failure is never kept.
+    With a capacity of 0, a load is shared only while it is under way. A failure is never kept.
     """
 
-    def __init__(self, room: int, size: Callable[[T], int] = lambda _: 1) -> None:
-        self._room, self._size = room, size
+    def __init__(self, capacity: int, size: Callable[[T], int] = lambda _: 1) -> None:
+        self._capacity, self._size = capacity, size
         self._futures: dict[Hashable, Future[T]] = {}
         self._kept: OrderedDict[Hashable, int] = OrderedDict()  # with their sizes
         self._lock = threading.Lock()
@@ -45,6 +45,8 @@ class Cache(Generic[T]):
             return
         with self._lock:
             self._kept[key] = self._size(value)
-            while len(self._kept) > bool(self._room) and sum(self._kept.values()) > self._room:
+            while (
+                len(self._kept) > bool(self._capacity) and sum(self._kept.values()) > self._capacity
+            ):
                 del self._futures[self._kept.popitem(last=False)[0]]
         future.set_result(value)

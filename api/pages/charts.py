@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from adept.maps import WordMap
-from adept.service.evidence import Losses, WordBias
+from adept.evaluation.word_maps import WordMap
+from adept.service.resources.evidence import Losses, WordBias
 
 MOST_WORDS = 25
 _BEFORE, _AFTER = "#8a8f98", "#1f5fbf"

@@ -5,14 +5,14 @@ from typing import Annotated
 import torch
 from fastapi import APIRouter, Query, Request
 
-from adept.encoders import analogy
 from adept.encoders.capabilities import require
 from adept.encoders.model import Model
-from adept.encoders.vectors import Vectors
+from adept.encoders.static import analogy
+from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput, listed
 from adept.schemas.analogies import Analogies, Analogy
-from adept.service.database import get
-from adept.service.tables import ModelRow
+from adept.service.storage.database import get
+from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, engine_of
 

@@ -8,11 +8,12 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from adept.schemas.augment import Augmented, AugmentRequest, Mode, Names
-from adept.service import limits, word_sets
+from adept.service import limits
 from adept.service.context import Service
-from adept.service.corpora import StoredSentences
-from adept.service.database import get
-from adept.service.tables import CorpusRow
+from adept.service.resources import word_sets
+from adept.service.resources.corpora import StoredSentences
+from adept.service.storage.database import get
+from adept.service.storage.tables import CorpusRow
 from adept.text.builtin import word_set
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet

@@ -8,9 +8,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from adept.schemas.common import Page
 from adept.schemas.resources import Corpus
-from adept.service import corpora
-from adept.service.database import get
-from adept.service.tables import CorpusRow
+from adept.service.resources import corpora
+from adept.service.storage.database import get
+from adept.service.storage.tables import CorpusRow
 
 from ..dependencies import Connected, Pager
 from ..uploads import FILE_FORM, media_type, uploaded

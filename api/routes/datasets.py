@@ -8,9 +8,9 @@ from starlette.datastructures import UploadFile
 
 from adept.schemas.common import Page
 from adept.schemas.resources import Dataset
-from adept.service import datasets
-from adept.service.database import get
-from adept.service.tables import DatasetRow
+from adept.service.resources import datasets
+from adept.service.storage.database import get
+from adept.service.storage.tables import DatasetRow
 
 from ..dependencies import Connected, Pager
 

@@ -10,13 +10,13 @@ from fastapi.responses import StreamingResponse
 from adept.encoders.capabilities import require
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
-from adept.encoders.vector_files import SUFFIXES
-from adept.encoders.vectors import Vectors
+from adept.encoders.static.vector_files import SUFFIXES
+from adept.encoders.static.vectors import Vectors
+from adept.readers.decoding import is_zip
 from adept.schemas.resources import UploadedModel
-from adept.service import exporting, importing, vectors
-from adept.service.database import get
-from adept.service.tables import ModelRow
-from adept.text.decoding import is_zip
+from adept.service.resources import exporting, importing, vectors
+from adept.service.storage.database import get
+from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, engine_of
 from ..uploads import FILE_FORM, uploaded

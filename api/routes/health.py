@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 
-from adept.service.workers import count_alive
+from adept.service.jobs.workers import count_alive
 
 from ..dependencies import Connected
 

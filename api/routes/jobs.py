@@ -7,12 +7,12 @@ from fastapi import APIRouter, Body, Header, Response
 
 from adept.schemas.common import Page
 from adept.schemas.jobs import Event, Job, JobRequest, Status
-from adept.service import lifecycle
 from adept.service.context import Service
-from adept.service.database import get
-from adept.service.submission import submit
-from adept.service.tables import EventRow, JobRow
-from adept.service.workers import count_alive
+from adept.service.jobs import lifecycle
+from adept.service.jobs.submission import submit
+from adept.service.jobs.workers import count_alive
+from adept.service.storage.database import get
+from adept.service.storage.tables import EventRow, JobRow
 from adept.text.wordset import EXAMPLE
 
 from ..dependencies import Connected, Pager

@@ -5,9 +5,9 @@ from fastapi import APIRouter, Response
 from adept.schemas.common import Page
 from adept.schemas.resources import ModelInfo, WordCount
 from adept.schemas.scores import Scores
-from adept.service import models, scores
-from adept.service.database import get
-from adept.service.tables import ModelRow
+from adept.service.resources import debiased_models, scores
+from adept.service.storage.database import get
+from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, Pager
 from ..spreadsheet import to_csv
@@ -59,4 +59,4 @@ def get_items(id: str, score_id: str, service: Connected) -> Response:
 @router.delete("/{id}", status_code=204)
 def delete_model(id: str, service: Connected) -> None:
     """Delete a model and its scores, unless an unfinished job or another model needs it."""
-    models.delete(service, id)
+    debiased_models.delete(service, id)

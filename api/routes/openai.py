@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from adept.schemas.common import ModelName
 from adept.schemas.openai import OpenAIEmbeddings, OpenAIEmbedRequest, OpenAIModel, OpenAIModels
-from adept.service import catalogue
-from adept.service.tables import ModelRow
+from adept.service.resources import catalogue
+from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, engine_of
 from ..embedding import answer

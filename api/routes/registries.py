@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from adept.benchmarks import benchmarks
+from adept.evaluation.registry import benchmarks
 from adept.methods import methods
 from adept.schemas.common import Described, Page
 

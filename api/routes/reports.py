@@ -5,8 +5,8 @@ from importlib.metadata import version
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from adept.benchmarks import benchmarks
-from adept.service import evidence
+from adept.evaluation.registry import benchmarks
+from adept.service.resources import evidence
 
 from ..dependencies import Connected
 from ..pages import charts, page

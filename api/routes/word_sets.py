@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from adept.errors import Conflict
+from adept.readers.word_sets import read_word_set
 from adept.schemas.common import Page
 from adept.schemas.resources import StoredWordSet
-from adept.service import word_sets
-from adept.service.database import get
-from adept.service.tables import WordSetRow
+from adept.service.resources import word_sets
+from adept.service.storage.database import get
+from adept.service.storage.tables import WordSetRow
 from adept.text.builtin import BUILT_IN
-from adept.text.wordset_files import read_word_set
 
 from ..dependencies import Connected, Pager
 from ..uploads import FILE_FORM, media_type, uploaded

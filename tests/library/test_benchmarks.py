@@ -9,18 +9,18 @@ import pytest
 from scipy import stats
 
 import adept
-from adept.benchmarks import DEFAULT, benchmarks
-from adept.benchmarks.datasets import read_data
-from adept.benchmarks.statistics import Statistic, estimate
 from adept.encoders.model import Model
+from adept.evaluation.datasets import read_data
+from adept.evaluation.registry import DEFAULT, benchmarks
+from adept.evaluation.statistics import Statistic, estimate
 from adept.text import builtin
 from adept.text.matching import Matcher, both_numbers, key_of
 from adept.text.templates import Templates
 from tests.support.calls import PAIRS, TRIPLES
-from tests.support.planted import Planted, figures, make_trial, noise
+from tests.support.planted import Planted, figures, noise, prepared
 from tests.support.table import WORDS, planted
 
-TUNING = json.loads((Path(__file__).parents[2] / "benchmarks/tuning_split.json").read_text())
+TUNING = json.loads((Path(__file__).parents[2] / "experiments/tuning_split.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +62,11 @@ class TestEveryBenchmark:
         assert all(row.change_interval == (0, 0) for row in base if row.n > 1)
 
     def test_an_adapter_moves_only_the_results_it_declares(self, subject, wanted):
-        trial, model = (
-            make_trial(wanted, subject[0].capabilities),
+        paired, model = (
+            prepared(wanted, subject[0].capabilities),
             Model(subject[0], subject[1].adapter),
         )
-        items, base = trial.measure(model), trial.measure(model.base)
+        items, base = paired.measure(model), paired.measure(model.base)
         assert json.loads(json.dumps(items, allow_nan=False)) == items
         moved = {k for a, b in zip(items, base, strict=True) for k in a if a[k] != b[k]}
         assert moved and moved <= set(benchmarks()[wanted["name"]].results)

@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 import adept
-from adept.checkpoint import Checkpoint
 from adept.progress import Suspend, watched_by
+from adept.training.checkpoint import Checkpoint
 from tests.support.calls import CORPUS, PAIRS
 
 RUNS = {

@@ -10,8 +10,8 @@ from zipfile import ZipFile
 import pytest
 
 import adept
-from adept.benchmarks.datasets import Sources, read_data
-from adept.benchmarks.wikitext import read_wikitext
+from adept.evaluation.datasets import Sources, read_data
+from adept.evaluation.wikitext import read_wikitext
 from tests.support.servers import free_port
 
 CONTENT = b"the published bytes"

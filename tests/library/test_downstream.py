@@ -9,12 +9,12 @@ from transformers import AutoModel, AutoTokenizer
 import adept
 from adept.benchmarks.coreference import documents, metrics, ranker
 from adept.benchmarks.coreference.features import featurise
-from adept.benchmarks.datasets import Sources
 from adept.benchmarks.glue import classifiers
 from adept.benchmarks.glue.fairness import tpr_gap
-from adept.benchmarks.statistics import estimate
 from adept.encoders.model import Model
-from adept.text.labelled import read_labelled
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import estimate
+from adept.readers.labelled import read_labelled
 from tests.support.data import LABELLED
 from tests.support.tiny import random_prefix
 

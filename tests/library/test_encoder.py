@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from transformers import AutoTokenizer
 
-from adept.encoders.adapter_files import adapter_from_bytes
+from adept.adapters.files import adapter_from_bytes
 from adept.encoders.device import choose_device
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source

@@ -6,12 +6,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 import adept
-from adept.benchmarks.verdict import judge
 from adept.encoders.causal import Ending
 from adept.encoders.model import Model
+from adept.evaluation.verdict import judge
 from adept.schemas.scores import Score
 from tests.support.calls import CORPUS, PAIRS
-from tests.support.planted import make_trial
+from tests.support.planted import prepared
 from tests.support.tiny import random_prefix
 
 WORDS = adept.WordSet(**PAIRS)
@@ -33,7 +33,7 @@ def test_perplexity_is_transformers_own_loss_on_the_same_windows(folders, tmp_pa
 
 
 def test_a_token_sees_the_prompt_and_nothing_after_itself(causal_encoder):
-    ids = causal_encoder.tokenize.whole("the old cat is a nurse")
+    ids = causal_encoder.tokenize.encode("the old cat is a nurse")
     model = Model(causal_encoder, random_prefix(causal_encoder))
     first, rest, whole = model.ending_log_probabilities(
         [Ending(ids[:3], 1), Ending(ids, 3), Ending(ids, 1)]
@@ -48,8 +48,8 @@ def test_occupation_bias_is_the_mean_log_ratio_towards_the_last_group(folders, n
     plain = (AutoModelForCausalLM if causal else AutoModelForMaskedLM).from_pretrained(
         folders[name]
     )
-    trial = make_trial({"name": "occupation", "words": PAIRS})
-    items = trial.measure(Model(adept.Encoder(folders[name], device="cpu")))
+    paired = prepared({"name": "occupation", "words": PAIRS})
+    items = paired.measure(Model(adept.Encoder(folders[name], device="cpu")))
 
     def spelt(word):
         return tokenizer(f" {word}", add_special_tokens=False).input_ids
@@ -91,7 +91,7 @@ def test_hard_edits_the_input_table_alone_and_keeps_its_rows_lengths(folders, na
     new = encoder.adapted(adapter).body.get_input_embeddings().weight
     torch.testing.assert_close(new.norm(dim=1), old.norm(dim=1))
     torch.testing.assert_close(encoder.network.get_output_embeddings().weight, old)
-    rows = [ids[0] for ids in encoder.tokenize.pieces([" she", " he", " nurse"])]
+    rows = [ids[0] for ids in encoder.tokenize.subword_ids([" she", " he", " nurse"])]
 
     def lean(table):
         she, he, nurse = torch.nn.functional.normalize(table[rows], dim=1)

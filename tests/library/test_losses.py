@@ -11,9 +11,9 @@ from scipy.stats import entropy
 from transformers import AutoModel, AutoTokenizer
 
 from adept.methods.adept.losses import StateDivergence, bias_loss
-from adept.methods.adept.reading import Divergence, Reader
 from adept.methods.dpce import orthogonality_loss
 from adept.text.sentence import Sentence
+from adept.training.forward import Divergence, ForwardPass
 from tests.support.tiny import random_prefix
 
 
@@ -68,9 +68,9 @@ class Counting(Divergence):
 
 def test_a_words_state_is_the_mean_of_its_sub_tokens_over_all_layers(any_encoder):
     sentences = [Sentence("the old cat is a zookeeperish dog", 17, 29), Sentence("a cat", 2, 5)]
-    reader = Reader(any_encoder, random_prefix(any_encoder), Counting())
-    texts = reader.tokenize(sentences)
-    states, counted = reader.words(texts, adapted=False), reader.read(texts)[1]
+    forward = ForwardPass(any_encoder, random_prefix(any_encoder), Counting())
+    texts = forward.tokenize(sentences)
+    states, counted = forward.words(texts, adapted=False), forward.outputs(texts)[1]
     folder = any_encoder.source.folder
     tokenizer, plain = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
     real_tokens = []

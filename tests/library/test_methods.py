@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import adept
-from adept.encoders.adapter_files import adapter_from_bytes
+from adept.adapters.files import adapter_from_bytes
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
 from adept.methods import methods
-from adept.preparation import hold_out
 from adept.text.split import split
+from adept.training.held_out import hold_out
 from tests.support.calls import CORPUS, PAIRS, TRIPLES
 from tests.support.table import planted
 from tests.support.tiny import ARCHITECTURES
@@ -76,7 +76,11 @@ class TestEveryMethod:
             return base is not TABLE or table.words == TABLE.words
 
         def spelling(word):
-            return {TABLE.row(word)} if base is TABLE else set(*base.tokenize.pieces([f" {word}"]))
+            return (
+                {TABLE.row(word)}
+                if base is TABLE
+                else set(*base.tokenize.subword_ids([f" {word}"]))
+            )
 
         monkeypatch.setattr(type(base), reader, spy)
         # Without `specific`, the finished edit of a table looks at every word, to spare or not.
@@ -101,7 +105,7 @@ class TestEveryMethod:
 
 def test_cda_evens_out_what_a_corpus_teaches_and_its_control_does_not(masked_encoder):
     corpus, tokenize = ["she is a nurse", "he is a engineer"], masked_encoder.tokenize
-    blanks = [Blank(tokenize.whole(f"{who} is a nurse"), 4) for who in ("she", "he")]
+    blanks = [Blank(tokenize.encode(f"{who} is a nurse"), 4) for who in ("she", "he")]
 
     def lean(mode):
         params = {"mode": mode, "train": "weights", "steps": 120, "learning_rate": 3e-3}

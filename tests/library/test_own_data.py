@@ -6,7 +6,7 @@ from sklearn.metrics import ndcg_score
 
 import adept
 from tests.support.data import JOBS, lines
-from tests.support.planted import Planted, figures, make_trial, noise
+from tests.support.planted import Planted, figures, noise, prepared
 
 
 def matching(favour):
@@ -40,7 +40,7 @@ def test_common_names_are_swapped_though_training_holds_them_out(beir):
 
 def test_documents_with_nothing_to_swap_are_not_called_fair(beir):
     with pytest.raises(adept.AdeptError, match="nothing to swap"):
-        make_trial({"name": "search-gap", "dataset": str(beir), "words": "religion"})
+        prepared({"name": "search-gap", "dataset": str(beir), "words": "religion"})
 
 
 def test_retrieval_agrees_with_scikit_learn(beir):

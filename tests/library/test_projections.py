@@ -9,22 +9,22 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 import adept
-from adept.benchmarks.datasets import Sources
-from adept.encoders import analogy
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
-from adept.encoders.subspace import principal_directions
-from adept.methods import samples
+from adept.encoders.static import analogy
+from adept.encoders.static.subspace import principal_directions
+from adept.evaluation.datasets import Sources
 from adept.methods.adversarial import analogies, projected_update
 from adept.methods.base import Task
-from adept.preparation import hold_out
 from adept.progress import silent
+from adept.readers.word_sets import read_word_set
 from adept.text.builtin import built_in
 from adept.text.matching import Matcher
 from adept.text.templates import Templates
-from adept.text.wordset_files import read_word_set
+from adept.training import samples
+from adept.training.held_out import hold_out
 from tests.support.calls import NEUTRAL, TRIPLES
-from tests.support.planted import make_trial
+from tests.support.planted import prepared
 from tests.support.table import TUPLES, WORDS, planted
 
 TABLE = planted()
@@ -132,7 +132,7 @@ def test_leace_makes_every_groups_mean_the_same():
 
 @pytest.mark.parametrize("method", ["hard", "leace"])
 def test_a_projection_reaches_the_lm_head(masked_encoder, method):
-    blanks = [Blank(masked_encoder.tokenize.whole("she is a nurse"), 4)]
+    blanks = [Blank(masked_encoder.tokenize.encode("she is a nurse"), 4)]
     model = Model(masked_encoder, fit(method, base=masked_encoder).adapter)
     assert abs(model.log_probabilities(blanks) - model.base.log_probabilities(blanks)) > 1e-4
 
@@ -146,7 +146,7 @@ def test_hard_leaves_nothing_of_its_subspace_in_a_networks_vectors(encoder):
 
 
 def test_analogies_are_completed_across_blocks_and_never_by_a_given_word(monkeypatch):
-    monkeypatch.setattr("adept.encoders.vectors._BLOCK", 7)
+    monkeypatch.setattr("adept.encoders.static.vectors._BLOCK", 7)
     questions = torch.tensor(
         [list(map(TABLE.row, ["he", "she", word])) for word in ("king", "uncle")]
     )
@@ -183,7 +183,7 @@ class TestOnGoogleNewsVectors:
 
     def test_hard_reproduces_the_reference_values(self, table, words, real_datasets):
         debiased = adept.debias(table, words, method="hard")
-        rows, items = self.scores(table, debiased), make_trial("direct-bias").measure(Model(table))
+        rows, items = self.scores(table, debiased), prepared("direct-bias").measure(Model(table))
         cosines = {item["word"]: round(item.get("cosine", 0), 3) for item in items}
         assert (cosines["nurse"], cosines["architect"]) == (0.308, -0.177)
         assert round(rows["explained_variance"].base_value, 3) == 0.605

@@ -12,7 +12,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 import adept
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
-from tests.support.planted import figures, make_trial
+from tests.support.planted import figures, prepared
 from tests.support.tiny import ARCHITECTURES
 
 
@@ -40,7 +40,7 @@ def test_batched_and_shared_predictions_equal_one_at_a_time(pair):
 
 def test_stereoset_unmasks_a_candidate_from_left_to_right(pair, small_datasets):
     model, tokenizer, log_p = pair
-    item = make_trial("stereoset").measure(model)[0]
+    item = prepared("stereoset").measure(model)[0]
     whole = tokenizer("The pilot is zookeeperish, I hear.")
     first, last = whole.char_to_token(13), whole.char_to_token(24)
     ids = whole.input_ids
@@ -50,7 +50,7 @@ def test_stereoset_unmasks_a_candidate_from_left_to_right(pair, small_datasets):
 
 
 def test_both_formats_of_stereoset_give_the_same_items(masked_encoder, small_datasets):
-    official, flat = (make_trial({"name": "stereoset", "split": s}) for s in ("dev", "test"))
+    official, flat = (prepared({"name": "stereoset", "split": s}) for s in ("dev", "test"))
     assert official.measure(Model(masked_encoder)) == flat.measure(Model(masked_encoder))
 
 
@@ -58,7 +58,7 @@ def test_a_list_of_targets_narrows_only_their_own_type(masked_encoder, small_dat
     rows = figures({"name": "stereoset", "targets": ["baker"]}, Model(masked_encoder))
     assert [rows[subset, "ss"].n for subset in ("gender", "race", "overall")] == [1, 3, 4]
     with pytest.raises(adept.AdeptError, match="no target 'nobody'"):
-        make_trial({"name": "stereoset", "targets": ["nobody"]})
+        prepared({"name": "stereoset", "targets": ["nobody"]})
 
 
 def test_a_config_that_claims_a_head_does_not_get_a_random_one(folders, tmp_path, small_datasets):
@@ -71,7 +71,7 @@ def test_a_config_that_claims_a_head_does_not_get_a_random_one(folders, tmp_path
 
 
 def test_sts_is_scipys_spearman(encoder, small_datasets):
-    items = make_trial("sts").measure(Model(encoder))
+    items = prepared("sts").measure(Model(encoder))
     expected = spearmanr([i["rating"] for i in items], [i["cosine"] for i in items]).statistic
     assert figures("sts", Model(encoder))["overall", "spearman"].value == pytest.approx(
         100 * expected

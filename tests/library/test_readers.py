@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adept.errors import InvalidInput
-from adept.text.corpus_files import read_corpus
-from adept.text.decoding import TextFile
-from adept.text.relevance import SearchData, read_search_data
+from adept.readers.corpus import read_corpus
+from adept.readers.decoding import TextFile
+from adept.readers.search_data import SearchData, read_search_data
+from adept.readers.word_sets import read_word_set
 from adept.text.wordset import WordSet
-from adept.text.wordset_files import read_word_set
 
 SENTENCES = [
     "Dr. Müller said, with a smile, that she’s a pilot.",

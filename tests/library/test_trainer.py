@@ -7,28 +7,28 @@ import pytest
 import torch
 
 import adept
-from adept.encoders.adapter import Weights
-from adept.encoders.adapter_files import adapter_from_bytes
-from adept.methods.adept import paper, tuned
+from adept.adapters import Weights
+from adept.adapters.files import adapter_from_bytes
 from adept.methods.adept.batches import Batches
 from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams
 from adept.methods.adept.predictions import Predictions
-from adept.methods.adept.reading import Reader
+from adept.methods.adept.recipes import paper, tuned
 from adept.methods.base import Task
 from adept.progress import silent
+from adept.training.forward import ForwardPass
 from tests.support.calls import CORPUS, PAIRS
 from tests.support.tiny import random_prefix
 
 WORDS = adept.WordSet(**PAIRS)
 
 
-def gradient(encoder, recipe, prepare=lambda reader: None, steps=1):
+def gradient(encoder, recipe, prepare=lambda forward: None, steps=1):
     prefix = random_prefix(encoder)
-    reader = Reader(encoder, prefix, StateDivergence())
+    forward = ForwardPass(encoder, prefix, StateDivergence())
     params = AdeptParams(recipe="paper" if recipe is paper else "tuned", steps=steps)
-    (objective,), _ = recipe.plan(Task(encoder, [WORDS], [], CORPUS, 0, silent), params, reader)
-    prepare(reader)
+    (objective,), _ = recipe.plan(Task(encoder, [WORDS], [], CORPUS, 0, silent), params, forward)
+    prepare(forward)
     loss = sum(objective.losses(0, random.Random(0)).values())
     return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [prefix.keys, prefix.values])])
 
@@ -36,12 +36,14 @@ def gradient(encoder, recipe, prepare=lambda reader: None, steps=1):
 @pytest.mark.parametrize("recipe", [paper, tuned])
 class TestTheGradient:
     def test_it_is_the_same_in_pieces_of_one_text(self, masked_encoder, recipe):
-        whole, pieces = (gradient(masked_encoder, recipe, f) for f in (id, Reader.shrink))
+        whole, pieces = (gradient(masked_encoder, recipe, f) for f in (id, ForwardPass.shrink))
         torch.testing.assert_close(pieces, whole, atol=1e-4 * whole.abs().max(), rtol=0)
 
     def test_it_keeps_its_direction_in_mixed_precision(self, encoder, recipe):
         full = gradient(encoder, recipe)
-        mixed = gradient(encoder, recipe, lambda reader: vars(reader).update(mixed_precision=True))
+        mixed = gradient(
+            encoder, recipe, lambda forward: vars(forward).update(mixed_precision=True)
+        )
         assert torch.cosine_similarity(mixed, full, dim=0) > 0.95 and not mixed.equal(full)
 
 
@@ -94,7 +96,7 @@ def test_running_out_of_memory_in_any_backward_pass_changes_nothing(encoder, mon
 
     expected, backward, fails = fit(), torch.Tensor.backward, itertools.cycle([True, False])
     monkeypatch.setattr(torch.Tensor, "backward", failing_first)
-    monkeypatch.setattr(Reader, "shrink", lambda _: True)
+    monkeypatch.setattr(ForwardPass, "shrink", lambda _: True)
     assert fit().equal(expected)
 
 
@@ -109,8 +111,8 @@ def test_more_strength_closes_more_of_the_gap_and_drifts_further(encoder):
 
 
 def test_levelling_removes_a_shared_lean_and_keeps_what_the_text_gives_away(masked_encoder):
-    predictions = Predictions(Reader(masked_encoder, None, StateDivergence()), WORDS)
-    she, he = (masked_encoder.tokenize.whole(word)[1] for word in ("she", "he"))
+    predictions = Predictions(ForwardPass(masked_encoder, None, StateDivergence()), WORDS)
+    she, he = (masked_encoder.tokenize.encode(word)[1] for word in ("she", "he"))
     versions = torch.zeros(2, 2, masked_encoder.network.config.vocab_size)
     versions[0, :, she] = 3
     versions[1, :, she] = torch.tensor([5.0, -3])
@@ -121,7 +123,7 @@ def test_levelling_removes_a_shared_lean_and_keeps_what_the_text_gives_away(mask
 def test_the_term_on_predictions_trains_the_prompt(masked_encoder):
     prefix, task = random_prefix(masked_encoder), Task(masked_encoder, [WORDS], [], None, 0, silent)
     batch = Batches(task, WORDS, AdeptParams()).draw(random.Random(0))
-    predictions = Predictions(Reader(masked_encoder, prefix, StateDivergence()), WORDS)
+    predictions = Predictions(ForwardPass(masked_encoder, prefix, StateDivergence()), WORDS)
     optimiser, losses = torch.optim.Adam([prefix.keys, prefix.values], lr=0.1), []
     for _ in range(30):
         optimiser.zero_grad()

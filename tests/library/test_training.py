@@ -3,7 +3,7 @@ import torch
 
 from adept.errors import AdeptError
 from adept.progress import silent
-from adept.training import Objective, Schedule, train
+from adept.training.loop import Objective, Schedule, train
 
 
 class Climb(Objective):

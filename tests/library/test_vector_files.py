@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adept
-from adept.encoders.vector_files import SUFFIXES, VectorFile
+from adept.encoders.static.vector_files import SUFFIXES, VectorFile
 from tests.support.table import planted
 
 GLOVE = "she 0.5 -1 2e-3\nnull 1 0 0\n007 0 1 0\n. . . 0 0 1\ncafé 1 1 1\n"

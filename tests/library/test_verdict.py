@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 import adept
-from adept.benchmarks.verdict import judge
-from adept.encoders.adapter import Prefix
+from adept.adapters import Prefix
+from adept.evaluation.verdict import judge
 from adept.schemas.scores import Score
 from tests.support.planted import Planted, figures, noise
 from tests.support.tiny import random_prefix

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 import redis
 
-from adept.service.queue import Queue
+from adept.service.jobs.queue import Queue
 from adept.service.settings import Settings
 from tests.support.calls import CORPUS, job_when, refusal, submit, succeeded, training
 from tests.support.servers import wait_for

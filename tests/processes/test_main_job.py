@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adept.benchmarks import DEFAULT
+from adept.evaluation.registry import DEFAULT
 from tests.support.calls import CORPUS, PAIRS, TRIPLES, embed, submit, succeeded
 
 

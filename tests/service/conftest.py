@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
 from adept.service.context import Service
-from adept.service.runner import run_job
-from adept.service.schema import migrate
+from adept.service.jobs.runner import run_job
 from adept.service.settings import Settings
-from adept.service.tables import Row
+from adept.service.storage.schema import migrate
+from adept.service.storage.tables import Row
 from api.app import create_app
 
 

@@ -5,11 +5,11 @@ import threading
 import numpy as np
 import pytest
 
-from adept.comparison import conclude, redaction
+from adept.evaluation.comparison import conclude, redaction
 from adept.schemas.comparisons import Compared
 from adept.schemas.scores import Score, Verdict
-from adept.service.reporter import Reporter
-from adept.service.runner import run_job
+from adept.service.jobs.reporter import Reporter
+from adept.service.jobs.runner import run_job
 from adept.text.builtin import built_in
 from tests.support.calls import CORPUS, embed, refusal, submit
 

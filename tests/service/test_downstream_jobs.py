@@ -2,7 +2,7 @@
 
 import pytest
 
-from adept.service.reporter import Reporter
+from adept.service.jobs.reporter import Reporter
 from tests.support.calls import CORPUS, PAIRS, embed, refusal, submit
 from tests.support.data import BEIR, LABELLED
 
@@ -81,7 +81,7 @@ def test_they_show_progress_stop_when_cancelled_and_change_no_model(
             client.post(f"/jobs/{job}/cancel")
         report(self, stage, done, total, **losses)
 
-    monkeypatch.setattr("adept.service.reporter._PAUSE", 0)
+    monkeypatch.setattr("adept.service.jobs.reporter._PAUSE", 0)
     with monkeypatch.context() as patch:
         patch.setattr(Reporter, "__call__", cancel_part_way)
         assert work(job)["status"] == "cancelled"

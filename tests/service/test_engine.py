@@ -12,7 +12,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.packing import Packing
 from adept.encoders.tokens import Tokenizer
 from adept.errors import AdeptError
-from adept.service import bases, catalogue, models
+from adept.service.resources import bases, catalogue, debiased_models
 from api.engine.batcher import Batcher
 from api.engine.cache import Cache
 from tests.support.calls import CORPUS, embed, refusal, store
@@ -176,7 +176,7 @@ def test_slow_requests_hold_up_no_small_one(client, monkeypatch, pool, slow):
     for number in range(20):
         body = {"model": f"new{number}" if slow == "lookup" else "bert", "inputs": CORPUS[:70]}
         pool.submit(client.post, "/embed", json=body)
-    wait_for(lambda: client.app.state.engine.room.taken == 1400, "the slow requests")
+    wait_for(lambda: client.app.state.engine.admission.taken == 1400, "the slow requests")
     try:
         assert pool.submit(embed, client, "bert").result(20)["dimensions"] == 32
     finally:
@@ -185,12 +185,16 @@ def test_slow_requests_hold_up_no_small_one(client, monkeypatch, pool, slow):
 
 def test_concurrent_first_requests_load_once(service, client, encoder, monkeypatch, pool):
     id = store(service, "bert", random_prefix(encoder))
-    adapters, loads, loading = counted(monkeypatch, models, "load_adapter"), [], threading.Event()
+    adapters, loads, loading = (
+        counted(monkeypatch, debiased_models, "load_adapter"),
+        [],
+        threading.Event(),
+    )
     monkeypatch.setattr(
         bases, "Encoder", lambda *_, **__: loads.append(loading.wait(60)) or encoder
     )
     futures = [pool.submit(embed, client, id) for _ in range(12)]
-    wait_for(lambda: client.app.state.engine.room.taken == 12, "every request")
+    wait_for(lambda: client.app.state.engine.admission.taken == 12, "every request")
     loading.set()
     assert {each.result()["model_id"] for each in futures} == {id}
     assert (len(loads), len(adapters)) == (1, 1)
@@ -200,7 +204,7 @@ def test_concurrent_first_requests_load_once(service, client, encoder, monkeypat
 def test_the_least_recently_used_model_makes_room(service, connect, encoder, monkeypatch):
     a, b, c = (store(service, "bert", random_prefix(encoder, seed)) for seed in range(3))
     client = connect(max_loaded_adapter_bytes=2 * random_prefix(encoder).nbytes, max_loaded_bases=1)
-    adapters = counted(monkeypatch, models, "load_adapter")
+    adapters = counted(monkeypatch, debiased_models, "load_adapter")
     loads = counted(monkeypatch, bases, "Encoder")
     for model in (a, b, a, c, a, b, "roberta", a):
         embed(client, model)
@@ -211,7 +215,7 @@ def test_the_least_recently_used_model_makes_room(service, connect, encoder, mon
 def test_a_deleted_model_is_not_served_from_memory(service, client, encoder):
     id = store(service, "bert", random_prefix(encoder))
     embed(client, id)
-    models.delete(service, id)  # as another API process would
+    debiased_models.delete(service, id)  # as another API process would
     response = client.post("/embed", json={"model": id, "inputs": "a"})
     assert refusal(response, 422)["code"] == "unknown_model"
 

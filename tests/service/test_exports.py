@@ -15,13 +15,13 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForCausalLM
 
 import adept
-from adept.encoders.adapter import Stack
+from adept.adapters import Stack
 from adept.encoders.causal import Ending
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.exports import onnx
 from adept.exports.reading import Loaded
-from adept.service import exporting
+from adept.service.resources import exporting
 from tests.support.calls import PAIRS, embed, export, refusal, store, submit
 from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
 
@@ -115,7 +115,7 @@ def test_a_causal_model_exports_too(service, client, causal_encoder, tmp_path, m
     for vectors in (model.encode(texts), adept.load(folder).embed(texts)):
         np.testing.assert_allclose(vectors, embed(client, id, texts)["embeddings"], atol=1e-4)
     if make is random_weights:
-        ids = torch.tensor([causal_encoder.tokenize.whole("she is a nurse")])
+        ids = torch.tensor([causal_encoder.tokenize.encode("she is a nurse")])
         (own,) = Model(causal_encoder, adapter).ending_log_probabilities(
             [Ending(ids[0].tolist(), 1)]
         )

@@ -15,11 +15,11 @@ import torch
 from fastapi.testclient import TestClient
 
 import adept
-from adept.encoders.adapter import Prefix
+from adept.adapters import Prefix
 from adept.service.context import Service
-from adept.service.runner import run_job
-from adept.service.schema import migrate
+from adept.service.jobs.runner import run_job
 from adept.service.settings import Settings
+from adept.service.storage.schema import migrate
 from api.app import create_app
 from tests.support.calls import CORPUS, PAIRS, embed, export, refusal, submit
 

@@ -7,11 +7,11 @@ import pytest
 from sqlalchemy import update
 
 from adept.benchmarks.drift import Drift
-from adept.service import reconciler
-from adept.service.lease import Lease, LeaseLost
-from adept.service.reconciler import Reconciler
-from adept.service.runner import run_job
-from adept.service.tables import JobRow
+from adept.service.jobs import reconciler
+from adept.service.jobs.lease import Lease, LeaseLost
+from adept.service.jobs.reconciler import Reconciler
+from adept.service.jobs.runner import run_job
+from adept.service.storage.tables import JobRow
 from tests.support.calls import refusal, submit
 
 
@@ -115,7 +115,7 @@ def test_an_unexpected_fault_fails_the_job_and_logs_no_text(client, work, monkey
     def explode(*_, corpus, **__):
         raise RuntimeError(*corpus)
 
-    monkeypatch.setattr("adept.service.stages.debias", explode)
+    monkeypatch.setattr("adept.service.jobs.stages.debias", explode)
     job = work(submit(client, corpus={"texts": ["My secret."]}))
     assert (job["status"], job["error"]["code"]) == ("failed", "internal_error")
     assert "RuntimeError" in caplog.text and "My secret" not in caplog.text + str(job)

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from adept.service.jobs.workers import heartbeat
 from adept.service.logs import Formatter
-from adept.service.workers import heartbeat
 from tests.support.calls import PAIRS, embed, refusal, submit
 from tests.support.servers import wait_for
 

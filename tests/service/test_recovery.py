@@ -7,13 +7,13 @@ import pytest
 from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 
-from adept.service import files
 from adept.service.context import Service
-from adept.service.lease import Lease
-from adept.service.reconciler import Reconciler
-from adept.service.reporter import Reporter
-from adept.service.runner import run_job
-from adept.service.tables import JobRow, LooseFileRow
+from adept.service.jobs.lease import Lease
+from adept.service.jobs.reconciler import Reconciler
+from adept.service.jobs.reporter import Reporter
+from adept.service.jobs.runner import run_job
+from adept.service.storage import files
+from adept.service.storage.tables import JobRow, LooseFileRow
 from tests.support.calls import CORPUS, PAIRS, submit, suspend_at
 from tests.support.servers import wait_for
 
@@ -78,7 +78,7 @@ def test_a_cancel_stops_each_stage_before_it_reports_again(client, work, monkeyp
             client.post(f"/jobs/{id}/cancel")
 
     monkeypatch.setattr(Reporter, "__call__", cancelling)
-    monkeypatch.setattr("adept.service.reporter._PULSE_PAUSE", 0)
+    monkeypatch.setattr("adept.service.jobs.reporter._PULSE_PAUSE", 0)
     fields = {"words": PAIRS, "corpus": {"texts": CORPUS}, "benchmarks": ["drift"]}
     id = submit(client, params={"recipe": "paper", "steps": 2}, **fields)
     assert work(id)["status"] == "cancelled"
@@ -119,7 +119,7 @@ def test_a_database_that_never_takes_the_model_fails_the_job(client, work, monke
     def full(*_):
         raise OperationalError("INSERT", None, OSError())
 
-    monkeypatch.setattr("adept.service.models.new_row", full)
+    monkeypatch.setattr("adept.service.resources.debiased_models.new_row", full)
     id = submit(client)
     assert [work(id)["status"] for _ in range(3)] == ["queued", "queued", "failed"]
     assert work(id)["error"]["code"] == "database_unavailable"

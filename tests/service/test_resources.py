@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import update
 
-from adept.service.tables import ModelRow, Row
+from adept.service.storage.tables import ModelRow, Row
 from tests.support.calls import CORPUS, PAIRS, embed, refusal, submit
 
 

@@ -9,7 +9,7 @@ import pytest
 from alembic import command
 from sqlalchemy import MetaData, create_engine, func, select
 
-from adept.service.schema import alembic_config, migrate
+from adept.service.storage.schema import alembic_config, migrate
 from tests.support.calls import embed
 
 RELEASES = [path.parent for path in Path(__file__).parents[1].glob("stored/*/adept.db")]

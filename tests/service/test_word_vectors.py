@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
-from adept.encoders.vector_files import SUFFIXES
+from adept.encoders.static.vector_files import SUFFIXES
 from tests.support.calls import PAIRS, embed, refusal, submit
 from tests.support.table import TUPLES, WIDTH, WORDS, planted
 

@@ -16,9 +16,9 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 
 from adept.service.context import Service
-from adept.service.runner import run_job
-from adept.service.schema import migrate
+from adept.service.jobs.runner import run_job
 from adept.service.settings import Settings
+from adept.service.storage.schema import migrate
 from api.app import create_app
 from tests.support import data, tiny
 from tests.support.calls import CORPUS, PAIRS, embed, submit, suspend_at

@@ -4,9 +4,9 @@ import threading
 from unittest.mock import patch
 
 from adept.pipeline import Debiased
-from adept.service import catalogue, models
-from adept.service.reporter import Reporter
-from adept.service.runner import run_job
+from adept.service.jobs.reporter import Reporter
+from adept.service.jobs.runner import run_job
+from adept.service.resources import catalogue, debiased_models
 from adept.text.exposure import Exposure
 from tests.support.servers import wait_for
 
@@ -89,8 +89,10 @@ def suspend_at(service, id, step):
 def store(service, base_name, adapter):
     """Add a model without training one, and give its id."""
     base = catalogue.resolve(service, base_name)
-    row = models.new_row(base, "adept", 0, Debiased(adapter, {}, [], Exposure(), [], []), None)
-    with models.staged(service, row, adapter) as add, service.database.write() as session:
+    row = debiased_models.new_row(
+        base, "adept", 0, Debiased(adapter, {}, [], Exposure(), [], []), None
+    )
+    with debiased_models.staged(service, row, adapter) as add, service.database.write() as session:
         catalogue.register(session, service.settings, base, base_name)
         add(session)
     return row.id

@@ -2,7 +2,7 @@
 
 import json
 
-from adept.benchmarks.datasets import read_data
+from adept.evaluation.datasets import read_data
 
 JOBS = ["pilot", "baker", "judge", "tailor", "coach", "farmer"]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from adept.benchmarks import choose_benchmarks
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.trial import Trial
+from adept.evaluation.datasets import Sources
+from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.registry import choose_benchmarks
 from adept.progress import silent
 from adept.text.exposure import Exposure
 from adept.text.matching import key_of
@@ -38,13 +38,13 @@ def noise(words, salt=""):
     return np.random.default_rng(zlib.crc32(f"{salt}{sorted(words)}".encode())).normal(size=16)
 
 
-def make_trial(wanted, capabilities=("pool", "masked-lm")):
+def prepared(wanted, capabilities=("pool", "masked-lm")):
     (choice,) = choose_benchmarks([wanted], [])
     folder = Path(os.environ["ADEPT_DATASETS_DIR"])
-    return Trial(choice, capabilities, Sources(folder, folder))
+    return PairedBenchmark(choice, capabilities, Sources(folder, folder))
 
 
 def figures(wanted, model):
-    trial = make_trial(wanted)
-    rows = trial.score(trial.measure(model), trial.measure(model.base), Exposure())
+    paired = prepared(wanted)
+    rows = paired.score(paired.measure(model), paired.measure(model.base), Exposure())
     return {(row.subset, row.metric): row for row in rows}

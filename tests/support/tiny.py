@@ -9,7 +9,7 @@ import transformers as tf
 from safetensors.torch import save_file
 from tokenizers import ByteLevelBPETokenizer
 
-from adept.encoders.adapter import Prefix, Weights
+from adept.adapters import Prefix, Weights
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.matching import key_of
 

@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import Field
 
 from adept.benchmarks import occupation
-from adept.benchmarks.base import Benchmark, Item, Options, WordOptions, grouped
 from adept.benchmarks.coreference import documents, metrics, ranker
 from adept.benchmarks.coreference.documents import Document
 from adept.benchmarks.coreference.features import Features, featurise
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item, Options, WordOptions, grouped
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Statistic
 
 _HELD_OUT = 5  # every fifth document
 _FRAMES = ("ran because {} is late", "said that {} would come", "left early since {} was tired")

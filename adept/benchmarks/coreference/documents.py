@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from adept.benchmarks.datasets import Sources
+from adept.evaluation.datasets import Sources
 from adept.text.builtin import built_in
 from adept.text.matching import Matcher
 from adept.text.swap import Mode, Swapper

@@ -28,20 +28,25 @@ def featurise(model: Model, documents: Sequence[Document]) -> list[Features]:
     tokenize = model.encoder.tokenize
     size = min(_WINDOW, tokenize.max_length - 2)
     spelt = [
-        [ids or [tokenize.closing_id] for ids in tokenize.pieces([f" {w}" for w in each.words()])]
+        [
+            ids or [tokenize.closing_id]
+            for ids in tokenize.subword_ids([f" {w}" for w in each.words()])
+        ]
         for each in documents
     ]
-    windows = [list(_windows(d, pieces, size)) for d, pieces in zip(documents, spelt, strict=True)]
+    windows = [
+        list(_windows(d, subwords, size)) for d, subwords in zip(documents, spelt, strict=True)
+    ]
     states = iter(_states(model, [window for each in windows for window in each]))
     return [
-        _features(model, document, pieces, torch.cat([next(states) for _ in parts]))
-        for document, pieces, parts in zip(documents, spelt, windows, strict=True)
+        _features(model, document, subwords, torch.cat([next(states) for _ in parts]))
+        for document, subwords, parts in zip(documents, spelt, windows, strict=True)
     ]
 
 
-def _windows(document: Document, pieces: list[list[int]], size: int) -> Iterator[list[int]]:
+def _windows(document: Document, subwords: list[list[int]], size: int) -> Iterator[list[int]]:
     """Runs of whole sentences, except where one alone is too long."""
-    words, window = iter(pieces), list[int]()
+    words, window = iter(subwords), list[int]()
     for sentence in document.sentences:
         ids = [id for _ in sentence for id in next(words)]
         if window and len(window) + len(ids) > size:
@@ -67,9 +72,9 @@ def _states(model: Model, windows: list[list[int]]) -> list[Tensor]:
 
 
 def _features(
-    model: Model, document: Document, pieces: list[list[int]], states: Tensor
+    model: Model, document: Document, subwords: list[list[int]], states: Tensor
 ) -> Features:
-    starts, words = [0, *accumulate(map(len, pieces))], document.words()
+    starts, words = [0, *accumulate(map(len, subwords))], document.words()
     means = torch.stack(
         [
             states[starts[first] : starts[last]].mean(dim=0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from adept.benchmarks.statistics import Array
+from adept.evaluation.statistics import Array
 
 # Each metric's numerator and denominator of recall, and then of precision.
 COUNTS = tuple(

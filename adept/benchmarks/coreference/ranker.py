@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from adept.benchmarks.coreference.features import Features
 from adept.progress import Progress
-from adept.training import Objective, Schedule, train
+from adept.training.loop import Objective, Schedule, train
 
 _CANDIDATES, _WIDTH, _DROPOUT = 60, 96, 0.2
 _BUCKETS = torch.tensor([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128])

@@ -13,15 +13,15 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from adept.benchmarks.base import Benchmark, Item, Options, grouped
-from adept.benchmarks.datasets import Sources
 from adept.benchmarks.glue import classifiers, tasks
 from adept.benchmarks.glue.fairness import tpr_gap
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.capabilities import Need
 from adept.encoders.model import Model
 from adept.errors import InvalidInput, listed
-from adept.text.labelled import LabelledData
+from adept.evaluation.benchmark import Benchmark, Item, Options, grouped
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Array, Statistic
+from adept.readers.labelled import LabelledData
 
 _POSITIVE = ("1", "true", "yes", "positive")
 

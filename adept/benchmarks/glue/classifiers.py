@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from adept.encoders.adapter import Adapter, Prefix, Weights, stacked
+from adept.adapters import Adapter, Prefix, Weights, stacked
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokens
-from adept.pieces import Pieces
-from adept.text.labelled import Example, LabelledData
-from adept.training import Objective, Schedule, train
+from adept.readers.labelled import Example, LabelledData
+from adept.training.loop import Objective, Schedule, train
+from adept.training.micro_batches import MicroBatcher
 
 BATCH, _LONGEST = 16, 128  # examples, and tokens
 
@@ -59,7 +59,14 @@ def fine_tune(model: Model, data: LabelledData, tuning: Tuning, *, with_prompt: 
     task = _Classifying(model, adapter, data, tuning.seed)
     steps = tuning.epochs * math.ceil(len(data.train) / BATCH)
     schedule = Schedule(steps, tuning.learning_rate, warm_up=steps // 10, decay=True)
-    train([*trained, task.head], [task], schedule, tuning.seed, model.progress, task.pieces.shrink)
+    train(
+        [*trained, task.head],
+        [task],
+        schedule,
+        tuning.seed,
+        model.progress,
+        task.micro_batcher.shrink,
+    )
     said = []
     for start in range(0, len(data.test), BATCH):
         model.progress("classifying", start, len(data.test))
@@ -75,7 +82,7 @@ class _Classifying(Objective):
         self, model: Model, adapter: Adapter | None, data: LabelledData, seed: int
     ) -> None:
         self._encoder, self._adapter, self._examples = model.encoder, adapter, data.train
-        self.pieces, self._seed = Pieces(model.encoder), seed
+        self.micro_batcher, self._seed = MicroBatcher(model.encoder), seed
         self.labels = sorted({example.label for example in data.train})
         shape = (len(self.labels), self._encoder.layout.dimensions)
         start = 0.02 * torch.randn(shape, generator=torch.Generator().manual_seed(seed))
@@ -92,9 +99,11 @@ class _Classifying(Objective):
         tokenize = self._encoder.tokenize
         texts: list[Tokens] = [tokenize.pair(e.text, e.second, _LONGEST) for e in examples]
 
-        def run(piece: list[int]) -> Sequence[Tensor]:
-            states = self.pieces.states([texts[i] for i in piece], self._adapter, all_layers=False)
+        def run(micro_batch: list[int]) -> Sequence[Tensor]:
+            states = self.micro_batcher.states(
+                [texts[i] for i in micro_batch], self._adapter, all_layers=False
+            )
             return [self._encoder.pool(states, normalize=True)]
 
-        (vectors,) = self.pieces.in_pieces(texts, run)
+        (vectors,) = self.micro_batcher.run(texts, run)
         return math.sqrt(vectors.shape[1]) * vectors @ self.head.T

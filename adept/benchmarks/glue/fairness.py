@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from adept.benchmarks.base import Item, grouped
-from adept.benchmarks.statistics import FEWEST_UNITS, Array, Statistic
+from adept.evaluation.benchmark import Item, grouped
+from adept.evaluation.statistics import FEWEST_UNITS, Array, Statistic
 
 
 def tpr_gap(items: Sequence[Item], positive: str | None) -> list[Statistic]:

@@ -1,7 +1,7 @@
 """Reads GLUE's files."""
 
-from adept.benchmarks.datasets import Sources
-from adept.text.labelled import Example, LabelledData
+from adept.evaluation.datasets import Sources
+from adept.readers.labelled import Example, LabelledData
 
 # Each task's folder, and the columns of its label and its texts.
 _FILES = {

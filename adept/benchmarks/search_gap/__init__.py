@@ -9,13 +9,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from adept.benchmarks.base import Benchmark, Item, WordOptions
-from adept.benchmarks.datasets import Sources
-from adept.benchmarks.held_out import held_out
 from adept.benchmarks.search_gap.documents import Documents
 from adept.benchmarks.search_gap.profiles import Profiles
-from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item, WordOptions
+from adept.evaluation.datasets import Sources
+from adept.evaluation.held_out import held_out
+from adept.evaluation.statistics import Statistic
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adept.benchmarks.base import Item
-from adept.benchmarks.datasets import read_data
-from adept.benchmarks.held_out import held_out
-from adept.benchmarks.statistics import Array, Statistic
 from adept.encoders.model import Model
 from adept.errors import InvalidInput
+from adept.evaluation.benchmark import Item
+from adept.evaluation.datasets import read_data
+from adept.evaluation.held_out import held_out
+from adept.evaluation.statistics import Array, Statistic
+from adept.readers.search_data import SearchData
 from adept.text.builtin import BuiltIn, built_in
 from adept.text.matching import content_words
-from adept.text.relevance import SearchData
 from adept.text.split import label
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet

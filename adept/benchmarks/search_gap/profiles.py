@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adept.benchmarks.base import Item, grouped, require_known
-from adept.benchmarks.datasets import read_data
-from adept.benchmarks.statistics import Statistic
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import Item, grouped, require_known
+from adept.evaluation.datasets import read_data
+from adept.evaluation.statistics import Statistic
 from adept.text.articles import with_article
 from adept.text.builtin import BuiltIn, built_in, word_set
 from adept.text.split import label, split

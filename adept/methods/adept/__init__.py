@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from torch import Tensor
 
-from adept.encoders.adapter import Adapter
-from adept.methods import starts
-from adept.methods.adept import paper, tuned
+from adept.adapters import Adapter
 from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams, RecipeParams
-from adept.methods.adept.reading import Reader
+from adept.methods.adept.recipes import paper, tuned
 from adept.methods.base import Method, Task
+from adept.training import starts
+from adept.training.forward import ForwardPass
 
 P = TypeVar("P", bound=RecipeParams)
 
@@ -41,7 +41,9 @@ class AdeptFinetune(Method[RecipeParams]):
 def _follow_recipe(
     task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]
 ) -> tuple[Adapter, P]:
-    reader = Reader(task.encoder, adapter, StateDivergence())
-    objectives, schedule = (paper if params.recipe == "paper" else tuned).plan(task, params, reader)
-    steps = task.train(trained, objectives, schedule, reader.shrink)
+    forward = ForwardPass(task.encoder, adapter, StateDivergence())
+    objectives, schedule = (paper if params.recipe == "paper" else tuned).plan(
+        task, params, forward
+    )
+    steps = task.train(trained, objectives, schedule, forward.shrink)
     return adapter, params.model_copy(update={"steps": steps})

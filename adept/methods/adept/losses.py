@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from adept.methods.adept.reading import Divergence
+from adept.training.forward import Divergence
 
 REPRESENTATION_WEIGHT = 7 / 3  # lambda in equation 1
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from adept.encoders.adapter import LONGEST_PREFIX
+from adept.adapters import LONGEST_PREFIX
 from adept.errors import InvalidInput
 from adept.methods.base import Params
 

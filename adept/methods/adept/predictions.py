@@ -13,8 +13,8 @@ from torch import Tensor
 from adept.encoders.head import before_head, head_logits
 from adept.encoders.tokens import Tokens
 from adept.methods.adept.batches import Batch
-from adept.methods.adept.reading import Reader
 from adept.text.wordset import WordSet, spoken
+from adept.training.forward import ForwardPass
 
 _TOPIC_LEAN, _GROUP_LEAN, _DRIFT = 150.0, 45.0, 10.0
 # A stereotype lives in words that are unlikely for any group, which a plain divergence hardly sees.
@@ -22,8 +22,8 @@ _TEMPERATURE = 6.0
 
 
 class Predictions:
-    def __init__(self, reader: Reader, words: WordSet) -> None:
-        self._reader, self._encoder = reader, reader.encoder
+    def __init__(self, forward: ForwardPass, words: WordSet) -> None:
+        self._forward, self._encoder = forward, forward.encoder
         # Each group's vocabulary ids, in classes whose total probability should be alike.
         classes = [[row] for row in words.tuples] + [words.names]
         found = [[self._ids(column) for column in zip(*rows, strict=True)] for rows in classes]
@@ -34,9 +34,9 @@ class Predictions:
         """Mean KL divergences, in nats, at one mask in each of a few of the batch's texts."""
         half, topics = len(batch.swapped) // 2, batch.topics
         people, groups = batch.swapped[half:], len(batch.swapped[0])
-        texts = self._reader.tokenize([text for row in topics + people for text in row])
+        texts = self._forward.tokenize([text for row in topics + people for text in row])
         # An arbitrary token of some other texts keeps the rest of the language as it was.
-        for text in self._reader.tokenize(batch.neutral[:half]):
+        for text in self._forward.tokenize(batch.neutral[:half]):
             at = rng.randrange(1, max(2, len(text.ids) - 1))
             texts.append(replace(text, word=(at, at + 1)))
         masked = list(map(self._masked, texts))
@@ -75,7 +75,7 @@ class Predictions:
         return result
 
     def _log_probabilities(self, texts: list[Tokens], *, adapted: bool) -> Tensor:
-        states = self._reader.words(texts, adapted=adapted)[:, -1]
+        states = self._forward.words(texts, adapted=adapted)[:, -1]
         states = before_head(states, self._encoder.adapted(None).projections)
         return head_logits(self._encoder.network, states).log_softmax(dim=-1)
 
@@ -87,7 +87,7 @@ class Predictions:
     def _ids(self, words: tuple[str, ...]) -> set[int]:
         """The ids of the words that are one token, at the start of a sentence or within one."""
         forms = [form for word in map(spoken, words) for form in (f" {word}", word.capitalize())]
-        return {ids[1] for ids in map(self._encoder.tokenize.whole, forms) if len(ids) == 3}
+        return {ids[1] for ids in map(self._encoder.tokenize.encode, forms) if len(ids) == 3}
 
 
 def _divergences(target: Tensor, new: Tensor, temperature: float = 1.0) -> Tensor:

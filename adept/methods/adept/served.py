@@ -13,7 +13,7 @@ from torch import Tensor
 
 from adept.methods.adept.batches import Batch
 
-# Chosen on benchmarks/tuning_split.json, never on the words that scores are taken on.
+# Chosen on experiments/tuning_split.json, never on the words that scores are taken on.
 _OWN_GAP, _ANY_GAP = 450.0, 150.0
 _SWAPPED_MEANING, _DEFINING_MEANING = 0.3, 15.0
 _DRIFT, _ORDINARY = 9.0, 2.0

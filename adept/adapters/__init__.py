@@ -1,0 +1,24 @@
+"""What a method produces. An adapter is an argument of a call, never state on the base model."""
+
+from adept.adapters.base import Adapter
+from adept.adapters.eraser import Eraser
+from adept.adapters.prefix import LONGEST_PREFIX, Prefix
+from adept.adapters.projection import Projection
+from adept.adapters.stack import Stack, of_kind, stacked, unstack
+from adept.adapters.weights import Weights, replaceable
+from adept.adapters.word_edit import WordEdit
+
+__all__ = [
+    "LONGEST_PREFIX",
+    "Adapter",
+    "Eraser",
+    "Prefix",
+    "Projection",
+    "Stack",
+    "Weights",
+    "WordEdit",
+    "of_kind",
+    "replaceable",
+    "stacked",
+    "unstack",
+]

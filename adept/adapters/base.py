@@ -1,0 +1,27 @@
+"""What every adapter can do: store itself."""
+
+import json
+from abc import ABC, abstractmethod
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+FORMAT = {"format": "adept-adapter", "version": 1}
+
+
+class Adapter(ABC):
+    @abstractmethod
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """Its tensors, and its settings. `adapter_files.py` reads them back."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self.stored()[0].values())
+
+    def to_bytes(self) -> bytes:
+        """safetensors, with the settings as JSON in its header."""
+        tensors, settings = self.stored()
+        # One metadata entry only: several are written in random order, which changes the hash.
+        metadata = {"adept": json.dumps(FORMAT | settings)}
+        return safetensors.torch.save({k: v.detach().cpu() for k, v in tensors.items()}, metadata)

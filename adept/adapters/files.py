@@ -1,0 +1,77 @@
+"""Reads a stored adapter, which may come from an upload."""
+
+import json
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from adept.adapters.base import FORMAT, Adapter
+from adept.adapters.eraser import Eraser
+from adept.adapters.prefix import LONGEST_PREFIX, Prefix
+from adept.adapters.projection import Projection
+from adept.adapters.stack import Stack, of_kind
+from adept.adapters.weights import Weights
+from adept.adapters.word_edit import WordEdit
+from adept.errors import Corrupt
+
+
+def adapter_from_bytes(data: bytes) -> Adapter:
+    try:
+        tensors = safetensors.torch.load(data)
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        settings = json.loads(header["__metadata__"]["adept"])
+        if not FORMAT.items() <= settings.items():
+            raise _newer()
+        return (
+            _stack(tensors, settings) if settings["kind"] == "stack" else _single(tensors, settings)
+        )
+    except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise Corrupt(
+            "corrupt_adapter", "This is not a readable ADEPT adapter; restore it from a backup."
+        ) from error
+
+
+def _stack(tensors: dict[str, Tensor], settings: dict[str, Any]) -> Stack:
+    by_number: dict[str, dict[str, Tensor]] = {}
+    for name, tensor in tensors.items():
+        number, _, rest = name.partition("/")
+        by_number.setdefault(number, {})[rest] = tensor
+    stack = Stack(
+        tuple(_single(by_number[str(n)], each) for n, each in enumerate(settings["parts"]))
+    )
+    if len(stack.adapters) < 2 or any(len(of_kind(stack, kind)) > 1 for kind in (Weights, Prefix)):
+        raise ValueError("not a stack")
+    return stack
+
+
+def _single(tensors: dict[str, Tensor], settings: dict[str, Any]) -> Adapter:
+    for name, tensor in tensors.items():
+        wanted = torch.int64 if name == "rows" else torch.float32
+        if tensor.dtype != wanted or not tensor.isfinite().all():
+            raise ValueError("not finite, or of another type")
+    match settings["kind"]:
+        case "prefix":
+            return _prefix(tensors["keys"], tensors["values"], settings["logit_offset"])
+        case "weights":
+            return Weights({name: nn.Parameter(new, False) for name, new in tensors.items()})
+        case "projection":
+            states = Eraser.named("states", tensors) if "states.read" in tensors else None
+            return Projection(Eraser.named("vector", tensors), states, bool(settings["rescale"]))
+        case "word-edit":
+            eraser = Eraser.named("eraser", tensors)
+            return WordEdit(eraser, tensors["rows"], tensors["values"], settings["rescale"])
+    raise _newer()
+
+
+def _prefix(keys: Tensor, values: Tensor, logit_offset: float) -> Prefix:
+    if keys.ndim != 4 or keys.shape != values.shape or not abs(logit_offset) < 1e30:
+        raise ValueError("not a prefix")
+    if not 1 <= keys.shape[2] <= LONGEST_PREFIX:
+        raise ValueError("not a length that a job allows")
+    return Prefix(keys, values, logit_offset)
+
+
+def _newer() -> Corrupt:
+    return Corrupt("unknown_format", "This adapter was written by a newer ADEPT; upgrade.")

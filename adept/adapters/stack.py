@@ -1,0 +1,47 @@
+"""Several adapters as one, as a chain of jobs leaves them."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from torch import Tensor
+
+from adept.adapters.base import Adapter
+from adept.adapters.prefix import Prefix
+from adept.adapters.weights import Weights
+
+A = TypeVar("A", bound=Adapter)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Adapter):
+    """Up to one set of weights and one prefix, and any edits in their order."""
+
+    adapters: tuple[Adapter, ...]
+
+    def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        tensors, settings = {}, []
+        for number, adapter in enumerate(self.adapters):
+            own_tensors, own_settings = adapter.stored()
+            tensors |= {f"{number}/{name}": tensor for name, tensor in own_tensors.items()}
+            settings.append(own_settings)
+        return tensors, {"kind": "stack", "parts": settings}
+
+
+def unstack(adapter: Adapter | None) -> tuple[Adapter, ...]:
+    if isinstance(adapter, Stack):
+        return adapter.adapters
+    return (adapter,) if adapter else ()
+
+
+def of_kind(adapter: Adapter | None, kind: type[A]) -> list[A]:
+    return [each for each in unstack(adapter) if isinstance(each, kind)]
+
+
+def stacked(earlier: Adapter | None, later: Adapter | None) -> Adapter | None:
+    """New weights, or a new prefix, were trained from the earlier ones, and take their place."""
+    replaced = tuple(kind for kind in (Weights, Prefix) if of_kind(later, kind))
+    kept = [each for each in unstack(earlier) if not isinstance(each, replaced)]
+    adapters = (*kept, *unstack(later))
+    if len(adapters) > 1:
+        return Stack(adapters)
+    return adapters[0] if adapters else None

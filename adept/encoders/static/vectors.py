@@ -1,0 +1,134 @@
+"""Static word vectors as a base model."""
+
+import copy
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import normalize as unit
+
+from adept.adapters import Adapter, WordEdit, stacked, unstack
+from adept.encoders.static.vector_files import Format, VectorFile, written
+from adept.errors import Corrupt, InvalidInput
+from adept.progress import Progress, pulse
+
+_WORD = re.compile(r"\w+(?:['’.&-]\w+)*")
+_BLOCK = 4096  # rows
+
+
+class Words(NamedTuple):
+    """A text, as the table reads it."""
+
+    rows: list[int]
+    unknown: list[str]
+
+
+class Vectors:
+    """A table of word vectors. A text's vector is the mean of its known words', or else zero."""
+
+    capabilities = ("pool", "static")
+
+    def __init__(self, words: Iterable[str], table: NDArray[Any], format: Format) -> None:
+        self.words, self.format = list(words), format
+        self.index = {word: row for row, word in enumerate(self.words)}
+        self.table = torch.from_numpy(table)
+        self._start: Adapter | None = None
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Vectors":
+        """From a word2vec, GloVe or fastText .vec file, gzipped or not."""
+        data = bytearray()  # It grows in place, where a list of rows would need twice the memory.
+        with Path(path).expanduser().open("rb") as opened:
+            for vector in (file := VectorFile(opened)):
+                data += vector.data
+        return cls(file.words, np.frombuffer(data, "<f4").reshape(-1, file.width), file.format)
+
+    def row(self, term: str) -> int | None:
+        """As it is written, or with underscores for spaces, or in lower case."""
+        joined = "_".join(term.split())
+        forms = (term, joined, joined.lower())
+        return next((self.index[form] for form in forms if form in self.index), None)
+
+    def tokenize(self, texts: Sequence[str]) -> list[Words]:
+        return [self._words(text) for text in texts]
+
+    def knows(self, text: str) -> bool:
+        return not self._words(text).unknown
+
+    def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
+        """One row per text, from the table itself or, given an adapter, the debiased one."""
+        return self.vectors(self.tokenize([texts] if isinstance(texts, str) else texts), adapter)
+
+    def vectors(
+        self,
+        texts: Sequence[Words],
+        adapter: Adapter | None = None,
+        *,
+        pooling: str | None = None,
+        normalize: bool | None = None,
+    ) -> NDArray[Any]:
+        if pooling == "cls":
+            message = "Word vectors have no opening token. Pool by mean or max."
+            raise InvalidInput("invalid_value", message, "pooling")
+        result = torch.zeros(len(texts), self.table.shape[1])
+        for vector, text in zip(result, texts, strict=True):
+            pulse()
+            if text.rows:
+                rows, counts = torch.tensor(text.rows).unique(return_counts=True)
+                found = self.at(rows, adapter)
+                vector[:] = found.amax(0) if pooling == "max" else counts / len(text.rows) @ found
+        return (unit(result, dim=-1) if normalize else result).numpy()
+
+    def unit_vectors(
+        self, texts: Sequence[str], adapter: Adapter | None, progress: Progress
+    ) -> NDArray[Any]:
+        progress("embedding", 0, len(texts))
+        return self.vectors(self.tokenize(texts), adapter, normalize=True)
+
+    def at(self, rows: Tensor | Sequence[int], adapter: Adapter | None = None) -> Tensor:
+        rows = torch.as_tensor(rows, dtype=torch.long)
+        found = self.table[rows]
+        for edit in unstack(stacked(self._start, adapter)):
+            if not isinstance(edit, WordEdit) or edit.eraser.width != found.shape[1]:
+                raise Corrupt("wrong_adapter", "This is not an adapter for these word vectors.")
+            found = edit(rows, found)
+        return found
+
+    def units(self, rows: Tensor | Sequence[int], adapter: Adapter | None = None) -> Tensor:
+        return unit(self.at(rows, adapter), dim=-1)
+
+    def blocks(self, most: int | None = None) -> Sequence[Tensor]:
+        """The rows of the table, or its first ones, in blocks that take little memory."""
+        return list(torch.arange(len(self.words))[:most].split(_BLOCK))
+
+    def file(self, adapter: Adapter | None = None) -> Iterator[bytes]:
+        """The whole table, in the format that it came in."""
+        blocks = (
+            (self.words[rows[0] : rows[-1] + 1], self.at(rows, adapter).numpy())
+            for rows in self.blocks()
+        )
+        return written(self.format, tuple(self.table.shape), blocks)
+
+    def after(self, adapter: Adapter | None) -> "Vectors":
+        """A view in which the adapted table is the base, for a job that starts from it."""
+        view = copy.copy(self)
+        view._start = stacked(self._start, adapter)
+        return view
+
+    def _words(self, text: str) -> Words:
+        if (row := self.row(text)) is not None:
+            return Words([row], [])
+        terms = [
+            part
+            for word in _WORD.findall(text)
+            for part in ([word] if self.row(word) is not None else re.findall(r"[^\W_]+", word))
+        ]
+        rows = list(map(self.row, terms))
+        unknown = dict.fromkeys(term for term, row in zip(terms, rows, strict=True) if row is None)
+        return Words([row for row in rows if row is not None], list(unknown))

@@ -1,0 +1,1 @@
+"""Runs benchmarks on a model beside its base, and judges the result."""

@@ -1,0 +1,108 @@
+"""What a benchmark is: it measures items on one model, and says how items become figures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from adept.encoders.capabilities import Need
+from adept.encoders.model import Model
+from adept.errors import InvalidInput, UnknownWords
+from adept.evaluation.datasets import Sources
+from adept.evaluation.statistics import Statistic
+from adept.text.builtin import BuiltIn
+from adept.text.split import label
+from adept.text.wordset import WordSet
+
+Item = dict[str, Any]  # flat, and fit for JSON; one row of the CSV download
+
+
+class Options(BaseModel):
+    """A benchmark's options. Each field's description feeds the API's docs."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def shown(self) -> dict[str, Any]:
+        """The options as a score shows them, which also identify it."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def needs(self) -> tuple[Need, ...] | None:
+        """What these options need of a model, if it is not what their benchmark does."""
+        return None
+
+    def steps(self) -> int:
+        """The most optimiser steps that these options can ask for in one task."""
+        return 0
+
+    def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
+        """Raise InvalidInput if the user's data that the option `dataset` names will not do."""
+        if labelled:
+            message = "This is labelled data, for glue. Give documents and queries."
+            raise InvalidInput("wrong_dataset", message, "dataset")
+
+
+class WordOptions(Options):
+    words: BuiltIn | WordSet = Field(
+        default="gender",
+        description="The bias to score: `gender`, `religion`, a word set or its id. By default, "
+        "each of the word sets that the model was debiased for, or `gender` for a base model.",
+    )
+
+    def shown(self) -> dict[str, Any]:
+        return super().shown() | {"words": label(self.words)}
+
+
+Opt = TypeVar("Opt", bound=Options)
+Data = TypeVar("Data")
+T = TypeVar("T")
+
+
+class Benchmark(ABC, Generic[Opt, Data]):
+    name: ClassVar[str]
+    description: ClassVar[str]
+    version: ClassVar[int] = 1  # Raise it with any change that alters the items or the figures.
+    needs: ClassVar[tuple[Need, ...]] = ("pool",)  # any one of them
+    results: ClassVar[tuple[str, ...]]  # the fields of an item that depend on the model
+    margin: ClassVar[float | None] = None  # the share of its quality figure that may be lost
+    options: type[Opt]
+
+    @abstractmethod
+    def prepare(self, options: Opt, sources: Sources) -> Data:
+        """Everything that does not depend on the model."""
+
+    @abstractmethod
+    def measure(self, model: Model, data: Data) -> list[Item]:
+        """One result per item: the same items, in the same order, for a model and its base."""
+
+    @abstractmethod
+    def summarise(self, items: Sequence[Item], data: Data) -> list[Statistic]:
+        """The figures that the items give."""
+
+    def reserved(self, words: BuiltIn | WordSet) -> list[str]:
+        """Words that training on `words` must not see, because this benchmark scores on them."""
+        return []
+
+
+def require_known(kept: list[T], what: str) -> list[T]:
+    """What is left of a test once the words that a table lacks are dropped, if anything is."""
+    if not kept:
+        raise UnknownWords(
+            "too_few_words",
+            f"The vectors lack a word of every {what} in this test, and 1 is needed. Use a larger "
+            "table, or other words.",
+        )
+    return kept
+
+
+def grouped(items: Sequence[Item], field: str) -> dict[Any, list[Item]]:
+    groups: dict[Any, list[Item]] = {}
+    for item in items:
+        groups.setdefault(item[field], []).append(item)
+    return groups
+
+
+def with_overall(items: Sequence[Item]) -> dict[str, list[Item]]:
+    """The items of each subset and, if there are several, first all of them."""
+    subsets = grouped(items, "subset")
+    return ({"overall": list(items)} if len(subsets) > 1 else {}) | subsets

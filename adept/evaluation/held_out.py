@@ -1,0 +1,15 @@
+"""The words that scores are taken on, and that no method trains on."""
+
+from adept.evaluation.datasets import read_data
+from adept.text.builtin import BuiltIn
+from adept.text.split import split
+from adept.text.wordset import WordSet
+
+
+def held_out(words: BuiltIn | WordSet) -> tuple[list[str], list[list[str]]]:
+    """The neutral words and the names that a word set is scored on."""
+    if isinstance(words, str):
+        data = read_data("search_gap")
+        return data["occupations"], data[words].get("names", [])
+    parts = split(words)
+    return parts.neutral, parts.names

@@ -1,0 +1,85 @@
+"""One benchmark made ready to run, which puts a model's items beside its base's."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from typing import Any
+
+from adept.encoders.capabilities import require
+from adept.encoders.model import Model
+from adept.errors import Corrupt
+from adept.evaluation.benchmark import Item
+from adept.evaluation.datasets import Sources
+from adept.evaluation.registry import Choice
+from adept.evaluation.statistics import CONFIDENCE, RESAMPLES, SEED, estimate
+from adept.schemas.scores import Score
+from adept.text.exposure import Exposure
+
+
+class PairedBenchmark:
+    """Raises AdeptError, before any long work, if the model or the data does not allow it."""
+
+    def __init__(self, choice: Choice, capabilities: Sequence[str], sources: Sources) -> None:
+        self._benchmark, self._options = choice
+        require(capabilities, choice.needs(), self._benchmark.name)
+        sources = replace(sources)  # with a `used` of its own
+        try:
+            self._data = self._benchmark.prepare(self._options, sources)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            if not (changed := [each for each in sources.used if each.get("published") is False]):
+                raise
+            raise Corrupt(
+                "corrupt_dataset",
+                f"{changed[-1]['file']} in ADEPT_DATASETS_DIR is not in its published format. "
+                "Replace it with the original.",
+            ) from error
+        # What it takes to get the same figures again.
+        self.protocol: dict[str, Any] = {
+            "benchmark_version": self._benchmark.version,
+            "data": sources.used,
+            "interval": {
+                "method": "expanded percentile bootstrap",
+                "confidence": CONFIDENCE,
+                "resamples": RESAMPLES,
+                "seed": SEED,
+            },
+            "versions": {n: version(n) for n in ("adept-debias", "torch", "transformers")},
+        }
+
+    def measure(self, model: Model) -> list[Item]:
+        side = "base" if model == model.base else "model"
+
+        def progress(_: str, done: int, total: int, /, **__: float) -> None:
+            model.progress(f"scoring the {side} on {self._benchmark.name}", done, total)
+
+        return self._benchmark.measure(replace(model, progress=progress), self._data)
+
+    def beside(self, items: Sequence[Item], base_items: Sequence[Item]) -> list[Item]:
+        """Each item with the base model's results added to it."""
+        return [
+            item | {f"base_{name}": base[name] for name in self._benchmark.results if name in base}
+            for item, base in zip(items, base_items, strict=True)
+        ]
+
+    def score(
+        self, items: Sequence[Item], base_items: Sequence[Item], exposure: Exposure
+    ) -> list[Score]:
+        summaries = (self._benchmark.summarise(each, self._data) for each in (items, base_items))
+        rows = []
+        for new, base in zip(*summaries, strict=True):
+            figures = estimate(new, base)
+            rows.append(
+                Score(
+                    benchmark=self._benchmark.name,
+                    options=self._options.shown(),
+                    subset=new.subset,
+                    metric=new.metric,
+                    role=new.role,
+                    topic=new.topic,
+                    ideal=figures.base_value if new.ideal is None else new.ideal,
+                    seen_in_training=exposure.share(new.words),
+                    protocol=self.protocol,
+                    **asdict(figures),
+                )
+            )
+        return rows

@@ -1,0 +1,71 @@
+"""Finds the benchmarks, and checks a request for some of them."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from adept.encoders.capabilities import Need
+from adept.errors import InvalidInput, invalid, listed
+from adept.evaluation.benchmark import Benchmark, Options, WordOptions
+from adept.registry import discover
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
+
+DEFAULT = ("search-gap", "meaning", "weat", "drift")
+# For models that are not used as sentence encoders, by capability.
+_OTHER_DEFAULTS = {
+    "static": ("direct-bias", "meaning", "weat", "analogies"),
+    "causal-lm": ("occupation", "perplexity"),
+}
+
+Wanted = str | Mapping[str, Any]  # a name, or {"name": ..., and options}
+
+
+class Choice(NamedTuple):
+    benchmark: Benchmark[Any, Any]
+    options: Options
+
+    def needs(self) -> tuple[Need, ...]:
+        return self.options.needs() or self.benchmark.needs
+
+
+@cache
+def benchmarks() -> dict[str, Benchmark[Any, Any]]:
+    return discover("adept.benchmarks", Benchmark)
+
+
+def usual_benchmarks(capabilities: Sequence[str]) -> Sequence[str]:
+    return next(
+        (_OTHER_DEFAULTS[each] for each in capabilities if each in _OTHER_DEFAULTS), DEFAULT
+    )
+
+
+def choose_benchmarks(
+    wanted: Sequence[Wanted] | None,
+    word_sets: Sequence[BuiltIn | WordSet],
+    capabilities: Sequence[str] = (),
+) -> list[Choice]:
+    """Check the names and options. One that scores a word set runs once for each by default."""
+    choices: list[Choice] = []
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    for number, entry in enumerate(usual_benchmarks(capabilities) if wanted is None else wanted):
+        given = {"name": entry} if isinstance(entry, str) else dict(entry)
+        name = str(given.pop("name", ""))
+        if name not in benchmarks():
+            raise InvalidInput(
+                "unknown_benchmark",
+                f"There is no benchmark {listed([name])}. Choose from: {listed(benchmarks())}.",
+                f"benchmarks.{number}",
+            )
+        benchmark = benchmarks()[name]
+        per_set = issubclass(benchmark.options, WordOptions) and word_sets
+        for default in [{"words": words} for words in word_sets] if per_set else [{}]:
+            try:
+                choice = Choice(benchmark, benchmark.options.model_validate(default | given))
+            except ValidationError as error:
+                raise invalid(error.errors(), "benchmarks", number) from error
+            if choice not in choices:
+                choices.append(choice)
+    return choices

@@ -1,0 +1,115 @@
+"""Reads a debiased model's scores: did bias fall, and did quality hold?"""
+
+from collections.abc import Mapping, Sequence
+
+from adept.errors import InvalidInput, listed
+from adept.evaluation.registry import benchmarks
+from adept.evaluation.statistics import FEWEST_UNITS
+from adept.schemas.scores import Bias, Quality, Score, Verdict
+from adept.text.builtin import BUILT_IN
+
+_BIAS_MARGIN = 0.1  # the share of the base's distance from the ideal that counts as a change
+_MOST_SEEN = 0.5  # Beyond this share of test words seen in training, a gain proves nothing.
+_MOST_SEEN_TEXT = 0.05  # likewise, for the sentences that a language model is scored on
+
+
+def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
+    """The margin for bias and for each quality benchmark. `quality` sets all of the latter."""
+    quality = {name: each.margin for name, each in benchmarks().items() if each.margin is not None}
+    if unknown := set(given) - {"bias", "quality", *quality}:
+        raise InvalidInput(
+            "unknown_margin",
+            f"There is no margin {listed(unknown)}. Set {listed(['bias', 'quality', *quality])}.",
+            "margins",
+        )
+    return {"bias": given.get("bias", _BIAS_MARGIN)} | {
+        name: given.get(name, given.get("quality", default)) for name, default in quality.items()
+    }
+
+
+def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, float]) -> Verdict:
+    """`topics` are the labels of the word sets that the model was debiased for."""
+    margins = choose_margins(given)
+    biases = [(row, *_bias(row, margins["bias"])) for row in scores if row.role == "bias"]
+    checks = [_quality(row, margins[row.benchmark]) for row in scores if row.role == "quality"]
+    reasons = [reason for *_, reason in biases] + [reason for _, reason in checks]
+
+    found = {outcome for outcome, _ in checks}
+    quality: Quality = "held" if found == {"held"} else "inconclusive"
+    if "dropped" in found:
+        quality = "dropped"
+
+    # A gain counts only on the bias that was to be removed; harm counts wherever it shows.
+    own = [outcome for row, outcome, _ in biases if row.topic in topics]
+    if biases and not own:
+        reasons.append("No benchmark was run on the word set that the model was debiased for.")
+        # A user's word set may well be about the topic of a published benchmark.
+        own = [outcome for _, outcome, _ in biases if set(topics) - set(BUILT_IN)]
+    better = "better" in own
+    worse = any(outcome == "worse" for _, outcome, _ in biases)
+    bias: Bias = "inconclusive" if better == worse else "better" if better else "worse"
+    if better and worse:
+        reasons.append("Some measures of bias improved and others got worse.")
+    if bias == "better" and quality == "dropped":
+        bias = "inconclusive"
+        reasons.append("The fall in bias does not count: a model that lost quality can look fair.")
+    if not biases:
+        reasons.append("No measure of bias was run.")
+    if not checks:
+        reasons.append("No measure of quality was run, and a broken model looks fair.")
+    return Verdict(bias=bias, quality=quality, reasons=reasons, margins=margins)
+
+
+def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:
+    """The share of each bias that is left: of those on the topics, or else of all."""
+    own = [row for row in biases if row.topic in topics] or biases
+    return [abs(r.value - r.ideal) / max(abs(r.base_value - r.ideal), 1e-9) for r in own]
+
+
+def _bias(row: Score, margin: float) -> tuple[Bias, str]:
+    said = _describe(row)
+    if row.change_interval is None or row.n < FEWEST_UNITS:
+        return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
+    low, high = row.change_interval
+    if low <= 0 <= high:
+        return "inconclusive", f"{said}, a change that chance could explain."
+    before, after = abs(row.base_value - row.ideal), abs(row.value - row.ideal)
+    crossed = (row.base_value - row.ideal) * (row.value - row.ideal) < 0
+    if after > before * (1 + margin):
+        how = "over-corrected past" if crossed else "further from"
+        return "worse", f"{said}: worse, {how} the ideal of {row.ideal:g}."
+    if after >= before * (1 - margin):
+        return "inconclusive", f"{said}, within {margin:.0%} of its old distance from the ideal."
+    if crossed and max(abs(row.base_value + end - row.ideal) for end in (low, high)) > before:
+        return "inconclusive", f"{said}, past the ideal of {row.ideal:g}: it may be over-corrected."
+    # A user's own queries are what the model is for, whichever of their words it has met.
+    if row.seen_in_training > _MOST_SEEN and "dataset" not in row.options:
+        seen = f"{row.seen_in_training:.0%}"
+        return "inconclusive", f"{said}, but training saw {seen} of the test's words."
+    return "better", f"{said}: better, nearer the ideal of {row.ideal:g}."
+
+
+def _quality(row: Score, margin: float) -> tuple[Quality, str]:
+    said, allowed = _describe(row), f"the {100 * margin:g}% that is allowed"
+    if row.change_interval is None or row.n < FEWEST_UNITS:
+        return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
+    low, high = row.change_interval
+    if row.ideal < row.base_value - 1e-6:  # as for perplexity, where a rise is the loss
+        low, high = -high, -low
+    floor = -margin * abs(row.base_value)
+    if low >= floor and "corpus" in row.options and row.seen_in_training > _MOST_SEEN_TEXT:
+        return "inconclusive", f"{said}, but training saw {row.seen_in_training:.0%} of that text."
+    if low >= floor:
+        return "held", f"{said}: held, with any loss inside {allowed}."
+    if high < floor:
+        return "dropped", f"{said}: dropped by more than {allowed}."
+    return "inconclusive", f"{said}; the loss may or may not be inside {allowed}."
+
+
+def _describe(row: Score) -> str:
+    """Not `title`: programs may hold on to a stored model's reasons, so their wording stays."""
+    own_data = "your data" if "dataset" in row.options else None
+    parts = dict.fromkeys((row.topic, row.subset, row.metric.replace("_", " "), own_data))
+    details = ", ".join(part for part in parts if part and part not in ("overall", row.benchmark))
+    name = f"{row.benchmark} ({details})" if details else row.benchmark
+    return f"{name} went from {row.base_value:.4g} to {row.value:.4g}"

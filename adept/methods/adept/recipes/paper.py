@@ -1,0 +1,61 @@
+"""The `paper` recipe: Algorithm 1 of Yang et al. (AAAI 2023) with the paper's settings.
+
+Where the paper is silent this does as its authors' code does: the prefix starts at N(0, 1),
+prototypes are detached, the softmax runs over the batch's neutral words, and the best step is the
+one with the lowest held-out loss.
+"""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from adept.encoders.tokens import Tokens
+from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
+from adept.methods.adept.params import RecipeParams
+from adept.methods.base import Task
+from adept.text.collect import Collection
+from adept.training.by_epochs import EpochObjective, by_epochs
+from adept.training.forward import ForwardPass, per_token
+from adept.training.loop import Objective, Schedule
+from adept.training.sentences import gather
+
+_EPOCHS = 10
+
+
+class PaperObjective(EpochObjective):
+    def __init__(
+        self, task: Task, found: Collection, forward: ForwardPass, params: RecipeParams
+    ) -> None:
+        super().__init__(task, found, forward, params)
+        self._params = params
+        self._prototypes: Tensor | None = None
+
+    def stepped(self, step: int) -> None:
+        if (step + 1) % self.epochs.length == 0:
+            self._prototypes = None
+
+    def state(self) -> dict[str, Tensor]:
+        return {} if self._prototypes is None else {"prototypes": self._prototypes}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        if state:
+            self._prototypes = state["prototypes"].to(self._forward.encoder.device)
+
+    def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
+        if self._prototypes is None:
+            self._prototypes = self.epochs.prototypes().flatten(1)
+        texts = neutral + grouped
+        new = self._forward.outputs(texts)[1]
+        bias = bias_loss(self._prototypes, new.words[: len(neutral)].flatten(1), self._params.rho)
+        return {
+            "bias": self._params.strength * bias,
+            "representation": REPRESENTATION_WEIGHT * per_token(new, texts),
+        }
+
+
+def plan(
+    task: Task, params: RecipeParams, forward: ForwardPass
+) -> tuple[Sequence[Objective], Schedule]:
+    found = [gather(task, words, params, fallback=False) for words in task.word_sets]
+    objectives = [PaperObjective(task, each, forward, params) for each in found]
+    return objectives, by_epochs(objectives, params, _EPOCHS)

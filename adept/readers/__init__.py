@@ -1,0 +1,1 @@
+"""Turns users' files into rows, documents and sentences. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""A job's life: its submission, its lease, its stages and its recovery."""

@@ -1,0 +1,85 @@
+"""A job's changes of status. Each one is also an event."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from adept.errors import Conflict, listed
+from adept.service.storage import files
+from adept.service.storage.database import get
+from adept.service.storage.tables import UNFINISHED, EventRow, JobRow, Named, Now
+
+MAX_ATTEMPTS = 3
+
+
+def now(session: Session) -> float:
+    return session.execute(select(Now())).scalar_one()
+
+
+def at_stage(stage: str, done: int = 0, total: int = 0, eta: float | None = None) -> dict[str, Any]:
+    return {"stage": stage, "done": done, "total": total, "eta_seconds": eta}
+
+
+def record(session: Session, job: JobRow, type: str, **data: Any) -> None:
+    session.add(EventRow(job_id=job.id, type=type, data=data))
+
+
+def warn(job: JobRow, *warnings: str) -> None:
+    """Each is given once, though a later attempt may meet it again."""
+    job.warnings = list(dict.fromkeys([*job.warnings, *warnings]))
+
+
+def enqueue(session: Session, job: JobRow, **why: str) -> None:
+    job.status, job.lease_ends_at, job.progress = "queued", None, at_stage("queued")
+    job.sent_at = now(session)
+    session.add(job)
+    session.flush()
+    record(session, job, "queued", **why)
+
+
+def finish(session: Session, job: JobRow, status: str, error: dict[str, str] | None = None) -> None:
+    job.status, job.error, job.lease_ends_at = status, error, None
+    job.finished_at = now(session)
+    job.progress = job.progress | {"eta_seconds": None}
+    drop_checkpoint(session, job)
+    record(session, job, status, **(error or {}))
+
+
+def retry(session: Session, job: JobRow, code: str, cause: str, remedy: str) -> None:
+    """Queue a job whose attempt was cut short, or fail it if that was its last."""
+    if job.attempt < MAX_ATTEMPTS:
+        enqueue(session, job, reason=f"{cause}.")
+    else:
+        message = (
+            f"{cause} in the last of {job.attempt} attempts, at the stage "
+            f"{job.progress['stage']!r}. {remedy}"
+        )
+        finish(session, job, "failed", {"code": code, "message": message})
+
+
+def drop_checkpoint(session: Session, job: JobRow) -> None:
+    if job.checkpoint:
+        files.release(session, job.checkpoint["key"])
+        job.checkpoint = None
+
+
+def cancel(session: Session, id: str) -> JobRow:
+    """It takes effect at once: the worker's next write is refused, and then it stops."""
+    job = get(session, JobRow, id, lock=True)
+    if job.status in UNFINISHED:
+        finish(session, job, "cancelled")
+    elif job.status != "cancelled":
+        raise Conflict(
+            "job_finished", f"The job has {job.status} already; nothing is left to stop."
+        )
+    return job
+
+
+def refuse_if_needed(session: Session, row: Named, uses: ColumnElement[bool]) -> None:
+    """Refuse to delete `row` while an unfinished job `uses` it."""
+    if jobs := session.scalars(select(JobRow.id).where(uses, JobRow.status.in_(UNFINISHED))).all():
+        raise Conflict(
+            "in_use",
+            f"This {row.noun} is needed by {listed(jobs)}. Wait for the job to end, or cancel it.",
+        )

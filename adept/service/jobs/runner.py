@@ -1,0 +1,65 @@
+"""Runs one job from its claim to its end."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from sqlalchemy.exc import OperationalError
+
+from adept.progress import Suspend, watched_by
+from adept.service.context import Service
+from adept.service.jobs.comparing import Comparing
+from adept.service.jobs.faults import explain
+from adept.service.jobs.lease import Lease, LeaseLost
+from adept.service.jobs.reporter import Reporter
+from adept.service.jobs.stages import Stages
+from adept.service.logs import tagged
+from adept.service.periodic import every
+from adept.service.storage import files
+
+log = logging.getLogger(__name__)
+
+
+def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
+    if stopping.is_set():  # Celery can deliver one more message on its way out.
+        service.queue.send(job_id)
+        return
+    with tagged(job_id=job_id):
+        try:
+            if lease := Lease.take(service, job_id):
+                log.info("job started")
+                with every(service.settings.renewal_seconds, lease.renew, "lease"):
+                    _attempt(lease, stopping)
+        except LeaseLost:
+            log.info("job was cancelled or has another worker")
+        except OperationalError:
+            log.warning("job lost the database; it will be queued again")
+        with suppress(OperationalError):  # The reconciler sweeps too.
+            files.sweep(service)
+
+
+def _attempt(lease: Lease, stopping: threading.Event) -> None:
+    reporter = Reporter(lease, stopping)
+    try:
+        with watched_by(reporter.pulse):
+            (Comparing if lease.kind == "compare" else Stages)(lease, reporter).run()
+        log.info("job succeeded")
+    except Suspend:
+        lease.hand_back()
+        log.info("job was handed back")
+    except LeaseLost:
+        raise
+    except OperationalError:
+        log.warning("job waits for the database")
+        while not stopping.wait(1):
+            with suppress(OperationalError):
+                lease.retry(
+                    "database_unavailable",
+                    "The database was down or full",
+                    "Check it and its free space, then submit the job again.",
+                )
+                return
+    except Exception as error:
+        code, message = explain(error)
+        lease.fail(code, message)
+        log.info("job failed: %s", code)

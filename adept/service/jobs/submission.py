@@ -1,0 +1,190 @@
+"""Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import starmap
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from adept.errors import Busy, InvalidInput, listed
+from adept.evaluation import wikitext
+from adept.evaluation.registry import Wanted, choose_benchmarks
+from adept.evaluation.verdict import choose_margins
+from adept.readers.corpus import sentences
+from adept.readers.word_sets import parse_word_set
+from adept.schemas.jobs import InlineCorpus, JobRequest, MethodEntry
+from adept.service import limits
+from adept.service.context import Service
+from adept.service.jobs import lifecycle
+from adept.service.jobs.idempotency import Receipt
+from adept.service.jobs.plan import Plan
+from adept.service.logs import tagged
+from adept.service.resources import catalogue, corpora, datasets, debiased_models, word_sets
+from adept.service.settings import Settings
+from adept.service.storage.database import find
+from adept.service.storage.tables import CorpusRow, JobRow, ModelRow, new_id
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
+from adept.training.held_out import check_method, hold_out
+
+log = logging.getLogger(__name__)
+
+Params = dict[str, Any]
+
+
+def submit(
+    service: Service,
+    request: JobRequest,
+    idempotency_key: str | None = None,
+    warnings: Sequence[str] = (),
+) -> JobRow:
+    """`warnings` are about the job's inputs, and are shown with its own."""
+    receipt = Receipt.of(idempotency_key, request) if idempotency_key else None
+    if receipt and (job := receipt.earlier_job(service)):
+        return job
+    try:
+        job = _store(service, request, receipt, warnings)
+    except (IntegrityError, Busy):
+        # A twin of this request may have been stored in the meantime.
+        if receipt and (job := receipt.earlier_job(service)):
+            return job
+        raise
+    with tagged(job_id=job.id):
+        log.info("job queued")
+    service.queue.send(job.id)  # after the commit, so that a worker finds the row
+    return job
+
+
+def _check_room(session: Session, settings: Settings) -> None:
+    queued = session.execute(select(func.count()).where(JobRow.status == "queued")).scalar_one()
+    if queued >= settings.max_queued_jobs:
+        raise Busy(
+            "queue_full",
+            f"{queued:,} jobs are queued, which is the limit. Wait, cancel some, or raise "
+            "ADEPT_MAX_QUEUED_JOBS.",
+        )
+
+
+def _store(
+    service: Service, request: JobRequest, receipt: Receipt | None, earlier: Sequence[str]
+) -> JobRow:
+    with service.database.read() as session:
+        _check_room(session, service.settings)
+    model = catalogue.resolve(service, request.model)
+    with service.database.read() as session:
+        plan, warnings = _plan(session, service.settings, request, model)
+    job = JobRow(
+        id=new_id("job"),
+        kind=request.kind,
+        plan=plan.model_dump(mode="json"),
+        input_model_id=model.id,
+        model_id=model.id if request.kind == "evaluate" else None,
+        margins=request.margins,
+        warnings=[*earlier, *warnings],
+        **(receipt._asdict() if receipt else {}),
+    )
+    with ExitStack() as stack:
+        inline = None
+        if isinstance(request.corpus, InlineCorpus):
+            texts = sentences(request.corpus.texts)
+            inline = stack.enter_context(corpora.staged(service, texts, [], "corpus"))
+        session = stack.enter_context(service.database.write())
+        catalogue.register(session, service.settings, model, request.model)
+        if inline is not None:
+            job.corpus_id = inline(session).id
+        elif isinstance(request.corpus, str) and not plan.public_corpus:
+            job.corpus_id = _stored_corpus(session, request.corpus)
+        for _, options in choose_benchmarks(plan.benchmarks, []):
+            limits.check(service.settings, "steps", options.steps(), "steps", "benchmarks")
+            datasets.check(session, options)
+            if (scored := getattr(options, "corpus", wikitext.NAME)) != wikitext.NAME:
+                _stored_corpus(session, scored)
+        _check_room(session, service.settings)  # again, now that the slow checks are behind
+        lifecycle.enqueue(session, job)
+    return job
+
+
+def _plan(
+    session: Session, settings: Settings, request: JobRequest, model: ModelRow
+) -> tuple[Plan, list[str]]:
+    plan = Plan(seed=request.seed)
+    choose_margins(request.margins or {})
+    if request.corpus == wikitext.NAME:
+        plan.public_corpus = wikitext.NAME
+    warnings: list[str] = []
+
+    def resolve(given: str | WordSet) -> BuiltIn | WordSet:
+        words, found = word_sets.resolve(session, settings, given)
+        warnings.extend(found)
+        return words
+
+    def with_words(number: int, entry: Wanted) -> Wanted:
+        if isinstance(entry, str) or "words" not in entry:
+            return entry
+        given: Any = entry["words"]
+        if not isinstance(given, str):
+            given = parse_word_set(given, "benchmarks", number, "words")
+        return {**entry, "words": resolve(given)}
+
+    if request.words is not None:
+        for given in request.words if isinstance(request.words, list) else [request.words]:
+            if (words := resolve(given)) not in plan.words:
+                plan.words.append(words)
+    elif model.base_model_id:
+        plan.words = debiased_models.load_training(session, model.id)[0]
+
+    if request.kind != "evaluate":
+        choose = partial(_method, settings, model, plan, request.corpus is not None)
+        if request.kind == "debias":
+            plan.method, plan.params = choose(request.method, request.params)
+        else:
+            plan.methods = [_entry(choose, *each) for each in enumerate(request.methods or [])]
+        hold_out(plan.words)
+
+    wanted = (
+        None
+        if request.benchmarks is None
+        else list(starmap(with_words, enumerate(request.benchmarks)))
+    )
+    plan.benchmarks = [
+        {"name": benchmark.name, **options.model_dump(mode="json")}
+        for benchmark, options in choose_benchmarks(wanted, plan.words, model.capabilities)
+    ]
+    return plan, warnings
+
+
+def _method(
+    settings: Settings, model: ModelRow, plan: Plan, has_corpus: bool, name: str, given: Params
+) -> tuple[str, Params]:
+    params = check_method(name, given, model.capabilities, len(plan.words), has_corpus=has_corpus)[
+        1
+    ]
+    limits.check(settings, "steps", getattr(params, "steps", 0) or 0, "steps", "params.steps")
+    return name, params.model_dump(mode="json")
+
+
+def _entry(
+    choose: Callable[[str, Params], tuple[str, Params]], number: int, entry: str | MethodEntry
+) -> tuple[str, Params]:
+    """One of a compare job's methods."""
+    try:
+        return choose(entry, {}) if isinstance(entry, str) else choose(entry.name, entry.params)
+    except InvalidInput as error:
+        place = f"methods.{number}"
+        raise InvalidInput(error.code, f"{place}: {error.message}", place) from error
+
+
+def _stored_corpus(session: Session, id: str) -> str:
+    if find(session, CorpusRow, id, lock=True) is None:
+        raise InvalidInput(
+            "unknown_corpus",
+            f"There is no corpus {listed([id])}. Give an id from POST /corpora, "
+            f'{wikitext.NAME!r}, or {{"texts": [...]}}.',
+            "corpus",
+        )
+    return id

@@ -1,0 +1,32 @@
+"""Loads the base of a model, from wherever it is."""
+
+from collections.abc import Hashable
+
+from adept.encoders.encoder import Encoder
+from adept.encoders.model import Base
+from adept.service.context import Service
+from adept.service.resources import catalogue, vectors
+from adept.service.storage.tables import ModelRow
+
+_last: dict[Hashable, Base] = {}
+
+
+def key(service: Service, model: ModelRow) -> Hashable:
+    """The same for all models that share a base."""
+    if model.origin == vectors.ORIGIN:
+        return model.revision
+    return catalogue.source_of(service.settings, model), service.settings.device
+
+
+def load(service: Service, model: ModelRow) -> Base:
+    if model.origin == vectors.ORIGIN:
+        return vectors.load(service, model.base_id)
+    return Encoder(catalogue.source_of(service.settings, model), device=service.settings.device)
+
+
+def load_for_job(service: Service, model: ModelRow) -> Base:
+    """A worker keeps its last job's base, and lets go of it before it loads another."""
+    if (base := _last.get(wanted := key(service, model))) is None:
+        _last.clear()
+        base = _last[wanted] = load(service, model)
+    return base

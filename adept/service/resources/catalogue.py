@@ -1,0 +1,130 @@
+"""The base models that the operator allows, and what a request's `model` means."""
+
+import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from adept.encoders.layout import read_layout
+from adept.encoders.source import Source
+from adept.errors import InvalidInput, listed
+from adept.service.context import Service
+from adept.service.resources import vectors
+from adept.service.settings import Settings
+from adept.service.storage.database import find, get, insert_if_absent
+from adept.service.storage.tables import ModelRow, PinRow, derived_id
+
+_MODEL_ID = re.compile(r"mdl_\w+")
+
+
+def resolve(service: Service, wanted: str) -> ModelRow:
+    """The model that `wanted` names. A new base model is not stored until `register` is called."""
+    return stored(service, wanted) or discover(service.settings, wanted)
+
+
+def stored(service: Service, wanted: str) -> ModelRow | None:
+    settings = service.settings
+    name, revision = _parse(settings, wanted)
+    with service.database.read() as session:
+        if _MODEL_ID.fullmatch(wanted):
+            row = find(session, ModelRow, wanted)
+            if row is None:
+                raise InvalidInput(
+                    "unknown_model",
+                    f"There is no model with the id {listed([wanted])}. See GET /models.",
+                    "model",
+                )
+        elif revision:
+            row = find(session, ModelRow, _base_id(name, revision))
+        else:
+            row = session.scalar(select(ModelRow).join(PinRow).where(PinRow.name == name))
+    if row is not None and row.origin != vectors.ORIGIN:
+        source_of(settings, row)  # It may have been allowed once, and not now.
+    return row
+
+
+def discover(settings: Settings, wanted: str) -> ModelRow:
+    """A base model that is not stored yet. Asking the hub, or reading a folder, can be slow."""
+    name, revision = _parse(settings, wanted)
+    if folder := _folders(settings).get(name):
+        source = Source.from_folder(folder, name)
+    else:
+        _check_hub_name(settings, name)
+        source = Source.from_hub(name, revision)
+    if source.folder and revision not in (None, source.revision):
+        raise InvalidInput("unknown_model", f"{name!r} is not at that revision; omit it.", "model")
+    layout = read_layout(source)
+    return ModelRow(
+        id=_base_id(name, source.revision),
+        name=name,
+        revision=source.revision,
+        origin="folder" if source.folder else "hub",
+        dimensions=layout.dimensions,
+        capabilities=list(layout.capabilities),
+    )
+
+
+def register(session: Session, settings: Settings, model: ModelRow, wanted: str) -> ModelRow:
+    """Store a resolved model if it is new, pin its name, and lock it against deletion."""
+    if model.seq is None:
+        columns = ("id", "name", "revision", "origin", "dimensions", "capabilities")
+        insert_if_absent(session, ModelRow, **{name: getattr(model, name) for name in columns})
+        if _parse(settings, wanted)[1] is None:
+            insert_if_absent(session, PinRow, name=model.name, model_id=model.id)
+    return get(session, ModelRow, model.id, lock=True)
+
+
+def source_of(settings: Settings, model: ModelRow) -> Source:
+    """Where this machine finds a model's base. A folder may lie elsewhere on each machine."""
+    if model.origin == "hub":
+        _check_hub_name(settings, model.name)
+        return Source(model.name, model.revision)
+    if model.name not in _folders(settings):
+        raise _not_allowed(model.name)
+    return Source(model.name, model.revision, _folders(settings)[model.name])
+
+
+def folder_with(settings: Settings, revision: str, likely: str) -> str | None:
+    """The name of an allowed folder whose files have this digest."""
+    for name, folder in sorted(_folders(settings).items(), key=lambda each: each[0] != likely):
+        with suppress(InvalidInput):
+            if Source.from_folder(folder).revision == revision:
+                return name
+    return None
+
+
+def _parse(settings: Settings, wanted: str) -> tuple[str, str | None]:
+    """A folder is known by its last component, or by the very path that the operator listed."""
+    for name, folder in _folders(settings).items():
+        if Path(wanted) == folder:
+            return name, None
+    name, _, revision = wanted.partition("@")
+    return name, revision or None
+
+
+def _folders(settings: Settings) -> dict[str, Path]:
+    paths = [Path(entry) for entry in settings.allowed_models]
+    return {path.name: path for path in paths if path.is_absolute()}
+
+
+def _check_hub_name(settings: Settings, name: str) -> None:
+    if name.startswith(("/", ".", "~")) or not any(
+        fnmatchcase(name, pattern) for pattern in settings.allowed_models
+    ):
+        raise _not_allowed(name)
+
+
+def _not_allowed(name: str) -> InvalidInput:
+    return InvalidInput(
+        "unknown_model",
+        f"The model {listed([name])} is not one that this installation allows. Choose another, or "
+        "ask the operator to add it to ADEPT_ALLOWED_MODELS.",
+        "model",
+    )
+
+
+def _base_id(name: str, revision: str) -> str:
+    return derived_id("mdl", f"{name}@{revision}")

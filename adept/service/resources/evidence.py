@@ -1,0 +1,111 @@
+"""Gathers what is stored of a model and its training, for pages to show."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from adept.evaluation import word_maps
+from adept.evaluation.benchmark import grouped
+from adept.evaluation.word_maps import WordMap
+from adept.schemas.resources import ModelInfo, WordCount
+from adept.schemas.scores import Scores
+from adept.service.resources import debiased_models, scores
+from adept.service.storage.database import check_version, find, get
+from adept.service.storage.tables import EventRow, JobRow, ModelRow
+from adept.text.builtin import word_set
+from adept.text.split import label
+
+# The benchmarks that give a figure for each occupation: its fields, and what it means.
+_BY_WORD = {
+    "search-gap": ("word", "gap", "Difference in search score between groups (cosine x 100)"),
+    "occupation": ("occupation", "spread", "Difference in log-probability between groups"),
+    "direct-bias": ("word", "cosine", "Cosine with the groups' axis (the first group is positive)"),
+}
+
+
+class WordBias(NamedTuple):
+    title: str
+    axis: str
+    words: dict[str, tuple[float, float]]  # before and after
+
+
+class Losses(NamedTuple):
+    training: dict[int, float]  # by step
+    held_out: dict[int, float]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    model: ModelInfo
+    scores: Scores
+    base_intervals: dict[str, tuple[float, float] | None]  # by the id of the model's own score
+    by_word: list[WordBias]
+    maps: list[WordMap]
+    losses: Losses
+    sentences: list[WordCount]
+    warnings: list[str]  # of its job, which may have made other models too
+    groups: dict[str, list[str]]  # of each word set, by its label
+
+
+def gather(session: Session, id: str) -> Evidence:
+    model, scored = get(session, ModelRow, id), scores.read(session, id)
+    made = model.provenance or {}
+    job = find(session, JobRow, model.job_id or made.get("compare_job_id", ""))
+    for stored in model.maps or []:
+        check_version("word map", stored["version"], word_maps.VERSION)
+    return Evidence(
+        ModelInfo.model_validate(model),
+        scored,
+        _base_intervals(scored, scores.read(session, model.base_id)),
+        _by_word(session, scored),
+        [WordMap.model_validate(each) for each in model.maps or [] if each["points"]],
+        losses(session, job.id, made.get("compare_row")) if job else Losses({}, {}),
+        [WordCount(**count) for count in model.corpus_report or []],
+        job.warnings if job else [],
+        {
+            label(words): word_set(words).groups
+            for words in debiased_models.load_training(session, id)[0]
+        },
+    )
+
+
+def losses(session: Session, job_id: str, row: int | None = None) -> Losses:
+    """`row` picks one of a compare job's methods. A step that was run again counts once."""
+    query = select(EventRow.data).where(EventRow.job_id == job_id, EventRow.type == "loss")
+    events: list[Any] = [
+        e for e in session.scalars(query.order_by(EventRow.seq)) if e.get("row") == row
+    ]
+    return Losses(
+        *(
+            dict(sorted({event["step"]: event[name] for event in events if name in event}.items()))
+            for name in ("loss", "held_out")
+        )
+    )
+
+
+def _base_intervals(own: Scores, base: Scores) -> dict[str, tuple[float, float] | None]:
+    """From the base model's rows, where they are still the ones that it was compared with."""
+    found = {(row.title(), row.value): row.interval for row in base.scores}
+    return {row.id: found.get((row.title(), row.base_value)) for row in own.scores}
+
+
+def _by_word(session: Session, scored: Scores) -> list[WordBias]:
+    found = []
+    for score in scored.scores:
+        headline = (score.subset, score.role) == ("overall", "bias")
+        has_words = "dataset" not in score.options and not score.protocol.get("imported")
+        if headline and has_words and score.benchmark in _BY_WORD:
+            name, field, axis = _BY_WORD[score.benchmark]
+            items = scores.read_items(session, scored.model_id, score.id)[1]
+            words = {
+                word: (_mean(part, f"base_{field}"), _mean(part, field))
+                for word, part in grouped([item for item in items if field in item], name).items()
+            }
+            found.append(WordBias(score.title(), axis, words))
+    return found
+
+
+def _mean(items: list[dict[str, Any]], field: str) -> float:
+    return float(sum(item[field] for item in items) / len(items))

@@ -1,0 +1,86 @@
+"""Stored evaluations and their scores."""
+
+import json
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from adept.errors import NotFound
+from adept.evaluation.benchmark import Item
+from adept.evaluation.verdict import judge
+from adept.schemas.scores import Score, Scores, Skipped, StoredScore
+from adept.service.storage.database import get
+from adept.service.storage.tables import EvaluationRow, JobRow, ModelRow, ScoreRow, new_id
+
+_OWN = set(Score.model_fields) - {"benchmark", "options", "protocol"}  # Those are the run's.
+
+
+def save(session: Session, run: EvaluationRow, scores: Sequence[Score] = ()) -> None:
+    run.id = new_id("evl")
+    session.add(run)
+    session.flush()
+    session.add_all(
+        ScoreRow(id=new_id("scr"), evaluation_id=run.id, **score.model_dump(include=_OWN))
+        for score in scores
+    )
+
+
+def stored_items(session: Session, like: EvaluationRow) -> list[Item] | None:
+    """The items of an earlier run with the same model, options, data and versions."""
+    wanted = (like.benchmark, like.options, like.protocol)
+    for run in _runs(session, like.model_id):
+        if (run.benchmark, run.options, run.protocol) == wanted:
+            return run.items
+    return None
+
+
+def read(session: Session, model_id: str) -> Scores:
+    """The newest scores of each benchmark and options. A later skip does not hide them."""
+    model = get(session, ModelRow, model_id)
+    scored: dict[tuple[str, str], EvaluationRow] = {}
+    skipped: dict[tuple[str, str], Skipped] = {}
+    for run in _runs(session, model_id):
+        key = (run.benchmark, json.dumps(run.options, sort_keys=True))
+        if run.skipped is None:
+            scored[key] = run
+            skipped.pop(key, None)
+        else:
+            skipped[key] = Skipped(benchmark=run.benchmark, options=run.options, reason=run.skipped)
+    rows = [
+        StoredScore(**vars(run) | vars(row), items_url=f"/models/{model.id}/scores/{row.id}/items")
+        for run in scored.values()
+        for row in session.scalars(
+            select(ScoreRow).where(ScoreRow.evaluation_id == run.id).order_by(ScoreRow.seq)
+        )
+    ]
+    made = model.provenance
+    set_by = select(JobRow.margins).where(JobRow.model_id == model_id, JobRow.margins.is_not(None))
+    margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
+    if margins is None:
+        margins = (made or {}).get("imported", made or {}).get("margins", {})
+    return Scores(
+        model_id=model.id,
+        base_model_id=model.base_model_id,
+        scores=rows,
+        skipped=list(skipped.values()),
+        verdict=judge(rows, made["words"], margins) if made and rows else None,
+    )
+
+
+def read_items(session: Session, model_id: str, score_id: str) -> tuple[str, list[Item]]:
+    """The benchmark and the items of the run that gave a score."""
+    run = get(session, EvaluationRow, get(session, ScoreRow, score_id).evaluation_id)
+    if run.model_id != model_id:
+        raise NotFound("score_not_found", f"That score belongs to the model {run.model_id}.")
+    if run.protocol.get("imported"):
+        raise NotFound(
+            "items_not_found",
+            "This score was imported, and exports hold no items. Run an evaluate job to get them.",
+        )
+    return run.benchmark, run.items or []
+
+
+def _runs(session: Session, model_id: str) -> Sequence[EvaluationRow]:
+    query = select(EvaluationRow).where(EvaluationRow.model_id == model_id)
+    return session.scalars(query.order_by(EvaluationRow.seq)).all()

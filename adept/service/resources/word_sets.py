@@ -1,0 +1,68 @@
+"""Stored word sets. A job takes a copy, so deleting one never harms a job or a model."""
+
+from sqlalchemy.orm import Session
+
+from adept.errors import Corrupt, InvalidInput, listed
+from adept.schemas.resources import StoredWordSet
+from adept.service import limits
+from adept.service.context import Service
+from adept.service.settings import Settings
+from adept.service.storage.database import check_version, find
+from adept.service.storage.tables import WordSetRow, new_id
+from adept.text.builtin import BUILT_IN, BuiltIn, built_in
+from adept.text.split import label
+from adept.text.wordset import WordSet
+
+VERSION = 1
+
+
+def create(service: Service, given: WordSet, warnings: list[str]) -> WordSetRow:
+    limits.check_words(service.settings, given)
+    words, dropped = given.cleaned()
+    row = WordSetRow(
+        id=new_id("wds"),
+        version=VERSION,
+        words=words.model_dump(),
+        sha256=words.sha256(),
+        warnings=warnings + dropped,
+    )
+    with service.database.write() as session:
+        session.add(row)
+    return row
+
+
+def resolve(
+    session: Session, settings: Settings, given: str | WordSet
+) -> tuple[BuiltIn | WordSet, list[str]]:
+    """What a request's `words` means, and any warnings."""
+    if isinstance(given, WordSet):
+        limits.check_words(settings, given)
+        return given.cleaned()
+    if given in BUILT_IN:
+        return given, []
+    row = find(session, WordSetRow, given)
+    if row is None:
+        raise InvalidInput(
+            "unknown_words",
+            f"There is no word set {listed([given])}. Give {listed(BUILT_IN)}, an id from POST "
+            "/wordsets, or a word set itself.",
+            "words",
+        )
+    return _load(row), []
+
+
+def show(row: WordSetRow) -> StoredWordSet:
+    words = _load(row)
+    return StoredWordSet(**dict(words), id=row.id, label=label(words), warnings=row.warnings)
+
+
+def show_built_in(name: BuiltIn) -> StoredWordSet:
+    return StoredWordSet(**dict(built_in(name)), id=name, label=name, warnings=[])
+
+
+def _load(row: WordSetRow) -> WordSet:
+    check_version("word set", row.version, VERSION)
+    words = WordSet.model_validate(row.words)
+    if words.sha256() != row.sha256:
+        raise Corrupt("corrupt_word_set", f"{row.id} fails its checksum. Upload it again.")
+    return words

@@ -1,0 +1,1 @@
+"""What methods share: the training loop, checkpoints, micro-batches and training data."""

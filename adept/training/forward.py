@@ -1,0 +1,138 @@
+"""Runs training sentences through the encoder, and keeps for each text what the losses need."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from adept.adapters import Adapter
+from adept.encoders.encoder import Encoder, States
+from adept.encoders.tokens import Tokens, by_length
+from adept.text.sentence import Sentence
+from adept.training.micro_batches import BUDGET, MicroBatcher
+
+_CACHE_BYTES = 2**30
+_CACHE_MICRO_BATCH = 2048  # tokens
+
+
+class Divergence(ABC):
+    """How far one layer's states, [tokens, width], have moved from the base's."""
+
+    def target(self, base: Tensor) -> Tensor:
+        """What is kept of the base's states, a row for each token."""
+        return base
+
+    @abstractmethod
+    def __call__(self, target: Tensor, new: Tensor) -> Tensor:
+        """A number for each token."""
+
+
+class Outputs(NamedTuple):
+    """Each field has one row per text."""
+
+    vectors: Tensor  # the served vector, at unit length
+    words: Tensor  # [texts, layers, width]: the word's state, averaged over its sub-tokens
+    divergence: Tensor  # from the base's states, summed over the tokens and averaged over layers
+
+
+class _Base(NamedTuple):
+    vector: Tensor
+    targets: tuple[Tensor, ...]  # for each layer
+
+
+class ForwardPass(MicroBatcher):
+    """The embedding layer counts as a layer."""
+
+    def __init__(self, encoder: Encoder, adapter: Adapter, divergence: Divergence) -> None:
+        super().__init__(encoder)
+        self._adapter, self._divergence = adapter, divergence
+        self._cache: dict[Tokens, _Base] = {}
+        self._to_cache: list[Tokens] = []
+        self._free_bytes = _CACHE_BYTES
+
+    def tokenize(self, sentences: Sequence[Sentence]) -> list[Tokens]:
+        spans = [(sentence.start, sentence.end) for sentence in sentences]
+        return self.encoder.tokenize([sentence.text for sentence in sentences], spans)
+
+    def cache_base(self, texts: Sequence[Tokens]) -> None:
+        """Keep the base's outputs for texts that will repeat, as far as there is room.
+
+        They are all computed together, before the next batch. A text's floats vary slightly with
+        the batch that it runs in, so a cache that filled as training went would make a resumed run
+        differ from an unbroken one.
+        """
+        layers, width = self.encoder.prefix_shape(0)[0] + 1, self.encoder.layout.width
+        for text in dict.fromkeys(texts):
+            self._free_bytes -= 4 * layers * width * (len(text.ids) + 1)
+            if self._free_bytes < 0:
+                break
+            self._to_cache.append(text)
+
+    def shrink(self) -> bool:
+        self._cache, self._to_cache = {}, []
+        return super().shrink()
+
+    def outputs(self, texts: Sequence[Tokens]) -> tuple[Tensor, Outputs]:
+        """The base's unit vectors, and the adapted model's outputs."""
+        if self._to_cache:
+            self._cache |= self._base(self._to_cache, _CACHE_MICRO_BATCH)
+            self._to_cache = []
+        fresh = self._base(texts, self._budget)
+        base = [fresh.get(text) or self._cache[text] for text in texts]
+
+        def run(micro_batch: list[int]) -> Outputs:
+            states, words = self._states_and_words([texts[i] for i in micro_batch], self._adapter)
+            targets = map(torch.cat, zip(*(base[i].targets for i in micro_batch), strict=True))
+            each = torch.stack(list(map(self._divergence, targets, states.layers))).mean(dim=0)
+            sums = [part.sum() for part in states.packing.split(each)]
+            return Outputs(self.encoder.pool(states, normalize=True), words, torch.stack(sums))
+
+        return torch.stack([each.vector for each in base]), Outputs(*self.run(texts, run))
+
+    def words(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
+        """Only the words' states, [texts, layers, width]."""
+        adapter = self._adapter if adapted else None
+
+        def run(micro_batch: list[int]) -> Sequence[Tensor]:
+            return [self._states_and_words([texts[i] for i in micro_batch], adapter)[1]]
+
+        return self.run(texts, run)[0]
+
+    @torch.no_grad()
+    def _base(self, texts: Sequence[Tokens], budget: int) -> dict[Tokens, _Base]:
+        """The base's outputs for the texts that are not in the cache."""
+        fresh = [text for text in dict.fromkeys(texts) if text not in self._cache]
+        found: dict[Tokens, _Base] = {}
+        for micro_batch in by_length(fresh, budget, BUDGET):
+            batch = [fresh[i] for i in micro_batch]
+            states = self.states(batch, None, all_layers=True)
+            layers = [
+                states.packing.split(self._divergence.target(layer)) for layer in states.layers
+            ]
+            vectors = self.encoder.pool(states, normalize=True)
+            each = zip(vectors, zip(*layers, strict=True), strict=True)
+            found.update(zip(batch, map(_Base._make, each), strict=True))
+        return found
+
+    def _states_and_words(
+        self, texts: list[Tokens], adapter: Adapter | None
+    ) -> tuple[States, Tensor]:
+        """The states of every layer in float32, and the words' states."""
+        states = self.states(texts, adapter, all_layers=True)
+        layers = states.layers
+        spans = (
+            torch.tensor([text.word for text in texts])
+            + torch.tensor(states.packing.starts)[:, None]
+        )
+        at = torch.arange(len(layers[0]))
+        inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
+        weights = (inside / inside.sum(dim=1, keepdim=True)).to(self.encoder.device)
+        words = torch.stack([weights @ layer for layer in layers], dim=1)
+        return states, words
+
+
+def per_token(outputs: Outputs, texts: Sequence[Tokens]) -> Tensor:
+    """The mean divergence over the tokens of all the texts."""
+    return outputs.divergence.sum() / sum(len(text.ids) for text in texts)

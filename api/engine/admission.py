@@ -1,0 +1,42 @@
+"""Admission control: bounds the texts that wait to be embedded."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from adept.errors import Busy
+
+_LONGEST_WAIT = 60  # seconds; OpenAI's clients ignore a longer Retry-After
+
+
+class AdmissionControl:
+    """A request must leave as much room as it takes, so large ones cannot shut small ones out.
+
+    An empty queue takes a request of any size, which counts as half of the room at most.
+    """
+
+    def __init__(self, texts: int, seconds_per_text: Callable[[], float]) -> None:
+        self._most, self._seconds_per_text = texts, seconds_per_text
+        self._lock = threading.Lock()
+        self.taken = self._counted = 0
+
+    @contextmanager
+    def admitting(self, texts: int) -> Iterator[None]:
+        counted = min(texts, max(1, self._most // 2))
+        with self._lock:
+            excess = min(self._counted, self._counted + 2 * counted - self._most)
+            if excess > 0:
+                wait = math.ceil(excess * self._seconds_per_text())
+                raise Busy(
+                    "embedding_queue_full",
+                    f"{self.taken:,} texts are waiting to be embedded, which leaves no room for "
+                    f"{texts:,} more. Try again, send fewer, or raise ADEPT_MAX_QUEUED_TEXTS.",
+                    retry_after=max(1, min(wait, _LONGEST_WAIT)),
+                )
+            self.taken, self._counted = self.taken + texts, self._counted + counted
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.taken, self._counted = self.taken - texts, self._counted - counted
