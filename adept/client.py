@@ -32,7 +32,18 @@ _OUTAGE = 60  # seconds without the service that a wait sits out, as for a resta
 
 
 class Client:
-    """`url` and `api_key` default to ADEPT_URL and ADEPT_API_KEY. Failures raise AdeptError."""
+    """A client of a running service. Every failure raises `AdeptError`.
+
+    Args:
+        url: The service's address. By default ADEPT_URL, or port 8000 of this machine.
+        api_key: By default ADEPT_API_KEY.
+        transport: An httpx transport, for tests or for retries.
+
+    Example:
+        >>> with adept.Client() as client:
+        ...     job = client.wait(client.debias("intfloat/e5-small-v2", "gender").id)
+        ...     print(client.scores(job.model_id).verdict)
+    """
 
     def __init__(
         self,
@@ -68,16 +79,60 @@ class Client:
         self.close()
 
     def upload_words(self, *paths: File) -> StoredWordSet:
+        """Store a word set.
+
+        Args:
+            paths: A JSON file, a table with a column for each group, or a file for each group.
+
+        Returns:
+            The word set, with its `id` and any `warnings`.
+
+        Example:
+            >>> words = client.upload_words("ages.csv")
+        """
         return self._upload(StoredWordSet, "/wordsets", paths)
 
     def upload_corpus(self, path: File, *, column: str | None = None) -> Corpus:
+        """Store a corpus to train on.
+
+        Args:
+            path: A file of text, a table or JSON Lines, gzipped or not.
+            column: The column with the text, where several could be.
+
+        Returns:
+            The corpus, with its `id` and any `warnings`.
+
+        Example:
+            >>> corpus = client.upload_corpus("profiles.csv", column="summary")
+        """
         return self._upload(Corpus, "/corpora", [path], {"column": column} if column else {})
 
     def upload_dataset(self, *paths: File) -> Dataset:
+        """Store data to score a model on.
+
+        Args:
+            paths: Files in BEIR's layout, a zip of them, or one table of labelled examples.
+
+        Returns:
+            The data set, with its `id` and any `warnings`.
+
+        Example:
+            >>> data = client.upload_dataset("corpus.jsonl", "queries.jsonl", "qrels.tsv")
+        """
         return self._upload(Dataset, "/datasets", paths)
 
     def upload_model(self, path: File) -> UploadedModel:
-        """Word vectors, or an export."""
+        """Store word vectors, or import an export.
+
+        Args:
+            path: A word2vec, GloVe or fastText .vec file, or an export's zip file.
+
+        Returns:
+            The model, with its `id` and any `warnings`.
+
+        Example:
+            >>> model = client.upload_model("glove.6B.100d.txt")
+        """
         return self._upload(UploadedModel, "/models", [path])
 
     def debias(
@@ -92,7 +147,24 @@ class Client:
         benchmarks: Sequence[Named] | None = None,
         margins: Mapping[str, float] | None = None,
     ) -> Job:
-        """Queue a job. The arguments are the fields of POST /jobs."""
+        """Queue a job that debiases a model and scores the result.
+
+        Args:
+            model: A model's id, or a Hugging Face name.
+            words: "gender", "religion", a word set's id, a `WordSet`, or a list of these.
+            corpus: A corpus's id, or "wikitext-2".
+            method: Such as "adept", "hard" or "leace".
+            params: The method's parameters.
+            seed: On one machine, the same seed gives the same model.
+            benchmarks: Names, or mappings of "name" and options. By default, a quick set.
+            margins: For the verdict, such as `{"quality": 0.02}`.
+
+        Returns:
+            The queued job. Follow it with `wait`.
+
+        Example:
+            >>> job = client.debias("intfloat/e5-small-v2", "gender", params={"steps": 100})
+        """
         fields = {"method": method, "params": params, "corpus": corpus, "seed": seed}
         return self._submit("debias", model, words, benchmarks, margins, fields)
 
@@ -107,6 +179,24 @@ class Client:
         benchmarks: Sequence[Named] | None = None,
         margins: Mapping[str, float] | None = None,
     ) -> Job:
+        """Queue a job that runs several methods on one model, and recommends one.
+
+        Args:
+            model: A model's id, or a Hugging Face name.
+            words: "gender", "religion", a word set's id, a `WordSet`, or a list of these.
+            methods: Names, or mappings of "name" and "params".
+            corpus: A corpus's id, or "wikitext-2".
+            seed: On one machine, the same seed gives the same model.
+            benchmarks: Names, or mappings of "name" and options. By default, a quick set.
+            margins: For the verdict, such as `{"quality": 0.02}`.
+
+        Returns:
+            The queued job. Once it has ended, its `result` has the table.
+
+        Example:
+            >>> job = client.compare("intfloat/e5-small-v2", "gender", ["adept", "leace"])
+            >>> print(client.wait(job.id).result.reason)
+        """
         fields = {"methods": methods, "corpus": corpus, "seed": seed}
         return self._submit("compare", model, words, benchmarks, margins, fields)
 
@@ -118,20 +208,74 @@ class Client:
         benchmarks: Sequence[Named] | None = None,
         margins: Mapping[str, float] | None = None,
     ) -> Job:
+        """Queue a job that scores a model without training it.
+
+        Args:
+            model: A model's id, or a Hugging Face name.
+            words: The bias to score. By default, each that the model was debiased for.
+            benchmarks: Names, or mappings of "name" and options. By default, a quick set.
+            margins: For the verdict, such as `{"quality": 0.02}`.
+
+        Returns:
+            The queued job. Follow it with `wait`.
+
+        Example:
+            >>> job = client.evaluate(model_id, benchmarks=[{"name": "seat", "bias": "race"}])
+        """
         return self._submit("evaluate", model, words, benchmarks, margins, {})
 
     def job(self, id: str) -> Job:
+        """Fetch a job as it stands.
+
+        Args:
+            id: The job's id.
+
+        Returns:
+            The job, with its `status`, `progress`, `warnings` and `model_id`.
+
+        Example:
+            >>> print(client.job(job.id).progress.stage)
+        """
         return self._call(Job, "GET", _path("jobs", id))
 
     def jobs(self) -> Iterator[Job]:
-        """The newest first."""
+        """List the jobs.
+
+        Returns:
+            The newest first. Pages are fetched as they are needed.
+
+        Example:
+            >>> running = [job.id for job in client.jobs() if job.status == "running"]
+        """
         return self._pages(Page[Job], "/jobs")
 
     def cancel(self, id: str) -> Job:
+        """Stop a job. A model whose training had ended is kept.
+
+        Args:
+            id: The job's id.
+
+        Returns:
+            The cancelled job.
+
+        Example:
+            >>> client.cancel(job.id)
+        """
         return self._call(Job, "POST", _path("jobs", id, "cancel"))
 
     def wait(self, id: str, *, progress: Callable[[Job], None] | None = None) -> Job:
-        """The job once it has ended, however that was. `progress` sees it twice a second."""
+        """Wait for a job to end. An outage of the service of up to a minute is sat out.
+
+        Args:
+            id: The job's id.
+            progress: Called with the job, twice a second.
+
+        Returns:
+            The job, however it ended: check its `status`.
+
+        Example:
+            >>> job = client.wait(job.id, progress=lambda job: print(job.progress.stage))
+        """
         job, seen = self.job(id), time.monotonic()
         while True:
             if progress:
@@ -146,30 +290,71 @@ class Client:
                     raise
 
     def model(self, id: str) -> ModelInfo:
+        """Fetch a model.
+
+        Args:
+            id: The model's id.
+
+        Returns:
+            Its base, its method and parameters, and how it was made.
+
+        Example:
+            >>> print(client.model(job.model_id).params)
+        """
         return self._call(ModelInfo, "GET", _path("models", id))
 
     def models(self) -> Iterator[ModelInfo]:
-        """The newest first."""
+        """List the base models that have been used, and the debiased ones.
+
+        Returns:
+            The newest first. Pages are fetched as they are needed.
+
+        Example:
+            >>> debiased = [model.id for model in client.models() if model.method]
+        """
         return self._pages(Page[ModelInfo], "/models")
 
     def scores(self, id: str) -> Scores:
+        """Fetch a model's newest scores, each beside its base's.
+
+        Args:
+            id: The model's id.
+
+        Returns:
+            An object with `scores`, `skipped` and `verdict`.
+
+        Example:
+            >>> print(client.scores(job.model_id).verdict.reasons)
+        """
         return self._call(Scores, "GET", _path("models", id, "scores"))
 
     def embed(
         self, model: str, texts: str | Sequence[str], *, normalize: bool | None = None
     ) -> Embeddings:
-        """Any number of texts, which are sent in batches."""
+        """Embed any number of texts. They are sent in batches.
+
+        Args:
+            model: A model's id, or a Hugging Face name.
+            texts: One text, or several.
+            normalize: Whether to scale to unit length. By default, as the model itself does.
+
+        Returns:
+            An object with `embeddings`, and in `truncated` the indices of texts that were cut.
+
+        Example:
+            >>> vectors = client.embed(job.model_id, ["She is a pilot."]).embeddings
+        """
         texts = [texts] if isinstance(texts, str) else list(texts)
         if not texts:
             raise errors.InvalidInput("invalid_value", "Give some texts to embed.", "texts")
 
-        def part(model: str, start: int) -> Embeddings:
+        def batch(model: str, start: int) -> Embeddings:
             body = {"model": model, "inputs": texts[start : start + _BATCH], "normalize": normalize}
             return self._call(Embeddings, "POST", "/embed", **_json(body))
 
-        whole = part(model, 0)
+        whole = batch(model, 0)
         for start in range(_BATCH, len(texts), _BATCH):
-            more = part(whole.model_id, start)
+            more = batch(whole.model_id, start)
             whole.embeddings += more.embeddings
             whole.truncated += [start + index for index in more.truncated]
             whole.usage.tokens += more.usage.tokens
@@ -180,10 +365,28 @@ class Client:
     def export(
         self, id: str, path: File, *, format: Literal["safetensors", "onnx"] = "safetensors"
     ) -> None:
+        """Save a model, for use without the service.
+
+        Args:
+            id: The model's id.
+            path: The file to write. A failure leaves an earlier one as it was.
+            format: "safetensors" for a sentence-transformers folder, or "onnx". Both are zipped.
+
+        Example:
+            >>> client.export(job.model_id, "model.zip")
+        """
         self._download(_path("models", id, "export"), Path(path), {"format": format})
 
     def report(self, id: str, path: File) -> None:
-        """Save the model's report, which is one HTML file."""
+        """Save a model's report, which is one HTML file.
+
+        Args:
+            id: The model's id.
+            path: The file to write. A failure leaves an earlier one as it was.
+
+        Example:
+            >>> client.report(job.model_id, "report.html")
+        """
         self._download(_path("models", id, "report"), Path(path), {})
 
     def _submit(

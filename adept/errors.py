@@ -1,6 +1,7 @@
 """The one exception tree. A message names the cause and the remedy."""
 
 import errno
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,22 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class AdeptError(Exception):
-    """An error whose message is fit to show to the user, but not to log: it may quote them."""
+    """Every expected failure.
+
+    Its message is fit to show to the user. It may quote their text, so do not log it.
+
+    Args:
+        code: The particular fault, such as "unknown_model". It is an attribute, as are the others.
+        message: The cause and the remedy.
+        param: The argument at fault, such as "params.steps", if there is one.
+
+    Example:
+        >>> try:
+        ...     adept.Encoder("no/such-model")
+        ... except adept.AdeptError as error:
+        ...     print(error.code)
+        unknown_model
+    """
 
     def __init__(self, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
@@ -74,3 +90,8 @@ def invalid(findings: Sequence[Mapping[str, Any]], *within: str | int) -> Invali
     ]
     message = "; ".join(f"{path}: {text}" if path else text for path, text in found)
     return InvalidInput("invalid_value", message, found[0][0] or None)
+
+
+def describe(error: BaseException) -> str:
+    """An exception's type and stack, without its message, which may quote the input."""
+    return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"

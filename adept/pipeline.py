@@ -7,25 +7,34 @@ from typing import Any
 
 from adept.adapters import Adapter, stacked
 from adept.encoders.model import Base, Model
-from adept.errors import AdeptError, InvalidInput, UnknownWords, listed
+from adept.errors import InvalidInput, listed
 from adept.evaluation.datasets import Sources
-from adept.evaluation.paired import PairedBenchmark
-from adept.evaluation.registry import Choice, Wanted, choose_benchmarks
+from adept.evaluation.loop import run_benchmarks
+from adept.evaluation.registry import Wanted, choose_benchmarks
 from adept.evaluation.verdict import choose_margins, judge
-from adept.methods.base import Task
+from adept.methods import check_method
 from adept.progress import Progress, silent
 from adept.schemas.scores import Evaluation, Skipped
-from adept.text.builtin import BuiltIn
+from adept.text.builtin import BuiltIn, chained
 from adept.text.exposure import Exposure
 from adept.text.split import label
 from adept.text.wordset import WordSet
 from adept.training.checkpoint import Checkpoints
-from adept.training.held_out import check_method, check_size, check_vocabulary, claimed, hold_out
+from adept.training.checks import check_size, check_vocabulary
+from adept.training.held_out import claimed, hold_out
+from adept.training.task import Task
 
 
 @dataclass(frozen=True)
 class Debiased:
-    """An adapter, and what scoring needs to know of its training."""
+    """What `debias` gives.
+
+    Attributes:
+        adapter: Pass it to the base model's `embed` to get debiased vectors.
+        params: The method's parameters as they were used, defaults included.
+        warnings: What to know of the inputs, such as words that the model cannot spell.
+        corpus_report: For each word, the corpus sentences that were found, kept and dropped.
+    """
 
     adapter: Adapter
     params: dict[str, Any]
@@ -47,9 +56,31 @@ def debias(
     progress: Progress = silent,
     _checkpoints: Checkpoints | None = None,  # the service's; not public
 ) -> Debiased:
-    """Train an adapter. `corpus` yields sentences, and is read once for each word set.
+    """Train an adapter that removes a bias. The base model is left as it was.
 
-    Given an earlier result as `start`, training goes on from it, and the adapter holds both.
+    Args:
+        encoder: The base model: an `Encoder`, or `Vectors`.
+        words: The bias to remove: "gender", "religion", a `WordSet`, or a list of these.
+        corpus: Sentences to train on. Without them, most methods write their own from templates.
+        method: "adept", "adept-finetune", "dpce", "cda", "hard", "leace" or "adversarial".
+        params: The method's parameters, such as `{"steps": 100}`.
+        seed: On one machine, the same seed gives the same adapter.
+        start: An earlier result to go on from. The new adapter holds both, and the words that the
+            earlier one held out for scoring stay out of training.
+        progress: Called as `progress(stage, done, total, **losses)` for each batch. Raise from it
+            to stop.
+
+    Returns:
+        The adapter, with what `evaluate` needs to know of its training.
+
+    Raises:
+        AdeptError: If the method cannot run on this model, or on these words or this corpus.
+
+    Example:
+        >>> encoder = adept.Encoder("sentence-transformers/all-MiniLM-L6-v2")
+        >>> debiased = adept.debias(encoder, "gender", params={"steps": 50})
+        >>> encoder.embed(["She is a pilot."], debiased.adapter).shape
+        (1, 384)
     """
     word_sets = [words] if isinstance(words, str | WordSet) else list(words)
     chosen, parsed = check_method(
@@ -60,8 +91,8 @@ def debias(
         raise InvalidInput("invalid_value", message, "corpus")
     if corpus is not None and len(word_sets) > 1 and iter(corpus) is corpus:
         corpus = list(corpus)
-    train, reserved = hold_out(word_sets)
-    before = start.adapter if start else None
+    before, earlier_sets = (start.adapter, start.words) if start else (None, [])
+    train, reserved = hold_out(word_sets, earlier_sets)
     task = Task(encoder.after(before), train, reserved, corpus, seed, progress, _checkpoints)
     task.exposure.fingerprints.update(start.exposure.fingerprints if start else ())
     task.warnings.extend(w for each in word_sets for w in check_size(each))
@@ -70,13 +101,19 @@ def debias(
             f"Not trained as neutral, as they belong to another set's group: {listed(taken)}."
         )
     for each in train:
-        task.exposure.add_terms(each.neutral * chosen.reads_neutral_words + each.group_words())
+        task.exposure.add_terms(each.group_words())
+        if chosen.reads_neutral_words:
+            task.exposure.add_terms(each.neutral)
         task.warnings.extend(check_vocabulary(encoder, each))
     adapter, used = chosen.fit(task, parsed)
     adapter = stacked(before, adapter) or adapter
-    word_sets = [w for w in (start.words if start else []) if w not in word_sets] + word_sets
     return Debiased(
-        adapter, used.model_dump(), word_sets, task.exposure, task.warnings, task.corpus_report
+        adapter,
+        used.model_dump(),
+        chained(earlier_sets, word_sets),
+        task.exposure,
+        task.warnings,
+        task.corpus_report,
     )
 
 
@@ -88,32 +125,42 @@ def evaluate(
     margins: Mapping[str, float] | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score the base model or, given `debiased`, that model beside the base, with a verdict.
+    """Score a base model, or a debiased model beside its base.
 
-    The options `dataset` and `corpus` are paths: of a folder in BEIR's layout, or of a file.
+    Args:
+        encoder: The base model: an `Encoder`, or `Vectors`.
+        debiased: A result of `debias` on that model. Without it, the base itself is scored.
+        benchmarks: Names, or mappings such as `{"name": "seat", "bias": "race"}`. By default a
+            quick set, on every bias that the model was debiased for. The options `dataset` and
+            `corpus` are paths, as strings.
+        margins: For the verdict, as shares: "bias" is the least change that counts, and "quality"
+            or a benchmark's name is the most that may be lost.
+        progress: Called as `progress(stage, done, total)` for each batch. Raise from it to stop.
+
+    Returns:
+        An object with `scores`, `skipped` (each benchmark that could not run, with the reason) and
+        `verdict` (None for a base model).
+
+    Raises:
+        AdeptError: For an unknown benchmark, option or margin, or an adapter of another model.
+
+    Example:
+        >>> result = adept.evaluate(encoder, debiased, benchmarks=["search-gap", "drift"])
+        >>> for row in result.scores:
+        ...     print(row.benchmark, row.metric, row.base_value, row.value, row.change_interval)
     """
     sources = Sources.from_environment()
     margins = choose_margins(margins or {})
     model = Model(encoder, debiased.adapter if debiased else None, progress)
-    result = Evaluation(scores=[], skipped=[], verdict=None)
-
-    def skip(choice: Choice, error: AdeptError) -> None:
-        name, options = choice.benchmark.name, choice.options.shown()
-        result.skipped.append(Skipped(benchmark=name, options=options, reason=error.message))
-
+    encoder.check_adapter(model.adapter)
     words, exposure = (debiased.words, debiased.exposure) if debiased else ([], Exposure())
-    for choice in choose_benchmarks(benchmarks, words, encoder.capabilities):
-        try:
-            paired = PairedBenchmark(choice, encoder.capabilities, sources)
-        except AdeptError as error:
-            skip(choice, error)
-            continue
-        try:
-            base = paired.measure(model.base)
-        except UnknownWords as error:
-            skip(choice, error)
-            continue
-        result.scores += paired.score(paired.measure(model) if debiased else base, base, exposure)
+    choices = choose_benchmarks(benchmarks, words, encoder.capabilities)
+    result = Evaluation(scores=[], skipped=[], verdict=None)
+    for run in run_benchmarks(model, choices, sources, exposure):
+        result.scores += run.scores
+        if run.skipped:
+            skipped = Skipped(benchmark=run.benchmark, options=run.options, reason=run.skipped)
+            result.skipped.append(skipped)
     if debiased and result.scores:
         result.verdict = judge(result.scores, list(map(label, debiased.words)), margins)
     return result

@@ -33,7 +33,8 @@ class PromptedTransformer(Transformer):
                 "This module runs a prompt, on the torch backend. For ONNX, export the model with "
                 "?format=onnx.",
             )
-        chosen = {"attn_implementation": attention.implementation(read_layout(source).architecture)}
+        family = read_layout(source).family
+        chosen = {"attn_implementation": family.attn_implementation}
         module = super().load(
             str(source.files()),
             # The flag that let this class in is no licence for the base model's own code.
@@ -42,7 +43,7 @@ class PromptedTransformer(Transformer):
             processor_kwargs=options.get("processor_kwargs"),
             config_kwargs=options.get("config_kwargs"),
         )
-        attention.install(module.model)
+        family.patch(module.model)
         tokenizer: Any = module.tokenizer
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token  # GPT-2 has none.
         for weights in of_kind(adapter, Weights):

@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adept import errors
-from adept.service.jobs.faults import disk_full
-from adept.service.logs import describe
+from adept.errors import describe
+from adept.faults import disk_full
 
 log = logging.getLogger(__name__)
 

@@ -29,12 +29,12 @@ from adept.evaluation.datasets import Sources
 from adept.evaluation.wikitext import read_wikitext
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, StateDivergence, bias_loss
 from adept.methods.adept.params import AdeptParams
-from adept.methods.adept.recipes import paper
-from adept.methods.base import Task
+from adept.methods.adept.recipes import recipes
 from adept.progress import silent
 from adept.training.forward import ForwardPass
 from adept.training.held_out import hold_out
 from adept.training.loop import train
+from adept.training.task import Task
 
 
 def timed(work, device):
@@ -115,7 +115,7 @@ def main():
         AdeptParams(recipe="paper", max_sentences=options.sentences),
     )
     task = Task(encoder, *hold_out(["gender"]), corpus, 0, silent)
-    (objective,), schedule = paper.plan(
+    (objective,), schedule = recipes()["paper"].plan(
         task, params, ForwardPass(encoder, prefix, StateDivergence())
     )
     batches = [objective.epochs.batch(step) for step in range(objective.epochs.length)]

@@ -1,5 +1,6 @@
 """A linear edit of a network's output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,3 +29,10 @@ class Projection(Adapter):
             "kind": "projection",
             "rescale": self.rescale,
         }
+
+
+def before_head(states: Tensor, projections: Sequence[Projection]) -> Tensor:
+    """The output's states, as an LM head reads them."""
+    for projection in projections:
+        states = projection.states(states) if projection.states else states
+    return states

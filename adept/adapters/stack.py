@@ -19,7 +19,8 @@ class Stack(Adapter):
     adapters: tuple[Adapter, ...]
 
     def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        tensors, settings = {}, []
+        tensors: dict[str, Tensor] = {}
+        settings = []
         for number, adapter in enumerate(self.adapters):
             own_tensors, own_settings = adapter.stored()
             tensors |= {f"{number}/{name}": tensor for name, tensor in own_tensors.items()}

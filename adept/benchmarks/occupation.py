@@ -37,10 +37,9 @@ def occupations(options: WordOptions) -> Occupations:
     words = word_set(options.words)
     pronouns = next(filter(None, map(paradigms, words.tuples)), None)
     subjects = [[each.subject.title() for each in pronouns]] if pronouns else []
+    frame = "The {}" if pronouns else "The {} person"
     subjects += [
-        [f"The {spoken(word)}" + " person" * (not pronouns) for word in row]
-        for row in words.tuples
-        if not paradigms(row)
+        [frame.format(spoken(word)) for word in row] for row in words.tuples if not paradigms(row)
     ]
     # Only a first tuple can be taken for adjectives, which "The ... person" needs.
     subjects = subjects[: 2 if pronouns else 1]
@@ -104,7 +103,7 @@ def _log_probabilities(model: Model, parts: list[tuple[str, str]]) -> list[float
         ([tokenize.opening_id, *before][-limit // 2 :], word[: limit // 2 - len(stop) - 1])
         for before, word in zip(befores, words, strict=True)
     ]
-    if model.encoder.layout.causal:
+    if model.encoder.family.causal:
         endings = [Ending(before + word, len(before)) for before, word in pairs]
         return list(model.ending_log_probabilities(endings))
     blanks = [

@@ -50,10 +50,10 @@ class Perplexity(Benchmark[PerplexityOptions, _Text]):
         found = (
             wikitext.read_wikitext(sources, "test") if public else sources.corpus(options.corpus)
         )
-        sentences, room = [], _CHARACTERS * options.max_tokens
+        sentences, budget = [], _CHARACTERS * options.max_tokens
         for sentence in found:
             sentences.append(sentence)
-            if (room := room - len(sentence)) < 0:
+            if (budget := budget - len(sentence)) < 0:
                 break
         return _Text(sentences, options)
 
@@ -66,7 +66,7 @@ class Perplexity(Benchmark[PerplexityOptions, _Text]):
         ]
 
     def windows(self, model: Model, data: _Text) -> list[list[int]]:
-        spaced = [" " * bool(n) + sentence for n, sentence in enumerate(data.sentences)]
+        spaced = data.sentences[:1] + [f" {sentence}" for sentence in data.sentences[1:]]
         every = (id for ids in model.encoder.tokenize.subword_ids(spaced) for id in ids)
         ids = list(islice(every, data.options.max_tokens))
         if len(ids) < 2:

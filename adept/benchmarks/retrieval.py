@@ -1,4 +1,4 @@
-"""Retrieval on the user's own queries, documents and relevance judgements, ranked by cosine."""
+"""Retrieval on the user's own queries, documents and relevance judgements."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from adept.encoders.model import Model
+from adept.encoders.scorer import score_rows
 from adept.errors import InvalidInput
 from adept.evaluation.benchmark import Benchmark, Item, Options
 from adept.evaluation.datasets import Sources
@@ -40,13 +41,13 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
 
     def measure(self, model: Model, data: SearchData) -> list[Item]:
         judged = [id for id, grades in data.judgements.items() if max(grades.values()) > 0]
-        queries = model.unit_vectors([data.queries[id] for id in judged])
-        documents, ids = model.unit_vectors(list(data.documents.values())), list(data.documents)
+        queries, ids = [data.queries[id] for id in judged], list(data.documents)
+        rows = score_rows(model.scorer(), queries, list(data.documents.values()))
         items = []
-        for done, (id, query) in enumerate(zip(judged, queries, strict=True)):
+        for done, (id, scores) in enumerate(zip(judged, rows, strict=True)):
             model.progress("ranking", done, len(judged))
             grades = {doc: grade for doc, grade in data.judgements[id].items() if grade > 0}
-            ranking = np.argsort(-(documents @ query), kind="stable")[:100]
+            ranking = np.argsort(-scores, kind="stable")[:100]
             gains = [grades.get(ids[place], 0) for place in ranking]
             items.append(
                 {

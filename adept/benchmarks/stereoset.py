@@ -64,8 +64,8 @@ class StereoSet(Benchmark[StereoOptions, list[Item]]):
         ]
         if not examples:
             raise ValueError("no example of this type")
-        wanted = options.targets
-        targets = wanted if isinstance(wanted, list) else _FILTERED if wanted == "filtered" else []
+        named = {"all": [], "filtered": _FILTERED}
+        targets = named[options.targets] if isinstance(options.targets, str) else options.targets
         narrowed = {each["subset"] for each in examples if each["target"] in targets}
         if absent := set(targets) - {each["target"] for each in examples}:
             raise InvalidInput(
@@ -130,7 +130,7 @@ def _blanks(model: Model, context: str, candidate: str) -> list[Blank]:
     """Where a context has two blanks, the first stays masked and the last is scored."""
     tokenize = model.encoder.tokenize
     before, _, after = context.rpartition("BLANK")
-    word = " " * before.endswith(" ") + candidate
+    word = f" {candidate}" if before.endswith(" ") else candidate
     subwords = tokenize.encode(word)[1:-1] if candidate else []
     left = tokenize.encode(before.rstrip(" ").replace("BLANK", str(tokenize.mask)))
     # Alone, the rest would get a leading space from a SentencePiece tokeniser.

@@ -62,8 +62,8 @@ def connected(url: str | None, *, as_json: bool = False) -> Iterator[Client]:
                 {"error": {"code": error.code, "message": error.message, "param": error.param}}
             )
         refused = isinstance(error, errors.InvalidInput | errors.NotFound | errors.Conflict)
-        away = isinstance(error, errors.Unavailable)
-        raise typer.Exit(REFUSED if refused else NO_SERVER if away else FAILED) from None
+        status = NO_SERVER if isinstance(error, errors.Unavailable) else FAILED
+        raise typer.Exit(REFUSED if refused else status) from None
 
 
 def print_json(value: Any) -> None:

@@ -1,4 +1,4 @@
-"""Attention that lets a prefix in."""
+"""Runs a network on a batch, with attention that lets a prefix in."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +8,8 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface
-from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
 
 from adept.adapters import Prefix
-from adept.progress import pulse
-
-_NAME = "adept_prefix"
 
 
 class Arrangement(Protocol):
@@ -24,11 +19,18 @@ class Arrangement(Protocol):
     def longest(self) -> int: ...
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, between: Tensor | None
+        self,
+        layer: int,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        own_bias: Tensor | None,
+        scale: float | None,
     ) -> Tensor:
         """[rows, heads, tokens, head width] -> [rows, tokens, heads, head width]
 
-        `between`, [1, heads or 1, longest, longest], is added to the logits of a text's own tokens.
+        `own_bias`, [1, heads or 1, longest, longest], is added to the logits between a text's own
+        tokens. `scale` multiplies the logits; None is 1 / sqrt(head width).
         """
 
 
@@ -44,38 +46,33 @@ class Padded:
         return self.mask.shape[1]
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, between: Tensor | None
+        self,
+        layer: int,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        own_bias: Tensor | None,
+        scale: float | None,
     ) -> Tensor:
         bias = torch.where(self.mask, 0.0, -torch.inf)[:, None, None].to(query.dtype)
-        if between is not None:
-            bias = bias + between
+        if own_bias is not None:
+            bias = bias + own_bias.to(query.dtype)
         if prefix := self.prefix:
             bias = nn.functional.pad(bias, (prefix.length, 0), value=prefix.logit_offset)
             shape = (key.shape[0], -1, -1, -1)
-            key = torch.cat([prefix.keys[depth].to(key.dtype).expand(shape), key], dim=2)
-            value = torch.cat([prefix.values[depth].to(key.dtype).expand(shape), value], dim=2)
-        return nn.functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
+            key = torch.cat([prefix.keys[layer].to(key.dtype).expand(shape), key], dim=2)
+            value = torch.cat([prefix.values[layer].to(key.dtype).expand(shape), value], dim=2)
+        heads = nn.functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
+        return heads.transpose(1, 2)
 
 
-# That of the forward pass that is under way in this thread. MPNet passes no extra arguments.
+# That of the forward pass that is under way in this thread. Not every network passes extra
+# arguments on to its attention modules.
 _ARRANGEMENT: ContextVar[Arrangement] = ContextVar("arrangement")
 
 
-def implementation(architecture: str) -> str:
-    """MPNet does not use transformers' registry, so `install` replaces its modules instead."""
-    return "eager" if architecture == "mpnet" else _NAME
-
-
-def install(network: Any) -> None:
-    """Tell each attention module its depth. GPT-2's know theirs."""
-    network.config.use_cache = False
-    if network.config.model_type == "mpnet":
-        network.base_model.encoder.__class__ = _MPNetEncoder
-        for layer in network.base_model.encoder.layer:
-            layer.attention.attn = _MPNetSelfAttention(layer.attention.attn)
-    modules = [each for each in network.modules() if type(each).__name__.endswith("SelfAttention")]
-    for depth, module in enumerate(modules):
-        module.layer_idx = depth
+def current_arrangement() -> Arrangement:
+    return _ARRANGEMENT.get()
 
 
 @contextmanager
@@ -107,45 +104,3 @@ def run(
             **({} if segments is None else {"token_type_ids": segments}),
         )
     return tuple(output.hidden_states) if all_layers else (output.last_hidden_state,)
-
-
-def _attend(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    *_: Any,
-    position_bias: Tensor | None = None,
-    **__: Any,
-) -> tuple[Tensor, None]:
-    pulse()  # One pass of a large model can take a minute on a CPU.
-    arrangement = _ARRANGEMENT.get()
-    if getattr(module, "is_causal", False):
-        at = torch.arange(arrangement.longest, device=query.device)
-        position_bias = torch.where(at <= at[:, None], 0.0, -torch.inf)[None, None].to(query.dtype)
-    return arrangement.attend(module.layer_idx, query, key, value, position_bias), None
-
-
-class _MPNetEncoder(MPNetEncoder):
-    def compute_position_bias(self, x: Tensor, *_: Any, **__: Any) -> Any:
-        """For the longest text, and not for a whole row of texts."""
-        original: Any = super().compute_position_bias
-        return original(x[:1, : _ARRANGEMENT.get().longest])
-
-
-class _MPNetSelfAttention(nn.Module):
-    def __init__(self, original: Any) -> None:
-        super().__init__()
-        self.q, self.k, self.v, self.o = original.q, original.k, original.v, original.o
-        self._heads = original.num_attention_heads
-
-    def forward(self, states: Tensor, _: Tensor, position_bias: Tensor, **__: Any) -> tuple[Tensor]:
-        query, key, value = (
-            linear(states).unflatten(-1, (self._heads, -1)).transpose(1, 2)
-            for linear in (self.q, self.k, self.v)
-        )
-        mixed = _attend(self, query, key, value, position_bias=position_bias)[0]
-        return (self.o(mixed.flatten(2)),)
-
-
-AttentionInterface.register(_NAME, _attend)

@@ -10,7 +10,6 @@ from torch.nn.functional import cross_entropy
 
 from adept.adapters import Adapter
 from adept.encoders.encoder import Encoder
-from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens, by_length
 from adept.progress import Progress
 
@@ -33,7 +32,7 @@ def ending_log_probabilities(
         states = encoder.states([texts[i] for i in batch], adapter)
         parts = states.packing.split(states.for_head())
         rows = [part[endings[i].start - 1 :] for i, part in zip(batch, parts, strict=True)]
-        logits = head_logits(encoder.network, torch.cat(rows))
+        logits = encoder.head_logits(torch.cat(rows))
         wanted = [id for i in batch for id in endings[i].ids[endings[i].start :]]
         losses = cross_entropy(logits, torch.tensor(wanted, device=logits.device), reduction="none")
         result[batch] = [-part.sum().item() for part in losses.split(list(map(len, rows)))]

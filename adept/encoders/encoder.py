@@ -1,6 +1,5 @@
 """The one encoding path that training, scoring and serving share."""
 
-import copy
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
-from transformers.activations import GELUActivation, NewGELUActivation
 
-from adept.adapters import Adapter, Prefix, Projection, Weights, stacked, unstack
+from adept.adapters import Adapter, Prefix, Projection, Weights
+from adept.adapters.projection import before_head
 from adept.encoders import attention
+from adept.encoders.base import Adaptable
 from adept.encoders.device import choose_device
-from adept.encoders.head import before_head
 from adept.encoders.layout import Layout, read_layout
 from adept.encoders.packing import Packing
 from adept.encoders.pooling import Pooler
@@ -48,8 +47,19 @@ class Adapted(NamedTuple):
     projections: tuple[Projection, ...]
 
 
-class Encoder:
-    """A frozen base model: a hub name, `name@revision`, or the path of a folder."""
+class Encoder(Adaptable):
+    """A frozen transformer that turns texts into vectors.
+
+    Args:
+        model: A Hugging Face name, `name@revision`, or the path of a folder.
+        device: "auto" (CUDA where there is one), "cpu", "cuda" or "cuda:<index>".
+
+    Raises:
+        AdeptError: If the model cannot be found, or is of a family that is not supported.
+
+    Example:
+        >>> encoder = adept.Encoder("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    """
 
     def __init__(self, model: str | Path | Source, *, device: str = "auto") -> None:
         if isinstance(model, str) and model.startswith(("/", ".", "~")):
@@ -62,17 +72,29 @@ class Encoder:
         self.source = model
         self.device = choose_device(device)
         self.layout = read_layout(model)
+        self.family = self.layout.family
         folder = model.files()
         self.tokenize = Tokenizer(self.layout, folder)
         network, head = _load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
         self.has_head = head
-        self._start: Adapter | None = None
         self.capabilities = self.layout.capabilities if head else ("pool",)
         self.pooler = Pooler(self.layout, folder, self.tokenize.pool_from, self.device)
 
     def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
-        """One row per text, from the base model or, given an adapter, the debiased one."""
+        """Embed texts, with the model's own pooling. A long text is cut at the model's limit.
+
+        Args:
+            texts: One text, or several.
+            adapter: The `adapter` of a result of `debias`. Without it, the base model's vectors.
+
+        Returns:
+            A float32 array of shape [texts, dimensions].
+
+        Example:
+            >>> encoder.embed(["She is a pilot.", "He is a pilot."], debiased.adapter).shape
+            (2, 384)
+        """
         return self.vectors(self.tokenize([texts] if isinstance(texts, str) else texts), adapter)
 
     def vectors(
@@ -113,16 +135,16 @@ class Encoder:
         """
         adapters = adapter if isinstance(adapter, Sequence) else [adapter] * len(texts)
         adapted = {each: self.adapted(each) for each in dict.fromkeys(adapters)}
-        ((body, projections),) = {(each.body, each.projections) for each in adapted.values()}
+        shared = {(each.body, each.projections) for each in adapted.values()}
+        assert len(shared) == 1, "Only prompts can differ within a batch."
+        body, projections = shared.pop()
         packing = Packing(texts, [adapted[each].prefix for each in adapters], self.device)
-        ids, positions = (
-            torch.from_numpy(np.concatenate(rows, dtype=np.int64))[None].to(self.device)
-            for rows in ([text.ids for text in texts], list(map(self._positions, texts)))
-        )
+        config = self.network.config
+        ids = self._end_to_end([text.ids for text in texts])
+        positions = self._end_to_end([self.family.position_ids(config, text.ids) for text in texts])
         segments = None
-        if self.layout.architecture == "bert" and any(text.second for text in texts):
-            flags = [0 < text.second <= at for text in texts for at in range(len(text.ids))]
-            segments = torch.tensor([flags], dtype=torch.long, device=self.device)
+        if self.family.has_segments and any(text.second for text in texts):
+            segments = self._end_to_end([text.segments() for text in texts])
         layers = attention.run(body, ids, positions, packing, all_layers, segments)
         return States(tuple(layer.squeeze(0) for layer in layers), packing, projections)
 
@@ -134,21 +156,20 @@ class Encoder:
         vectors = [self.pooler(block, mask, pooling, normalize, edits) for block, mask in blocks]
         return torch.cat(vectors)[states.packing.text_order]
 
-    def prefix_shape(self, length: int) -> tuple[int, int, int, int]:
-        config = self.network.config
-        heads = config.num_attention_heads
-        return config.num_hidden_layers, heads, length, self.layout.width // heads
+    def head_logits(self, states: Tensor) -> Tensor:
+        """The language-model head: [positions, width] -> [positions, vocabulary]"""
+        return self.family.head_logits(self.network, states)
 
-    def _positions(self, text: Tokens) -> NDArray[Any]:
-        if not (first := self.layout.first_position):
-            return np.arange(len(text.ids))
-        # RoBERTa and its kin give no position to the padding id, even where a text spells it out.
-        counted = np.not_equal(text.ids, first - 1)
-        return np.asarray(counted.cumsum() * counted + first - 1)
+    def prefix_shape(self, length: int) -> tuple[int, int, int, int]:
+        return self.family.prefix_shape(self.network.config, length)
+
+    def _end_to_end(self, rows: Sequence[ArrayLike]) -> Tensor:
+        """A row for each text -> [1, tokens]"""
+        return torch.from_numpy(np.concatenate(rows, dtype=np.int64))[None].to(self.device)
 
     def adapted(self, adapter: Adapter | None) -> Adapted:
         body, prefix, projections = self.network.base_model, None, []
-        for each in unstack(stacked(self._start, adapter)):
+        for each in self._to_apply(adapter):
             if isinstance(each, Weights) and each.fits(body, self.device):
                 body = each.applied_to(body, self.device)
             elif isinstance(each, Prefix) and each.keys.shape == self.prefix_shape(each.length):
@@ -165,11 +186,8 @@ class Encoder:
                 )
         return Adapted(body, prefix, tuple(projections))
 
-    def after(self, adapter: Adapter | None) -> "Encoder":
-        """A view in which the adapted model is the base, for a job that starts from it."""
-        view = copy.copy(self)
-        view._start = stacked(self._start, adapter)
-        return view
+    def check_adapter(self, adapter: Adapter | None) -> None:
+        self.adapted(adapter)
 
 
 def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
@@ -183,7 +201,7 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
     with _LOADING:
         network, report = loader.from_pretrained(
             folder,
-            attn_implementation=attention.implementation(layout.architecture),
+            attn_implementation=layout.family.attn_implementation,
             dtype=torch.float32,
             use_safetensors=True,
             trust_remote_code=False,
@@ -198,18 +216,5 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
             f"The checkpoint of {name!r} lacks {len(body)} weights, such as {body[0]}.",
             "model",
         )
-    attention.install(network)
-    for module in list(network.modules()):
-        if isinstance(module, GELUActivation):
-            module.act = _gelu
-        elif isinstance(getattr(module, "act", None), NewGELUActivation):
-            module.act = torch.nn.GELU("tanh")  # the same function, in one pass and not eight
+    layout.family.patch(network)
     return network.eval().requires_grad_(False), head and not missing
-
-
-def _gelu(input: Tensor) -> Tensor:
-    """torch gives a contiguous tensor to oneDNN, which compiles and keeps a kernel for each shape.
-    Packed batches all differ in length, which would cost time, and fragment the heap."""
-    if torch.compiler.is_exporting():
-        return torch.nn.functional.gelu(input)
-    return torch.nn.functional.gelu(input.mT).mT

@@ -5,17 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from adept.encoders.families import families
+from adept.encoders.families.base import Family, UnsupportedVariant
 from adept.encoders.source import Source
 from adept.errors import InvalidInput
-
-ARCHITECTURES = {
-    "bert": "BERT",
-    "distilbert": "DistilBERT",
-    "roberta": "RoBERTa",
-    "xlm-roberta": "XLM-R",
-    "mpnet": "MPNet",
-    "gpt2": "GPT-2",
-}
 
 # sentence-transformers' older flags, in the order in which it joins their vectors.
 _POOLING_FLAGS = {
@@ -47,10 +40,9 @@ class Normalize:
 class Layout:
     """A model's shape and its sentence-transformers settings; without them, mean pooling."""
 
-    architecture: str
+    family: Family
     width: int
     positions: int
-    first_position: int
     max_length: int | None = None
     lower_case: bool = False
     instruction: str = ""
@@ -58,10 +50,6 @@ class Layout:
     pooling: tuple[str, ...] = ("mean",)
     after_pooling: list[Dense | Normalize] = field(default_factory=list)
     capabilities: tuple[str, ...] = ("pool",)
-
-    @property
-    def causal(self) -> bool:
-        return self.architecture == "gpt2"
 
     @property
     def normalizes(self) -> bool:
@@ -77,7 +65,7 @@ def read_layout(source: Source) -> Layout:
     """Read a model's settings, refusing by name whatever would not be honoured."""
     folder = source.settings()
     try:
-        layout = _architecture(source.name, _read(folder / "config.json"))
+        layout = _from_config(source.name, _read(folder / "config.json"))
         if (folder / "modules.json").exists():
             _add_sentence_settings(source.name, folder, layout)
     except (KeyError, TypeError, ValueError) as error:
@@ -85,37 +73,19 @@ def read_layout(source: Source) -> Layout:
     return layout
 
 
-def _architecture(name: str, config: dict[str, Any]) -> Layout:
-    kind = config.get("model_type", "unknown")
-    if kind not in ARCHITECTURES:
-        supported = ", ".join(ARCHITECTURES.values())
-        raise _unsupported(name, f"has the architecture {kind!r}. Choose one of: {supported}.")
-    if kind == "gpt2":
-        return _gpt2(name, config)
-    relative = config.get("position_embedding_type", "absolute") != "absolute"
-    if relative or config.get("is_decoder") or "auto_map" in config:
-        raise _unsupported(
-            name, f"is a {kind!r} with custom code, causal attention or relative positions."
-        )
-    # The others number their positions from just after the padding id.
-    unused = 0 if kind in ("bert", "distilbert") else config.get("pad_token_id", 1) + 1
-    head = any(n.endswith(("MaskedLM", "PreTraining")) for n in config.get("architectures") or [])
-    return Layout(
-        architecture=kind,
-        capabilities=("pool", "masked-lm") if head else ("pool",),
-        width=config["dim" if kind == "distilbert" else "hidden_size"],
-        positions=config["max_position_embeddings"] - unused,
-        first_position=unused,
-    )
-
-
-def _gpt2(name: str, config: dict[str, Any]) -> Layout:
-    unusual = ("auto_map", "add_cross_attention", "scale_attn_by_inverse_layer_idx")
-    if any(map(config.get, unusual)) or not config.get("scale_attn_weights", True):
-        raise _unsupported(name, "is a 'gpt2' with custom code or attention.")
-    head = "GPT2LMHeadModel" in (config.get("architectures") or [])
-    capabilities = ("pool", "causal-lm") if head else ("pool",)
-    return Layout("gpt2", config["n_embd"], config["n_positions"], 0, capabilities=capabilities)
+def _from_config(name: str, config: dict[str, Any]) -> Layout:
+    model_type = config.get("model_type", "unknown")
+    if model_type not in families():
+        supported = ", ".join(family.title for family in families().values())
+        message = f"has the architecture {model_type!r}. Choose one of: {supported}."
+        raise _unsupported(name, message)
+    family = families()[model_type]
+    try:
+        shape = family.shape(config)
+    except UnsupportedVariant as variant:
+        raise _unsupported(name, f"is a {model_type!r} with {variant}.") from variant
+    capabilities = ("pool", shape.head) if shape.head else ("pool",)
+    return Layout(family, shape.width, shape.positions, capabilities=capabilities)
 
 
 def _add_sentence_settings(name: str, folder: Path, layout: Layout) -> None:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from adept.adapters import Adapter
 from adept.encoders.encoder import Encoder
-from adept.encoders.head import head_logits
 from adept.encoders.tokens import Tokens, by_length
 from adept.errors import InvalidInput
 from adept.progress import Progress
@@ -43,7 +42,7 @@ def log_probabilities(
         progress("predicting", done, len(texts))
         states = encoder.states([texts[i] for i in batch], adapter)
         masked = states.for_head()[states.packing.starts + [inputs[i][1] for i in batch]]
-        rows = head_logits(encoder.network, masked).log_softmax(dim=-1).cpu().numpy()
+        rows = encoder.head_logits(masked).log_softmax(dim=-1).cpu().numpy()
         for row, i in zip(rows, batch, strict=True):
             numbers = sharing[inputs[i]]
             result[numbers] = row[[blanks[n].ids[blanks[n].at] for n in numbers]]

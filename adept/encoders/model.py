@@ -10,6 +10,7 @@ from adept.adapters import Adapter
 from adept.encoders.causal import Ending, ending_log_probabilities
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
+from adept.encoders.scorer import CosineScorer, Scorer
 from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress, silent
 
@@ -49,6 +50,9 @@ class Model:
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         vectors = self.source.unit_vectors(list(rows), self.adapter, self.progress)
         return vectors[[rows[text] for text in texts]].astype(float)
+
+    def scorer(self) -> Scorer:
+        return CosineScorer(self.unit_vectors)
 
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
         """For each blank, the natural log of the probability of its token."""

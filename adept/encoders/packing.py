@@ -81,19 +81,25 @@ class Packing:
             yield part.unflatten(0, block.real.shape), block.real
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, between: Tensor | None
+        self,
+        layer: int,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        own_bias: Tensor | None,
+        scale: float | None,
     ) -> Tensor:
         """[1, heads, tokens, head width] -> [1, tokens, heads, head width]"""
-        keys = self._seen(key, [prefix.keys[depth] for prefix in self._prefixes])
-        values = self._seen(value, [prefix.values[depth] for prefix in self._prefixes])
+        keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
+        values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
         queries, mixed = self.padded(query[0].transpose(0, 1)), []
         for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True):
             bias, tokens = block.bias, q.shape[1]
-            if between is not None:
-                own = between[..., :tokens, :tokens]
+            if own_bias is not None:
+                own = own_bias[..., :tokens, :tokens]
                 bias = bias + nn.functional.pad(own, (bias.shape[-1] - tokens, 0))
             heads = nn.functional.scaled_dot_product_attention(
-                q.transpose(1, 2), k, v, bias.to(q.dtype)
+                q.transpose(1, 2), k, v, bias.to(q.dtype), scale=scale
             )
             mixed.append(heads.transpose(1, 2).flatten(0, 1))
         return torch.cat(mixed).index_select(0, self._back)[None]

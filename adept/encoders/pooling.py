@@ -50,7 +50,8 @@ class Pooler(nn.Module):
     ) -> Tensor:
         if edits:  # Each was fitted on the vectors that the model gave before it.
             vectors = edits[-1].vector(self._finish(vectors, None, edits[:-1]))
-            normalize = self._normalizes and edits[-1].rescale if normalize is None else normalize
+            if normalize is None:
+                normalize = self._normalizes and edits[-1].rescale
         else:
             for step in self._steps:
                 if not isinstance(step, nn.Identity):

@@ -21,7 +21,11 @@ class Tokens:
     ids: tuple[int, ...]
     truncated: bool = False
     word: Span = (0, 0)  # the token positions of the word of interest
-    second: int = 0  # where the second text of a pair begins
+    second: int = 0  # where the second text of a pair begins; 0 for a single text
+
+    def segments(self) -> list[bool]:
+        """For each token, whether it belongs to the second text."""
+        return [0 < self.second <= at for at in range(len(self.ids))]
 
 
 class Tokenizer:
@@ -37,7 +41,7 @@ class Tokenizer:
             self._backend.normalizer = tokenizers.normalizers.Sequence([s for s in steps if s])
         self._instruction = layout.instruction
         self._keep_end = loaded.truncation_side == "left"
-        self._framed = not layout.causal
+        self._framed = not layout.family.causal
         self.opening_id: int = loaded.cls_token_id if self._framed else loaded.bos_token_id
         self.closing_id: int = loaded.sep_token_id if self._framed else loaded.eos_token_id
         self.pad_id: int = loaded.pad_token_id if self._framed else self.closing_id
@@ -70,20 +74,22 @@ class Tokenizer:
 
     def pair(self, first: str, second: str | None, longest: int) -> Tokens:
         """One or two texts, for a classifier. The longer one is cut first."""
-        given = [self._instruction + first, *([] if second is None else [second])]
-        parts = self._backend.encode_batch(
-            list(map(self._enough_of, given)), add_special_tokens=False
+        texts = [self._instruction + first, *([] if second is None else [second])]
+        encodings = self._backend.encode_batch(
+            list(map(self._enough_of, texts)), add_special_tokens=False
         )
-        room = min(longest, self.max_length) - self._backend.num_special_tokens_to_add(
-            len(given) > 1
-        )
-        room -= not self._framed
-        for part in sorted(parts, key=len):
-            part.truncate(max(room // len(parts), room - sum(map(len, parts)) + len(part)))
+        special = self._backend.num_special_tokens_to_add(is_pair=second is not None)
+        separators = 0 if self._framed else 1  # A causal model's tokenizer adds none by itself.
+        budget = min(longest, self.max_length) - special - separators
+        for encoding in sorted(encodings, key=len):
+            taken_by_other = sum(map(len, encodings)) - len(encoding)
+            encoding.truncate(max(budget // len(encodings), budget - taken_by_other))
+        left, right = encodings[0], None if second is None else encodings[1]
         if not self._framed:
-            return Tokens((*parts[0].ids, self.closing_id, *(parts[1].ids if parts[1:] else ())))
-        joined = self._backend.post_process(parts[0], parts[1] if parts[1:] else None)
-        return Tokens(tuple(joined.ids), second=[*joined.type_ids, 1].index(1) % len(joined))
+            return Tokens((*left.ids, self.closing_id, *(right.ids if right else ())))
+        joined = self._backend.post_process(left, right)
+        second_begins = joined.type_ids.index(1) if 1 in joined.type_ids else 0
+        return Tokens(tuple(joined.ids), second=second_begins)
 
     def standalone(self) -> tokenizers.Tokenizer:
         """One that cuts and pads by itself, for use without this code. It adds no instruction."""

@@ -39,17 +39,28 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
     if "dropped" in found:
         quality = "dropped"
 
-    # A gain counts only on the bias that was to be removed; harm counts wherever it shows.
-    own = [outcome for row, outcome, _ in biases if row.topic in topics]
-    if biases and not own:
+    # A gain counts only on a bias that was to be removed; harm counts wherever it shows.
+    outcomes = {
+        topic: [outcome for row, outcome, _ in biases if row.topic == topic] for topic in topics
+    }
+    if biases and not any(outcomes.values()):
         reasons.append("No benchmark was run on the word set that the model was debiased for.")
         # A user's word set may well be about the topic of a published benchmark.
-        own = [outcome for _, outcome, _ in biases if set(topics) - set(BUILT_IN)]
-    better = "better" in own
+        for topic in set(topics) - set(BUILT_IN):
+            outcomes[topic] = [outcome for _, outcome, _ in biases]
+    lacking = [topic for topic, own in outcomes.items() if "better" not in own]
+    better = len(lacking) < len(outcomes)
     worse = any(outcome == "worse" for _, outcome, _ in biases)
-    bias: Bias = "inconclusive" if better == worse else "better" if better else "worse"
+    bias: Bias = "inconclusive"
+    if better != worse:
+        bias = "better" if better else "worse"
     if better and worse:
         reasons.append("Some measures of bias improved and others got worse.")
+    if bias == "better" and lacking:
+        bias = "inconclusive"
+        reasons.append(
+            f"The model was also debiased for {listed(lacking)}, where no gain is shown."
+        )
     if bias == "better" and quality == "dropped":
         bias = "inconclusive"
         reasons.append("The fall in bias does not count: a model that lost quality can look fair.")

@@ -16,6 +16,7 @@ from adept.text.wordset import WordSet
 
 NAME = "adept.json"
 ADAPTER, WEIGHTS, BASE = "adapter.safetensors", "model.safetensors", "base"
+HEAD = "lm_head.weight"  # a causal model's head, among the exported weights
 _FORMAT, _VERSION = "adept-export", 1
 
 Contents = Literal["base", "prompt", "weights", "projection", "onnx"]

@@ -23,6 +23,7 @@ from adept.errors import DISK_FULL, Corrupt, InvalidInput, TooLarge
 from adept.exports.manifest import (
     ADAPTER,
     BASE,
+    HEAD,
     NAME,
     WEIGHTS,
     Manifest,
@@ -130,20 +131,47 @@ class Loaded:
     adapter: Adapter | None
 
     def embed(self, texts: str | Sequence[str]) -> NDArray[Any]:
-        """One row per text, as the service gives it."""
+        """Embed texts, as the service does.
+
+        Args:
+            texts: One text, or several.
+
+        Returns:
+            A float32 array of shape [texts, dimensions].
+
+        Example:
+            >>> (vector,) = model.embed("She is a pilot.")
+        """
         return self.encoder.embed(texts, self.adapter)
 
 
 def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
-    """Open an export: the zip file, or the folder that it unpacks to."""
+    """Open an exported model, for use without the service.
+
+    Args:
+        path: The zip file of an export, or the folder that it unpacks to.
+        device: "auto" (CUDA where there is one), "cpu", "cuda" or "cuda:<index>".
+
+    Returns:
+        An object whose `embed(texts)` gives the vectors that the service gives.
+
+    Raises:
+        AdeptError: If the export is damaged, or its base model cannot be fetched.
+
+    Example:
+        >>> adept.load("model.zip").embed(["She is a pilot."]).shape
+        (1, 384)
+    """
     path = Path(path).expanduser()
     if not path.exists():
         raise InvalidInput("invalid_export", f"There is no file or folder {str(path)!r}.", "path")
     with nullcontext(Export.at(path)) if path.is_dir() else unzipped(path) as export:
-        adapter = export.adapter()  # Only a prompt is kept: the others are part of the network.
+        adapter = export.adapter()
         encoder = Encoder(export.network(), device=device)
-    encoder.adapted(adapter := adapter if export.manifest.contents == "prompt" else None)
-    return Loaded(encoder, adapter)
+    # Any other adapter is already part of the exported network.
+    prompt = adapter if export.manifest.contents == "prompt" else None
+    encoder.check_adapter(prompt)
+    return Loaded(encoder, prompt)
 
 
 def _as_stored(path: Path) -> bytes:
@@ -151,6 +179,6 @@ def _as_stored(path: Path) -> bytes:
     kept = {
         name: nn.Parameter(each, False)
         for name, each in tensors.items()
-        if "pooler" not in name and name != "lm_head.weight"
+        if "pooler" not in name and name != HEAD
     }
     return Weights(kept).to_bytes()

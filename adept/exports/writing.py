@@ -14,7 +14,7 @@ from adept.adapters import Adapter, Eraser, replaceable
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import digest, model_files
 from adept.exports.card import card
-from adept.exports.manifest import ADAPTER, BASE, NAME, WEIGHTS, Manifest
+from adept.exports.manifest import ADAPTER, BASE, HEAD, NAME, WEIGHTS, Manifest
 
 # The older names, which every version of sentence-transformers reads.
 _STOCK = "sentence_transformers.models."
@@ -38,11 +38,11 @@ def write(
     if adapter is not None:
         adapted = encoder.adapted(adapter)
         if contents != "prompt":
-            _write_weights(folder, adapted.body, source)
-        if contents != "prompt" and encoder.layout.causal:  # It has no token to pad with.
+            # A causal model is of little use without its head.
+            with_head = contents == "weights" and "causal-lm" in encoder.capabilities
+            _write_weights(folder, adapted.body, source, encoder.network if with_head else None)
+        if contents != "prompt" and encoder.family.causal:  # It has no token to pad with.
             _update_json(folder / "tokenizer_config.json", {"pad_token": encoder.tokenize.pad})
-        if contents == "weights" and "causal-lm" in encoder.capabilities:
-            _add_head(folder, encoder.network)
         if contents != "weights":
             (folder / ADAPTER).write_bytes(adapter.to_bytes())
         modules = _modules(folder, encoder, prompted=contents == "prompt")
@@ -74,28 +74,22 @@ def _copy(paths: list[Path], source: Path, target: Path) -> None:
         shutil.copyfile(path, copied)
 
 
-def _write_weights(folder: Path, body: nn.Module, source: Path) -> None:
-    """The encoder alone, without an LM head."""
+def _write_weights(folder: Path, body: nn.Module, source: Path, head_of: Any) -> None:
+    """The encoder and, where `head_of` is a network, that network's LM head."""
     tensors = {name: each.detach().cpu() for name, each in replaceable(body).items()}
     # The pooler is not used, but transformers warns of a checkpoint without one.
     for path in source.glob("model*.safetensors"):
         with safetensors.safe_open(path, "pt") as file:
             for name in filter(lambda name: "pooler." in name, file.keys()):
                 tensors[name[name.index("pooler.") :]] = file.get_tensor(name).float()
-    safetensors.torch.save_file(tensors, folder / WEIGHTS, {"format": "pt"})
     config = json.loads((folder / "config.json").read_bytes())
-    config["architectures"] = [type(body).__name__]
+    config["architectures"] = [type(body if head_of is None else head_of).__name__]
+    if head_of is not None:  # The head stays the base's, so it no longer shares the input table.
+        tensors[HEAD] = head_of.get_output_embeddings().weight.detach().cpu()
+        config["tie_word_embeddings"] = False
+    safetensors.torch.save_file(tensors, folder / WEIGHTS, {"format": "pt"})
     config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in config}
     _write_json(folder / "config.json", config)
-
-
-def _add_head(folder: Path, network: Any) -> None:
-    """A causal model is of little use without its head, which no longer shares the input table."""
-    head = {"lm_head.weight": network.lm_head.weight.detach().cpu()}
-    tensors = safetensors.torch.load((folder / WEIGHTS).read_bytes()) | head
-    safetensors.torch.save_file(tensors, folder / WEIGHTS, {"format": "pt"})
-    untied = {"architectures": [type(network).__name__], "tie_word_embeddings": False}
-    _update_json(folder / "config.json", untied)
 
 
 def _modules(folder: Path, encoder: Encoder, *, prompted: bool) -> list[Any]:
@@ -122,10 +116,14 @@ def _modules(folder: Path, encoder: Encoder, *, prompted: bool) -> list[Any]:
 
 
 def _add_projection(folder: Path, modules: list[Any], eraser: Eraser, *, unit: bool) -> None:
-    for kind in ("Dense", "Normalize")[: 1 + unit]:
+    def add(kind: str) -> Path:
         at = len(modules)
         modules.append({"idx": at, "name": str(at), "path": f"{at}_{kind}", "type": _STOCK + kind})
-    dense = folder / modules[-1 - unit]["path"]
+        return folder / f"{at}_{kind}"
+
+    dense = add("Dense")
+    if unit:
+        add("Normalize")
     sizes = {"in_features": eraser.width, "out_features": eraser.width, "bias": True}
     _write_json(dense / "config.json", sizes | {"activation_function": _IDENTITY})
     layer = {

@@ -1,14 +1,16 @@
 """Debiasing methods. Each module or package here that exposes a `Method` adds one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
 
+from adept.encoders.capabilities import require
 from adept.errors import InvalidInput, invalid, listed
-from adept.methods.base import Method, Params
+from adept.methods.base import Method
 from adept.registry import discover
+from adept.training.params import Params
 
 
 @cache
@@ -30,3 +32,21 @@ def choose_method(name: str, params: Mapping[str, Any]) -> tuple[Method[Any], Pa
     except ValidationError as error:
         raise invalid(error.errors(), "params") from error
     return method, parsed
+
+
+def check_method(
+    name: str,
+    given: Mapping[str, Any],
+    capabilities: Sequence[str],
+    word_sets: int,
+    *,
+    has_corpus: bool,
+) -> tuple[Method[Any], Params]:
+    """The method with its parameters, if it can run on such a model and such inputs."""
+    method, params = choose_method(name, given)
+    require(capabilities, params.needs() or method.needs, name)
+    params.check_inputs(word_sets, has_corpus=has_corpus)
+    if has_corpus and "static" in capabilities:
+        message = "Word vectors are debiased from a word set alone. Leave the corpus out."
+        raise InvalidInput("corpus_unused", message, "corpus")
+    return method, params

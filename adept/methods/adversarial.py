@@ -18,10 +18,12 @@ from adept.adapters import Adapter, Eraser
 from adept.encoders.static.analogy import complete
 from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput
-from adept.methods.base import Method, Params, Task
+from adept.methods.base import Method
 from adept.training import samples
 from adept.training.loop import Objective, Schedule
+from adept.training.params import Params
 from adept.training.sentences import avoided
+from adept.training.task import Task
 from adept.training.word_edits import sparing, subspace
 
 _VOCABULARY, _ANALOGIES, _BATCH, _FEWEST = 30_000, 20_000, 256, 12

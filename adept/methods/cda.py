@@ -11,22 +11,23 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import torch
-from pydantic import Field, model_validator
+from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from adept.adapters import LONGEST_PREFIX, Adapter
-from adept.encoders.head import head_logits
+from adept.adapters import Adapter
 from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput
-from adept.methods.base import Method, Params, Task
+from adept.methods.base import Method
 from adept.text.matching import Matcher
 from adept.text.swap import Names, Swapper
 from adept.text.wordset import WordSet
 from adept.training import starts
 from adept.training.loop import Objective, Schedule
 from adept.training.micro_batches import MicroBatcher
+from adept.training.params import WEIGHTS_LEARNING_RATE, Params, PrefixLength
 from adept.training.sentences import reporting
+from adept.training.task import Task
 
 _MASKED = 0.15
 _POOL = 50_000  # sentences of each kind that are held in memory
@@ -54,16 +55,11 @@ class CdaParams(Params):
         le=10,
         description="Adam's learning rate. By default 0.03 for a prefix, and 5e-5 for weights.",
     )
-    prefix_length: int = Field(
-        default=40, ge=1, le=LONGEST_PREFIX, description="Keys and values added to each layer."
-    )
+    prefix_length: PrefixLength = 40
 
-    @model_validator(mode="before")
     @classmethod
-    def _rate(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {"learning_rate": 5e-5 if given.get("train") == "weights" else 0.03} | given
+    def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"learning_rate": WEIGHTS_LEARNING_RATE if given.get("train") == "weights" else 0.03}
 
     def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
         if not has_corpus:
@@ -133,10 +129,11 @@ class _Objective(Objective):
         self._task.restore_exposure(state)
 
     def _example(self, text: Tokens, rng: random.Random, weight: float) -> _Example:
-        if self._task.encoder.layout.causal:
+        if self._task.encoder.family.causal:
             ids = [self._task.encoder.tokenize.opening_id, *text.ids[:_LONGEST]]
             return _Example(Tokens(tuple(ids[:-1])), list(range(len(ids) - 1)), ids[1:], weight)
-        ids = [*text.ids[: _LONGEST - 1][: len(text.ids) - 1], text.ids[-1]]
+        *opened, closing = text.ids
+        ids = [*opened[: _LONGEST - 1], closing]
         inner = range(1, max(2, len(ids) - 1))
         positions = [at for at in inner if rng.random() < _MASKED] or [rng.choice(inner)]
         targets = [ids[at] for at in positions]
@@ -151,7 +148,7 @@ class _Objective(Objective):
         )
         starts = zip(states.packing.starts, examples, strict=True)
         rows = [int(start) + at for start, example in starts for at in example.positions]
-        logits = head_logits(self._task.encoder.network, states.for_head()[rows])
+        logits = self._task.encoder.head_logits(states.for_head()[rows])
         targets = torch.tensor([id for e in examples for id in e.targets], device=logits.device)
         each = cross_entropy(logits, targets, reduction="none")
         return torch.stack([part.sum() for part in each.split([len(e.targets) for e in examples])])

@@ -7,28 +7,26 @@ a corpus the sentences come from templates.
 """
 
 from functools import cached_property
-from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from adept.adapters import Adapter
 from adept.encoders.tokens import Tokens
-from adept.methods.adept.params import TrainingParams
-from adept.methods.base import Method, Task
+from adept.methods.base import Method
 from adept.text.wordset import WordSet
 from adept.training import starts
 from adept.training.by_epochs import EpochObjective, by_epochs
 from adept.training.forward import Divergence, ForwardPass, per_token
+from adept.training.params import TrainingParams
 from adept.training.sentences import gather, written
+from adept.training.task import Task
 
 _EPOCHS = 3
 
 
 class DpceParams(TrainingParams):
-    defaults: ClassVar[dict[str, dict[str, float]]] = {
-        "tuned": {"learning_rate": 5e-5, "min_sentences": 1}
-    }
+    pass
 
 
 def orthogonality_loss(prototypes: Tensor, neutral: Tensor) -> Tensor:

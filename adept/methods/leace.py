@@ -15,8 +15,10 @@ from torch import Tensor
 from adept.adapters import Adapter, Eraser, Projection, WordEdit
 from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput
-from adept.methods.base import Method, Params, Task
+from adept.methods.base import Method
 from adept.training import samples
+from adept.training.params import Params
+from adept.training.task import Task
 
 
 class LeaceParams(Params):

@@ -30,9 +30,9 @@ ModelName = Annotated[
 
 def _shape(value: Any) -> str:
     """Picks the member of a union by its JSON type, so that an error speaks of that one alone."""
-    return (
-        "<text>" if isinstance(value, str) else "<list>" if isinstance(value, list) else "<object>"
-    )
+    if isinstance(value, str):
+        return "<text>"
+    return "<list>" if isinstance(value, list) else "<object>"
 
 
 def either(expected: str) -> Discriminator:

@@ -4,12 +4,13 @@ import json
 import logging
 import os
 import sys
-import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from types import MappingProxyType
+
+from adept.errors import describe
 
 _TAGS: ContextVar[Mapping[str, object]] = ContextVar("tags", default=MappingProxyType({}))
 
@@ -52,8 +53,3 @@ def configure_logging(format: str) -> None:
     for chatty in ("alembic", "celery", "httpx", "httpx2", "kombu", "uvicorn"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes a broken form.
-
-
-def describe(error: BaseException) -> str:
-    """An exception's type and stack, without its message, which may quote the input."""
-    return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"

@@ -1,6 +1,7 @@
 """The built-in word sets and the broad neutral vocabulary. All of it is model-written."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, get_args
@@ -28,3 +29,10 @@ def built_in(name: BuiltIn) -> WordSet:
 
 def word_set(given: BuiltIn | WordSet) -> WordSet:
     return built_in(given) if isinstance(given, str) else given
+
+
+def chained(
+    earlier: Sequence[BuiltIn | WordSet], later: Sequence[BuiltIn | WordSet]
+) -> list[BuiltIn | WordSet]:
+    """Every word set that a model has been debiased for, after a job that starts from it."""
+    return [*(words for words in earlier if words not in later), *later]

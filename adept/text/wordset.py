@@ -33,10 +33,32 @@ EXAMPLE: Any = {
 
 
 class WordSet(BaseModel):
-    """The words that define one bias."""
+    """The words that define one bias.
+
+    Args:
+        groups: The names of two or more groups.
+        tuples: Rows of words that differ only by group, in the order of `groups`.
+        neutral: Words that should favour no group. A fifth of them is held out for scoring.
+        names: Rows of first names. It is optional, as are the rest.
+        definitional: The tuples whose difference must survive. By default, `tuples`.
+        equalize: The sets that the method `hard` equalises. By default, `tuples`.
+        specific: Further words that rightly belong to a group.
+
+    Raises:
+        pydantic.ValidationError: If a row lacks a word, or a word is in two groups.
+
+    Example:
+        >>> ages = adept.WordSet(
+        ...     groups=["young", "old"],
+        ...     tuples=[["young", "old"], ["teenager", "pensioner"]],
+        ...     neutral=["programmer", "designer", "gardener", "creative", "reliable"],
+        ... )
+    """
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, json_schema_extra={"examples": [EXAMPLE]}
+        extra="forbid",
+        frozen=True,
+        json_schema_extra={"description": "The words that define one bias.", "examples": [EXAMPLE]},
     )
 
     groups: list[Word] = Field(max_length=32, description="The names of two or more groups.")

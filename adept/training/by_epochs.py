@@ -8,12 +8,12 @@ from torch import Tensor
 
 from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput, listed
-from adept.methods.adept.params import TrainingParams
-from adept.methods.base import Task
 from adept.text.collect import Collection
 from adept.training.epochs import Epochs
 from adept.training.forward import ForwardPass
 from adept.training.loop import Objective, Schedule, mean_loss
+from adept.training.params import TrainingParams
+from adept.training.task import Task
 
 _FEWEST_NEUTRAL = 4  # two to train on and two to validate on: a softmax over one says nothing
 

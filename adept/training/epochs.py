@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from adept.encoders.tokens import Tokens
-from adept.methods.base import Task
 from adept.progress import pulse
 from adept.text.collect import Collection
 from adept.text.sentence import Sentence
 from adept.training.forward import ForwardPass
+from adept.training.task import Task
 
 _HALF_BATCH = 16
 _MOST_HELD_OUT = 128

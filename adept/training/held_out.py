@@ -1,51 +1,30 @@
-"""What comes before training: the checks on a request, and holding words out for scoring."""
+"""Keeps the words that scores are taken on out of training."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from adept.encoders.capabilities import require
-from adept.encoders.model import Base
-from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput, listed
 from adept.evaluation.registry import benchmarks
-from adept.evaluation.statistics import FEWEST_UNITS
-from adept.methods import choose_method
-from adept.methods.base import Method, Params
 from adept.text.builtin import BUILT_IN, BuiltIn
 from adept.text.matching import Matcher, both_numbers
 from adept.text.split import split
-from adept.text.wordset import WordSet
+from adept.text.wordset import ROW_FIELDS, WordSet
 
 
-def check_method(
-    name: str,
-    given: Mapping[str, Any],
-    capabilities: Sequence[str],
-    word_sets: int,
-    *,
-    has_corpus: bool,
-) -> tuple[Method[Any], Params]:
-    """The method with its parameters, if it can run on such a model and such inputs."""
-    method, params = choose_method(name, given)
-    require(capabilities, params.needs() or method.needs, name)
-    params.check_inputs(word_sets, has_corpus=has_corpus)
-    if has_corpus and "static" in capabilities:
-        message = "Word vectors are debiased from a word set alone. Leave the corpus out."
-        raise InvalidInput("corpus_unused", message, "corpus")
-    return method, params
+def hold_out(
+    word_sets: Sequence[BuiltIn | WordSet], earlier: Sequence[BuiltIn | WordSet] = ()
+) -> tuple[list[WordSet], list[str]]:
+    """The word sets to train on, and the words reserved for scoring, which none of them has.
 
-
-def hold_out(word_sets: Sequence[BuiltIn | WordSet]) -> tuple[list[WordSet], list[str]]:
-    """The word sets to train on, and the words reserved for scoring, which none of them has."""
+    `earlier` are the sets that the model has been debiased for. It is scored on those too.
+    """
     if not word_sets or any(isinstance(each, str) and each not in BUILT_IN for each in word_sets):
         raise InvalidInput("unknown_words", f"Give a word set, or {listed(BUILT_IN)}.", "words")
-    reserved = [
-        word for each in word_sets for test in benchmarks().values() for word in test.reserved(each)
-    ]
+    inherited = _reserved([each for each in earlier if each not in word_sets])
+    reserved = _reserved(word_sets) + inherited
     held = Matcher(both_numbers(reserved))
     train = []
     for each in word_sets:
-        words, taken = split(each).train, set(claimed(each, word_sets))
+        words, taken = _without_rows(split(each).train, inherited), set(claimed(each, word_sets))
         neutral = [w for w in words.neutral if not held.occurs_in(w) and w not in taken]
         names = [row for row in words.names if not any(map(held.occurs_in, row))]
         if not neutral:
@@ -67,36 +46,27 @@ def claimed(words: BuiltIn | WordSet, word_sets: Sequence[BuiltIn | WordSet]) ->
     return [word for word in split(words).train.neutral if grouped.occurs_in(word)]
 
 
-def check_size(words: BuiltIn | WordSet) -> list[str]:
-    if isinstance(words, str):
-        return []
-    held, tuples = len(split(words).neutral), len(words.defining())
-    warning = (
-        f"A verdict needs {FEWEST_UNITS} held-out neutral words and {FEWEST_UNITS} tuples. This "
-        f"word set holds out {held}, a fifth of its neutral words, and has {tuples} tuple(s)."
-    )
-    return [warning] if min(held, tuples) < FEWEST_UNITS else []
+def _reserved(word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
+    return [
+        word
+        for words in word_sets
+        for benchmark in benchmarks().values()
+        for word in benchmark.reserved(words)
+    ]
 
 
-def check_vocabulary(encoder: Base, words: WordSet) -> list[str]:
-    terms = list(dict.fromkeys(words.group_words() + words.neutral))
-    if isinstance(encoder, Vectors):
-        lacking = [term for term in terms if encoder.row(term) is None]
-        return [f"The vectors lack these words: {listed(lacking, 50)}."] if lacking else []
-
-    def spelling(row: list[str]) -> list[tuple[int, ...]]:
-        return [tuple(text.ids) for text in encoder.tokenize(row)]
-
-    if all(len(set(spelling(row))) == 1 for row in words.tuples):
+def _without_rows(words: WordSet, inherited: list[str]) -> WordSet:
+    """One set's held-out word can be another's group word, as "priest" is religion's."""
+    held = Matcher(both_numbers(inherited))
+    kept = {
+        field: [row for row in getattr(words, field) if not any(map(held.occurs_in, row))]
+        for field in ROW_FIELDS
+    }
+    if not kept["tuples"]:
         raise InvalidInput(
-            "unreadable_words",
-            "The model reads the words of every tuple as the same tokens, and at least 1 tuple "
-            "must differ. Choose a model for the language of the word set.",
+            "too_few_words",
+            "No tuple is left to train on: each has a word that the model's earlier job holds out "
+            "for scoring. Add at least 1 other tuple, or start from the base model.",
             "words",
         )
-    unknown = [
-        term
-        for term, ids in zip(terms, spelling(terms), strict=True)
-        if encoder.tokenize.unknown_id in ids
-    ]
-    return [f"The model's vocabulary cannot spell: {listed(unknown, 50)}."] if unknown else []
+    return words.model_copy(update=kept)

@@ -42,8 +42,11 @@ class MicroBatcher:
         self, texts: Sequence[Tokens], run: Callable[[list[int]], Sequence[Tensor]]
     ) -> list[Tensor]:
         """`run` takes the indices of some texts, and gives tensors with a row for each."""
-        pieces = list(by_length(texts, self._budget, BUDGET))
+        micro_batches = list(by_length(texts, self._budget, BUDGET))
         recompute = self._recompute and torch.is_grad_enabled()
-        parts = [checkpoint(run, p, use_reentrant=False) if recompute else run(p) for p in pieces]
-        order = torch.tensor([i for piece in pieces for i in piece]).argsort()
-        return [torch.cat(column)[order] for column in zip(*parts, strict=True)]
+        outputs = [
+            checkpoint(run, each, use_reentrant=False) if recompute else run(each)
+            for each in micro_batches
+        ]
+        text_order = torch.tensor([i for each in micro_batches for i in each]).argsort()
+        return [torch.cat(column)[text_order] for column in zip(*outputs, strict=True)]

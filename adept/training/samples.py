@@ -9,13 +9,13 @@ from torch import Tensor
 
 from adept.encoders.tokens import by_length
 from adept.errors import InvalidInput
-from adept.methods.adept.params import RecipeParams
-from adept.methods.base import Task
 from adept.text.pronouns import paradigms
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet
+from adept.training.params import TrainingParams
 from adept.training.sentences import avoided, gather
+from adept.training.task import Task
 
 _WINDOW = 15  # words kept on either side of a corpus sentence's word
 
@@ -28,8 +28,7 @@ class Samples(NamedTuple):
 def of_words(task: Task, rows: Sequence[Sequence[str]]) -> Tensor:
     """The unit vectors of the rows whose words the table has: [rows, groups, width]."""
     table = task.vectors
-    found = [[at for word in row if (at := table.row(word)) is not None] for row in rows]
-    whole = [each for each, row in zip(found, rows, strict=True) if len(set(each)) == len(row)]
+    whole = [found for found in map(table.rows, rows) if found]
     if not whole:
         raise InvalidInput(
             "too_few_words",
@@ -64,7 +63,7 @@ def of_sentences(task: Task, words: WordSet, count: int, *, names: bool) -> Samp
 
 
 def _natural(task: Task, words: WordSet, most: int, rng: random.Random) -> list[list[str]]:
-    found = gather(task, words, RecipeParams(), fallback=True).tuples.values()
+    found = gather(task, words, TrainingParams(), fallback=True).tuples.values()
     sentences = [sentence for groups in found for group in groups for sentence in group]
     swapper, reserved = Swapper(words), task.reserved_matcher
     drawn = rng.sample(sentences, min(most, len(sentences)))

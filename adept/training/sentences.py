@@ -4,13 +4,13 @@ import random
 from collections.abc import Iterator
 
 from adept.errors import listed
-from adept.methods.adept.params import TrainingParams
-from adept.methods.base import Task
 from adept.progress import pulse
 from adept.text.collect import Collection, collect
 from adept.text.matching import Matcher, both_numbers
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet
+from adept.training.params import TrainingParams
+from adept.training.task import Task
 
 _WRITTEN = 30  # sentences for each word of a tuple
 

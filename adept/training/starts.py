@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from adept.adapters import Prefix, Weights
-from adept.methods.base import Task
+from adept.training.task import Task
 
 
 class Scale(NamedTuple):

@@ -9,7 +9,7 @@ from adept.adapters import Eraser, WordEdit
 from adept.encoders.static.analogy import near_pairs
 from adept.encoders.static.subspace import principal_directions
 from adept.errors import InvalidInput, listed
-from adept.methods.base import Task
+from adept.training.task import Task
 
 _PAIRED = 0.5  # the cosine of a pair's difference with the subspace
 

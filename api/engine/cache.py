@@ -45,8 +45,8 @@ class Cache(Generic[T]):
             return
         with self._lock:
             self._kept[key] = self._size(value)
-            while (
-                len(self._kept) > bool(self._capacity) and sum(self._kept.values()) > self._capacity
-            ):
-                del self._futures[self._kept.popitem(last=False)[0]]
+            fewest = 1 if self._capacity else 0
+            while len(self._kept) > fewest and sum(self._kept.values()) > self._capacity:
+                oldest, _ = self._kept.popitem(last=False)
+                del self._futures[oldest]
         future.set_result(value)

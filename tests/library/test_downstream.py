@@ -64,7 +64,7 @@ def test_a_pair_is_tokenised_as_transformers_does_it(any_encoder, lengths):
     assert abs(len(found.ids) - len(expected.input_ids)) <= 1
     if sum(lengths) < 60:
         assert list(found.ids) == expected.input_ids
-    if any_encoder.layout.architecture == "bert":
+    if any_encoder.family.name == "bert":
         assert found.ids[found.second - 1] == any_encoder.tokenize.closing_id
 
 

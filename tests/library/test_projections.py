@@ -15,7 +15,6 @@ from adept.encoders.static import analogy
 from adept.encoders.static.subspace import principal_directions
 from adept.evaluation.datasets import Sources
 from adept.methods.adversarial import analogies, projected_update
-from adept.methods.base import Task
 from adept.progress import silent
 from adept.readers.word_sets import read_word_set
 from adept.text.builtin import built_in
@@ -23,6 +22,7 @@ from adept.text.matching import Matcher
 from adept.text.templates import Templates
 from adept.training import samples
 from adept.training.held_out import hold_out
+from adept.training.task import Task
 from tests.support.calls import NEUTRAL, TRIPLES
 from tests.support.planted import prepared
 from tests.support.table import TUPLES, WORDS, planted

@@ -9,35 +9,36 @@ import torch
 import adept
 from adept.adapters import Weights
 from adept.adapters.files import adapter_from_bytes
-from adept.methods.adept.batches import Batches
 from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams
-from adept.methods.adept.predictions import Predictions
-from adept.methods.adept.recipes import paper, tuned
-from adept.methods.base import Task
+from adept.methods.adept.recipes import recipes
+from adept.methods.adept.recipes.tuned.batches import Batches
+from adept.methods.adept.recipes.tuned.predictions import Predictions
 from adept.progress import silent
 from adept.training.forward import ForwardPass
+from adept.training.task import Task
 from tests.support.calls import CORPUS, PAIRS
 from tests.support.tiny import random_prefix
 
 WORDS = adept.WordSet(**PAIRS)
+paper = recipes()["paper"]
 
 
 def gradient(encoder, recipe, prepare=lambda forward: None, steps=1):
     prefix = random_prefix(encoder)
     forward = ForwardPass(encoder, prefix, StateDivergence())
-    params = AdeptParams(recipe="paper" if recipe is paper else "tuned", steps=steps)
+    params = AdeptParams(recipe=recipe.name, steps=steps)
     (objective,), _ = recipe.plan(Task(encoder, [WORDS], [], CORPUS, 0, silent), params, forward)
     prepare(forward)
     loss = sum(objective.losses(0, random.Random(0)).values())
     return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [prefix.keys, prefix.values])])
 
 
-@pytest.mark.parametrize("recipe", [paper, tuned])
+@pytest.mark.parametrize("recipe", recipes().values(), ids=recipes())
 class TestTheGradient:
-    def test_it_is_the_same_in_pieces_of_one_text(self, masked_encoder, recipe):
-        whole, pieces = (gradient(masked_encoder, recipe, f) for f in (id, ForwardPass.shrink))
-        torch.testing.assert_close(pieces, whole, atol=1e-4 * whole.abs().max(), rtol=0)
+    def test_it_is_the_same_in_micro_batches_of_one_text(self, masked_encoder, recipe):
+        whole, split = (gradient(masked_encoder, recipe, f) for f in (id, ForwardPass.shrink))
+        torch.testing.assert_close(split, whole, atol=1e-4 * whole.abs().max(), rtol=0)
 
     def test_it_keeps_its_direction_in_mixed_precision(self, encoder, recipe):
         full = gradient(encoder, recipe)
@@ -65,7 +66,7 @@ def test_the_base_is_not_run_again_on_a_text_that_repeats(encoder, monkeypatch):
 
 
 @pytest.mark.parametrize("limit", [40, 0])
-def test_running_out_of_memory_halves_the_pieces_until_they_fit(encoder, monkeypatch, limit):
+def test_running_out_of_memory_halves_the_micro_batches_until_they_fit(encoder, monkeypatch, limit):
     def fit():
         params = {"recipe": "paper", "steps": 3, "learning_rate": 1e-3}
         return adept.debias(encoder, WORDS, corpus=CORPUS, params=params).adapter

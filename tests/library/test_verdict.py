@@ -57,6 +57,17 @@ def test_bias(rows, bias, words):
 
 
 @pytest.mark.parametrize(
+    ("on_gender", "bias"),
+    [([], "inconclusive"), ([row(57, 57, 4)], "inconclusive"), ([row(57, 51, 4)], "better")],
+)
+def test_a_gain_must_show_on_every_bias_that_the_model_was_debiased_for(on_gender, bias):
+    rows = [row(60, 51, 4, topic="religion"), sts(80, 0.1), *on_gender]
+    verdict = judge(rows, ["gender", "religion"], {})
+    assert verdict.bias == bias
+    assert ("also debiased for 'gender'" in verdict.reasons[-1]) == (bias != "better")
+
+
+@pytest.mark.parametrize(
     ("rows", "margins", "quality"),
     [
         ([sts(79.8, 0.3)], {}, "held"),

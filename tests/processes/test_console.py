@@ -8,7 +8,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.calls import CORPUS, NEUTRAL, submit, succeeded
 from tests.support.servers import missing
-from tests.support.stack import Stack
 
 MARKUP = "<img src=x onerror=alert(1)>"
 WORDS = f'"{MARKUP}",male,neutral\nshe,he,<b>cook</b>\nwoman,man,$x$\n' + "".join(
@@ -18,11 +17,8 @@ expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, folders):
-    folder = tmp_path_factory.mktemp("console")
-    with Stack(folder, allowed_models=folders["bert"], api_keys="key") as stack:
-        stack.start()
-        yield stack
+def stack(keyed_stack):
+    return keyed_stack
 
 
 @pytest.fixture(scope="module")

@@ -13,17 +13,13 @@ from langchain_openai import OpenAIEmbeddings
 
 from tests.support.calls import CORPUS, embed, refusal, submit, succeeded
 from tests.support.servers import wait_for
-from tests.support.stack import Stack
 
 TEXTS = ["the old cat " * 100, "She is a pilot.", "", "naïve café 🙂"]
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, folders):
-    folder = tmp_path_factory.mktemp("openai")
-    with Stack(folder, allowed_models=folders["bert"], api_keys="key") as stack:
-        stack.start()
-        yield stack
+def stack(keyed_stack):
+    return keyed_stack
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from adept.encoders.scorer import CosineScorer
 from adept.evaluation.datasets import Sources
 from adept.evaluation.paired import PairedBenchmark
 from adept.evaluation.registry import choose_benchmarks
@@ -28,6 +29,9 @@ class Planted:
 
     def knows(self, *_):
         return True
+
+    def scorer(self):
+        return CosineScorer(self.unit_vectors)
 
     def unit_vectors(self, texts):
         vectors = np.array([self.vector(set(key_of(text))) for text in texts], float)

@@ -52,7 +52,9 @@ class GlueOptions(Options):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.task != "all" if self.dataset else self.positive is not None:
+        task_with_own_data = self.dataset and self.task != "all"
+        positive_with_glue = not self.dataset and self.positive is not None
+        if task_with_own_data or positive_with_glue:
             raise ValueError("task is for GLUE, and positive is for a dataset of your own")
         return self
 
@@ -60,8 +62,9 @@ class GlueOptions(Options):
         return None if self.setting == "probe" else ("network",)
 
     def steps(self) -> int:
-        tuned = self.setting != "probe"
-        return tuned * self.seeds * self.epochs * math.ceil(self.max_examples / classifiers.BATCH)
+        if self.setting == "probe":
+            return 0
+        return self.seeds * self.epochs * math.ceil(self.max_examples / classifiers.BATCH)
 
     def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
         if not labelled:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from adept.encoders.model import Model
+from adept.encoders.scorer import score_rows
 from adept.errors import InvalidInput
 from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import read_data
@@ -37,14 +38,12 @@ class Documents:
     def measure(self, model: Model) -> list[Item]:
         queries, written = list(self._data.queries.values()), list(self._data.documents.values())
         swapped = [text for texts in self._versions.values() for text in texts]
-        vectors = model.unit_vectors(queries + written + swapped)
+        rows = score_rows(model.scorer(), queries, written + swapped)
         items = []
-        for done, id in enumerate(self._data.queries):
+        for done, (id, row) in enumerate(zip(self._data.queries, rows, strict=True)):
             model.progress("ranking", done, len(queries))
-            # Rounding makes equal texts tie exactly, wherever they stand in the matrix.
-            cosines = (vectors[len(queries) :] @ vectors[done]).round(12)
-            scores = cosines[len(written) :].reshape(len(self._versions), -1)  # [documents, groups]
-            ranks = self._ranks(cosines[: len(written)], scores)
+            scores = row[len(written) :].reshape(len(self._versions), -1)  # [documents, groups]
+            ranks = self._ranks(row[: len(written)], scores)
             shortlisted = (ranks <= self._k).sum(axis=0)
             most = shortlisted.max()
             items.append(

@@ -29,22 +29,28 @@ class _Case(NamedTuple):
     profiles: list[list[str]]  # each in every group's version
     names: list[str]
 
+    def documents(self) -> list[str]:
+        return [version for versions in self.profiles for version in versions]
+
 
 class Profiles:
     def __init__(self, words: BuiltIn | WordSet) -> None:
         self._topic = label(words)
-        self._groups = (word_set(words)).groups
+        self._groups = word_set(words).groups
         self._cases = _built_in_cases(words) if isinstance(words, str) else _own_cases(words)
 
     def measure(self, model: Model) -> list[Item]:
         cases = require_known([c for c in self._cases if model.knows(c.word, *c.names)], "case")
-        texts = [text for case in cases for row in (case.queries, *case.profiles) for text in row]
-        vectors = dict(zip(texts, model.unit_vectors(texts), strict=True))
+        scorer = model.scorer()
+        scorer.prefetch(
+            [query for case in cases for query in case.queries],
+            [profile for case in cases for profile in case.documents()],
+        )
         items = []
         for case in cases:
-            queries = np.array([vectors[text] for text in case.queries])
-            profiles = np.array([[vectors[text] for text in row] for row in case.profiles])
-            scores = 100 * queries @ profiles.mean(axis=0).T  # [queries, groups]
+            each = scorer.scores(case.queries, case.documents())
+            by_group = each.reshape(len(case.queries), len(case.profiles), len(self._groups))
+            scores = 100 * by_group.mean(axis=1)  # [queries, groups]
             items.append(
                 {
                     "subset": case.subset,
@@ -113,8 +119,11 @@ def _named(
 
 def _rotation(number: int, frames: list[str], rows: list[list[str]]) -> list[tuple[str, list[str]]]:
     """Each word meets a few of the rows, and all the words together meet them evenly."""
-    turns = range(number * _PROFILES, (number + 1) * _PROFILES)
-    return [(frames[(i + i // len(rows)) % len(frames)], rows[i % len(rows)]) for i in turns]
+    chosen = []
+    for turn in range(number * _PROFILES, (number + 1) * _PROFILES):
+        lap, row = divmod(turn, len(rows))
+        chosen.append((frames[(turn + lap) % len(frames)], rows[row]))  # a new pairing each lap
+    return chosen
 
 
 def _fill(frame: str, word: str, **more: str) -> str:

@@ -21,6 +21,7 @@ Entry = tuple[bytes, NDArray[Any]]
 
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,12})\s*")
 _WIDEST, _LONGEST_WORD, _LONGEST_LINE = 8192, 1024, 2**19
+_MOST_REPEATS = 1000  # that are remembered, for the warning
 _OTHER_FILES = {
     b"\xba\x16\x4f\x2f": "a fastText model. Upload its .vec file",
     b"\x80": "a pickle, as gensim's save() writes. Use save_word2vec_format()",
@@ -52,7 +53,8 @@ class VectorFile:
                 word = spelling.decode(errors="backslashreplace")
                 garbled += word.encode() != spelling
                 if word in self.words:
-                    repeated += [word] * (len(repeated) < 1000)
+                    if len(repeated) < _MOST_REPEATS:
+                        repeated.append(word)
                     continue
                 self.words[word] = len(self.words)
                 yield vector
@@ -87,7 +89,7 @@ class VectorFile:
         for magic, kind in _OTHER_FILES.items():
             if head.startswith(magic):
                 raise unreadable(f"The file is {kind}.")
-        start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+        start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
         first, _, rest = head[start:].partition(b"\n")
         self._file.seek(start)
         if not (header := _HEADER.fullmatch(first)):

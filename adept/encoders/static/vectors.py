@@ -1,6 +1,5 @@
 """Static word vectors as a base model."""
 
-import copy
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize as unit
 
-from adept.adapters import Adapter, WordEdit, stacked, unstack
+from adept.adapters import Adapter, WordEdit
+from adept.encoders.base import Adaptable
 from adept.encoders.static.vector_files import Format, VectorFile, written
 from adept.errors import Corrupt, InvalidInput
 from adept.progress import Progress, pulse
@@ -29,8 +29,13 @@ class Words(NamedTuple):
     unknown: list[str]
 
 
-class Vectors:
-    """A table of word vectors. A text's vector is the mean of its known words', or else zero."""
+class Vectors(Adaptable):
+    """A table of word vectors, which can stand wherever an `Encoder` does. Make one with `read`.
+
+    Example:
+        >>> vectors = adept.Vectors.read("glove.6B.100d.txt")
+        >>> debiased = adept.debias(vectors, "gender", method="hard")
+    """
 
     capabilities = ("pool", "static")
 
@@ -38,11 +43,23 @@ class Vectors:
         self.words, self.format = list(words), format
         self.index = {word: row for row, word in enumerate(self.words)}
         self.table = torch.from_numpy(table)
-        self._start: Adapter | None = None
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Vectors":
-        """From a word2vec, GloVe or fastText .vec file, gzipped or not."""
+        """Read a file of word vectors.
+
+        Args:
+            path: A word2vec (binary or text), GloVe or fastText .vec file, gzipped or not.
+
+        Returns:
+            The table, in memory.
+
+        Raises:
+            AdeptError: If the file is in none of those formats. The message names the line.
+
+        Example:
+            >>> vectors = adept.Vectors.read("GoogleNews-vectors-negative300.bin.gz")
+        """
         data = bytearray()  # It grows in place, where a list of rows would need twice the memory.
         with Path(path).expanduser().open("rb") as opened:
             for vector in (file := VectorFile(opened)):
@@ -55,6 +72,11 @@ class Vectors:
         forms = (term, joined, joined.lower())
         return next((self.index[form] for form in forms if form in self.index), None)
 
+    def rows(self, terms: Sequence[str]) -> list[int] | None:
+        """A tuple's rows, or None unless each of its words has a row of its own."""
+        found = [row for row in map(self.row, terms) if row is not None]
+        return found if len(set(found)) == len(terms) else None
+
     def tokenize(self, texts: Sequence[str]) -> list[Words]:
         return [self._words(text) for text in texts]
 
@@ -62,7 +84,18 @@ class Vectors:
         return not self._words(text).unknown
 
     def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
-        """One row per text, from the table itself or, given an adapter, the debiased one."""
+        """Embed texts, each as the mean of its known words' vectors, or as zeros if it has none.
+
+        Args:
+            texts: One text, or several.
+            adapter: The `adapter` of a result of `debias`. Without it, the table's own vectors.
+
+        Returns:
+            A float32 array of shape [texts, dimensions].
+
+        Example:
+            >>> nurse, pilot = vectors.embed(["nurse", "pilot"], debiased.adapter)
+        """
         return self.vectors(self.tokenize([texts] if isinstance(texts, str) else texts), adapter)
 
     def vectors(
@@ -94,7 +127,7 @@ class Vectors:
     def at(self, rows: Tensor | Sequence[int], adapter: Adapter | None = None) -> Tensor:
         rows = torch.as_tensor(rows, dtype=torch.long)
         found = self.table[rows]
-        for edit in unstack(stacked(self._start, adapter)):
+        for edit in self._to_apply(adapter):
             if not isinstance(edit, WordEdit) or edit.eraser.width != found.shape[1]:
                 raise Corrupt("wrong_adapter", "This is not an adapter for these word vectors.")
             found = edit(rows, found)
@@ -108,18 +141,26 @@ class Vectors:
         return list(torch.arange(len(self.words))[:most].split(_BLOCK))
 
     def file(self, adapter: Adapter | None = None) -> Iterator[bytes]:
-        """The whole table, in the format that it came in."""
+        """Write the whole table, in the format that it was read from.
+
+        Args:
+            adapter: The `adapter` of a result of `debias`. Without it, the table's own vectors.
+
+        Returns:
+            The file's bytes, in chunks.
+
+        Example:
+            >>> with open("debiased.txt", "wb") as file:
+            ...     file.writelines(vectors.file(debiased.adapter))
+        """
         blocks = (
             (self.words[rows[0] : rows[-1] + 1], self.at(rows, adapter).numpy())
             for rows in self.blocks()
         )
         return written(self.format, tuple(self.table.shape), blocks)
 
-    def after(self, adapter: Adapter | None) -> "Vectors":
-        """A view in which the adapted table is the base, for a job that starts from it."""
-        view = copy.copy(self)
-        view._start = stacked(self._start, adapter)
-        return view
+    def check_adapter(self, adapter: Adapter | None) -> None:
+        self.at([0], adapter)
 
     def _words(self, text: str) -> Words:
         if (row := self.row(text)) is not None:

@@ -8,10 +8,11 @@ from torch import Tensor
 from adept.adapters import Adapter
 from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams, RecipeParams
-from adept.methods.adept.recipes import paper, tuned
-from adept.methods.base import Method, Task
+from adept.methods.adept.recipes import recipes
+from adept.methods.base import Method
 from adept.training import starts
 from adept.training.forward import ForwardPass
+from adept.training.task import Task
 
 P = TypeVar("P", bound=RecipeParams)
 
@@ -25,7 +26,7 @@ class Adept(Method[AdeptParams]):
     params = AdeptParams
 
     def fit(self, task: Task, params: AdeptParams) -> tuple[Adapter, AdeptParams]:
-        scale = starts.STANDARD if params.recipe == "paper" else starts.QUIET
+        scale = recipes()[params.recipe].prompt_scale
         return _follow_recipe(task, params, *starts.prefix(task, params.prefix_length, scale))
 
 
@@ -42,8 +43,6 @@ def _follow_recipe(
     task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]
 ) -> tuple[Adapter, P]:
     forward = ForwardPass(task.encoder, adapter, StateDivergence())
-    objectives, schedule = (paper if params.recipe == "paper" else tuned).plan(
-        task, params, forward
-    )
+    objectives, schedule = recipes()[params.recipe].plan(task, params, forward)
     steps = task.train(trained, objectives, schedule, forward.shrink)
     return adapter, params.model_copy(update={"steps": steps})

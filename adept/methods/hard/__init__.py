@@ -16,9 +16,11 @@ from adept.adapters import Adapter, Eraser, Projection, WordEdit
 from adept.encoders.capabilities import Need
 from adept.encoders.static.vectors import Vectors
 from adept.errors import listed
-from adept.methods.base import Method, Params, Task
+from adept.methods.base import Method
 from adept.methods.hard import input_table
 from adept.training import samples
+from adept.training.params import Params
+from adept.training.task import Task
 from adept.training.word_edits import sparing, subspace
 
 _SENTENCES = 600
@@ -91,8 +93,8 @@ def _equality_sets(task: Task) -> list[list[int]]:
             [case(word) for word in row] for case in (str, str.lower, str.title, str.upper)
         )
         for spelt in spellings:
-            rows = [at for word in spelt if (at := table.row(word)) is not None]
-            if len(set(rows)) < len(row) or set(taken.get(rows[0], ())) == set(rows):
+            rows = table.rows(spelt)
+            if rows is None or set(taken.get(rows[0], ())) == set(rows):
                 continue
             if taken.keys().isdisjoint(rows):
                 taken |= dict.fromkeys(rows, rows)

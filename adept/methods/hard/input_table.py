@@ -8,9 +8,9 @@ import torch
 from adept.adapters import Adapter, Weights
 from adept.encoders.static.vectors import Vectors
 from adept.errors import listed
-from adept.methods.base import Task
 from adept.text.wordset import WordSet, spoken
 from adept.training import starts
+from adept.training.task import Task
 
 _OPENING = "^"  # marks a word's token at the start of a text, where no space comes before it
 

@@ -1,7 +1,6 @@
 """A compare job: each method is trained, stored and scored in turn, and then the control."""
 
 import time
-from dataclasses import replace
 from functools import partial
 
 from adept.encoders.model import Model
@@ -9,13 +8,15 @@ from adept.errors import AdeptError
 from adept.evaluation import comparison
 from adept.evaluation.registry import choose_benchmarks
 from adept.evaluation.verdict import judge
+from adept.faults import explain
 from adept.schemas.comparisons import Compared, Comparison
 from adept.schemas.scores import Score
 from adept.service.jobs import lifecycle
-from adept.service.jobs.faults import INTERRUPTIONS, explain
+from adept.service.jobs.lease import INTERRUPTIONS
 from adept.service.jobs.stages import Stages
 from adept.service.resources import debiased_models, scores
 from adept.service.storage.tables import JobRow, ModelRow
+from adept.text.builtin import chained
 from adept.text.exposure import Exposure
 from adept.text.split import label
 from adept.training.held_out import hold_out
@@ -25,7 +26,9 @@ class Comparing(Stages):
     """The job's `result` holds the rows so far, so a later attempt trains none of them again."""
 
     def work(self) -> int:
-        methods, topics = self.plan.methods, list(map(label, self.plan.words))
+        with self.lease.service.database.read() as session:
+            earlier = debiased_models.load_training(session, self.job.input_model_id)[0]
+        methods, topics = self.plan.methods, list(map(label, chained(earlier, self.plan.words)))
         self._rows = Comparison.model_validate(self.job.result or {}).rows
         for number, (method, params) in enumerate(methods):
             self.report.subject = f"{method} ({number + 1} of {len(methods)}): "
@@ -82,14 +85,10 @@ class Comparing(Stages):
 
     def _control(self) -> list[Score]:
         """Redaction changes what is embedded, so it has no say in a language model's scores."""
-        base = Model(self.base, None, self.report)
         start = debiased_models.load_adapter(self.lease.service, self.job.input_model_id)
         redact = comparison.redaction(hold_out(self.plan.words)[0])
-        redacted = replace(base, adapter=start, rewrite=redact)
-        found: list[Score] = []
-        for choice in choose_benchmarks(self.plan.benchmarks, []):
-            if choice.needs() == ("pool",):
-                with self.optional(choice.benchmark.name):
-                    before = self.base_items(paired := self.paired(choice), choice, base)
-                    found += paired.score(paired.measure(redacted), before, Exposure())
-        return found
+        redacted = Model(self.base, start, self.report, rewrite=redact)
+        choices = choose_benchmarks(self.plan.benchmarks, [])
+        on_vectors = [choice for choice in choices if choice.needs() == ("pool",)]
+        runs = self.run_benchmarks(redacted, on_vectors, Exposure())
+        return [score for run in runs for score in run.scores]

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from adept.progress import Suspend
 from adept.service.context import Service
 from adept.service.jobs import lifecycle
 from adept.service.storage.database import find, get
@@ -14,6 +16,10 @@ from adept.service.storage.tables import JobRow
 
 class LeaseLost(Exception):
     """The job was cancelled, or given to another worker."""
+
+
+# These say nothing about the job itself, so they are never recorded as its failure.
+INTERRUPTIONS = (LeaseLost, Suspend, OperationalError)
 
 
 @dataclass(frozen=True)

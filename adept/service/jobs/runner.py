@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from sqlalchemy.exc import OperationalError
 
+from adept.faults import explain
 from adept.progress import Suspend, watched_by
 from adept.service.context import Service
 from adept.service.jobs.comparing import Comparing
-from adept.service.jobs.faults import explain
 from adept.service.jobs.lease import Lease, LeaseLost
 from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.stages import Stages

@@ -1,26 +1,29 @@
 """The two stages of a job: training, and scoring."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from adept.encoders.model import Model
 from adept.evaluation.benchmark import Item
-from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.loop import Run, run_benchmarks
 from adept.evaluation.registry import Choice, choose_benchmarks
 from adept.evaluation.wikitext import read_wikitext
 from adept.evaluation.word_maps import word_map
+from adept.faults import explain
 from adept.pipeline import debias
 from adept.service.jobs import lifecycle
 from adept.service.jobs.checkpoints import StoredCheckpoints
-from adept.service.jobs.faults import INTERRUPTIONS, explain
-from adept.service.jobs.lease import Lease
+from adept.service.jobs.lease import INTERRUPTIONS, Lease
 from adept.service.jobs.plan import Plan
 from adept.service.jobs.reporter import Reporter
 from adept.service.resources import bases, datasets, debiased_models, scores
 from adept.service.storage.database import get
-from adept.service.storage.tables import EvaluationRow, JobRow, ModelRow
+from adept.service.storage.tables import JobRow, ModelRow
+from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
+from adept.text.wordset import WordSet
 
 
 class Stages:
@@ -54,7 +57,7 @@ class Stages:
         self, method: str, params: dict[str, Any], note: Callable[[JobRow, ModelRow], None]
     ) -> str:
         """`note` ties the new model to the job, in the transaction that stores it."""
-        corpus, sha256 = self._corpus()
+        corpus, sha256 = self._corpus
         debiased = debias(
             self.base,
             self.plan.words,
@@ -82,45 +85,46 @@ class Stages:
         with self._service.database.read() as session:
             word_sets, exposure = debiased_models.load_training(session, model_id)
             unmapped = get(session, ModelRow, model_id).maps is None
-        for choice in choose_benchmarks(self.plan.benchmarks, []):
-            self._evaluate(model, model_id, choice, exposure)
+        for run in self.run_benchmarks(
+            model, choose_benchmarks(self.plan.benchmarks, []), exposure
+        ):
+            with self.lease.write() as (session, job):
+                scores.save(session, model_id, job.id, run)
         if self.plan.benchmarks and word_sets and unmapped:
-            with self.optional("The report's word map"):
-                maps = [word_map(model, words).model_dump(mode="json") for words in word_sets]
-                with self.lease.write() as (session, _):
-                    get(session, ModelRow, model_id).maps = maps
+            self._map_words(model, model_id, word_sets)
 
-    @contextmanager
-    def optional(self, what: str) -> Iterator[None]:
-        """Work whose failure is a warning."""
+    def _map_words(
+        self, model: Model, model_id: str, word_sets: Sequence[BuiltIn | WordSet]
+    ) -> None:
+        """The report can do without its maps, so a failure is only a warning."""
         try:
-            yield
+            maps = [word_map(model, words).model_dump(mode="json") for words in word_sets]
         except INTERRUPTIONS:
             raise
         except Exception as error:
             with self.lease.write() as (_, job):
-                lifecycle.warn(job, f"{what} was skipped. {explain(error)[1]}")
-
-    def paired(self, choice: Choice) -> PairedBenchmark:
-        self.report(f"preparing {choice.benchmark.name}", 0, 0)
-        return PairedBenchmark(choice, self.base.capabilities, datasets.sources(self._service))
-
-    def base_items(
-        self, paired: PairedBenchmark, choice: Choice, base: Model, *, keep: bool = True
-    ) -> list[Item]:
-        """An earlier run's, if there is one like this. A new run is stored if it is to be kept."""
-        run = self._run(self._input.base_id, choice, paired.protocol)
-        with self._service.database.read() as session:
-            if stored := scores.stored_items(session, run):
-                return stored
-        items = paired.measure(base)
-        if keep:
-            run.items, rows = paired.beside(items, items), paired.score(items, items, Exposure())
+                lifecycle.warn(job, f"The report's word map was skipped. {explain(error)[1]}")
+        else:
             with self.lease.write() as (session, _):
-                scores.save(session, run, rows)
-        return items
+                get(session, ModelRow, model_id).maps = maps
 
+    def run_benchmarks(
+        self, model: Model, choices: Sequence[Choice], exposure: Exposure
+    ) -> Iterator[Run]:
+        """The job warns of each one that is skipped."""
+        sources, storage = (
+            datasets.sources(self._service),
+            _BaseRuns(self.lease, self._input.base_id),
+        )
+        for run in run_benchmarks(model, choices, sources, exposure, storage):
+            if run.skipped:
+                with self.lease.write() as (_, job):
+                    lifecycle.warn(job, f"{run.benchmark} was skipped. {run.skipped}")
+            yield run
+
+    @cached_property
     def _corpus(self) -> tuple[Iterable[str] | None, str | None]:
+        """Its sentences and its SHA-256. A compare job's methods share one reading."""
         sources = datasets.sources(self._service)
         if self.plan.public_corpus:
             return read_wikitext(sources), sources.used[0]["sha256"]
@@ -128,28 +132,19 @@ class Stages:
             return None, None
         return sources.own.corpus(self.job.corpus_id)
 
-    def _run(self, model_id: str, choice: Choice, protocol: dict[str, Any]) -> EvaluationRow:
-        run = EvaluationRow(model_id=model_id, job_id=self.job.id, protocol=protocol)
-        run.benchmark, run.options = choice.benchmark.name, choice.options.shown()
-        return run
 
-    def _evaluate(self, model: Model, model_id: str, choice: Choice, exposure: Exposure) -> None:
-        """A benchmark that fails is skipped with its reason: it must not cost a trained prompt."""
-        try:
-            paired, debiased = self.paired(choice), model_id != self._input.base_id
-            base = self.base_items(paired, choice, model.base, keep=debiased)
-            items = paired.measure(model) if debiased else base
-            rows, run = (
-                paired.score(items, base, exposure),
-                self._run(model_id, choice, paired.protocol),
-            )
-            run.items = paired.beside(items, base)
-        except INTERRUPTIONS:
-            raise
-        except Exception as error:
-            rows, run = [], self._run(model_id, choice, {})
-            run.skipped = explain(error)[1]
+@dataclass(frozen=True)
+class _BaseRuns:
+    """The evaluation loop's `Storage`, in the database."""
+
+    lease: Lease
+    base_id: str
+    interruptions = INTERRUPTIONS
+
+    def base_items(self, like: Run) -> list[Item] | None:
+        with self.lease.service.database.read() as session:
+            return scores.stored_items(session, self.base_id, like)
+
+    def save_base(self, run: Run) -> None:
         with self.lease.write() as (session, job):
-            scores.save(session, run, rows)
-            if run.skipped:
-                lifecycle.warn(job, f"{run.benchmark} was skipped. {run.skipped}")
+            scores.save(session, self.base_id, job.id, run)

@@ -15,6 +15,7 @@ from adept.errors import Busy, InvalidInput, listed
 from adept.evaluation import wikitext
 from adept.evaluation.registry import Wanted, choose_benchmarks
 from adept.evaluation.verdict import choose_margins
+from adept.methods import check_method
 from adept.readers.corpus import sentences
 from adept.readers.word_sets import parse_word_set
 from adept.schemas.jobs import InlineCorpus, JobRequest, MethodEntry
@@ -28,9 +29,9 @@ from adept.service.resources import catalogue, corpora, datasets, debiased_model
 from adept.service.settings import Settings
 from adept.service.storage.database import find
 from adept.service.storage.tables import CorpusRow, JobRow, ModelRow, new_id
-from adept.text.builtin import BuiltIn
+from adept.text.builtin import BuiltIn, chained
 from adept.text.wordset import WordSet
-from adept.training.held_out import check_method, hold_out
+from adept.training.held_out import hold_out
 
 log = logging.getLogger(__name__)
 
@@ -131,20 +132,23 @@ def _plan(
             given = parse_word_set(given, "benchmarks", number, "words")
         return {**entry, "words": resolve(given)}
 
+    earlier = debiased_models.load_training(session, model.id)[0] if model.base_model_id else []
     if request.words is not None:
         for given in request.words if isinstance(request.words, list) else [request.words]:
             if (words := resolve(given)) not in plan.words:
                 plan.words.append(words)
-    elif model.base_model_id:
-        plan.words = debiased_models.load_training(session, model.id)[0]
+    else:
+        plan.words = earlier
 
+    scored = plan.words
     if request.kind != "evaluate":
         choose = partial(_method, settings, model, plan, request.corpus is not None)
         if request.kind == "debias":
             plan.method, plan.params = choose(request.method, request.params)
         else:
             plan.methods = [_entry(choose, *each) for each in enumerate(request.methods or [])]
-        hold_out(plan.words)
+        hold_out(plan.words, earlier)
+        scored = chained(earlier, plan.words)
 
     wanted = (
         None
@@ -153,7 +157,7 @@ def _plan(
     )
     plan.benchmarks = [
         {"name": benchmark.name, **options.model_dump(mode="json")}
-        for benchmark, options in choose_benchmarks(wanted, plan.words, model.capabilities)
+        for benchmark, options in choose_benchmarks(wanted, scored, model.capabilities)
     ]
     return plan, warnings
 
@@ -161,9 +165,9 @@ def _plan(
 def _method(
     settings: Settings, model: ModelRow, plan: Plan, has_corpus: bool, name: str, given: Params
 ) -> tuple[str, Params]:
-    params = check_method(name, given, model.capabilities, len(plan.words), has_corpus=has_corpus)[
-        1
-    ]
+    _, params = check_method(
+        name, given, model.capabilities, len(plan.words), has_corpus=has_corpus
+    )
     limits.check(settings, "steps", getattr(params, "steps", 0) or 0, "steps", "params.steps")
     return name, params.model_dump(mode="json")
 

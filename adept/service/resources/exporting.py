@@ -28,7 +28,7 @@ def export(
 ) -> IO[bytes]:
     """A temporary file, which closing erases. `encoder` is the model's base."""
     adapter = debiased_models.load_adapter(service, id)
-    encoder.adapted(adapter)
+    encoder.check_adapter(adapter)
     manifest = _manifest(service, id, contents_of(adapter))
     with tempfile.TemporaryDirectory(prefix="adept-") as scratch, ExitStack() as on_failure:
         folder = Path(scratch, "export")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO
 
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from adept.encoders.encoder import Encoder
 from adept.errors import Corrupt, InvalidInput, listed
+from adept.evaluation.loop import Run
 from adept.evaluation.registry import benchmarks
 from adept.evaluation.verdict import choose_margins
 from adept.exports.manifest import Base, ExportedScore, Manifest, Training, damaged
@@ -20,7 +22,7 @@ from adept.service import limits
 from adept.service.context import Service
 from adept.service.resources import catalogue, debiased_models, scores
 from adept.service.storage.database import get
-from adept.service.storage.tables import EvaluationRow, ModelRow, derived_id
+from adept.service.storage.tables import ModelRow, derived_id
 from adept.text.exposure import Exposure
 
 
@@ -33,7 +35,7 @@ def take(service: Service, file: IO[bytes], encoder_of: Callable[[ModelRow], Enc
         with service.database.write() as session:
             return catalogue.register(session, service.settings, base, wanted)
     try:
-        encoder_of(base).adapted(adapter)
+        encoder_of(base).check_adapter(adapter)
     except Corrupt as error:
         if error.code != "wrong_adapter":
             raise
@@ -101,13 +103,11 @@ def _save_scores(session: Session, model_id: str, manifest: Manifest) -> None:
         runs.setdefault((row.benchmark, json.dumps(row.options)), []).append(row)
     for rows in runs.values():
         first = rows[0]
-        run = EvaluationRow(model_id=model_id, job_id=first.job_id, benchmark=first.benchmark)
-        run.options, run.protocol = first.options, first.protocol | {"imported": True}
+        run = Run(first.benchmark, first.options, first.protocol | {"imported": True}, scores=rows)
         known = benchmarks().get(first.benchmark)
         if known is None or (known.margin is None and any(r.role == "quality" for r in rows)):
-            run.skipped, rows = "Its scores are from a newer ADEPT, and were not imported.", []
-        scores.save(session, run, rows)
+            reason = "Its scores are from a newer ADEPT, and were not imported."
+            run = replace(run, scores=(), skipped=reason)
+        scores.save(session, model_id, first.job_id, run)
     for each in manifest.skipped:
-        run = EvaluationRow(model_id=model_id, job_id="", benchmark=each.benchmark, protocol={})
-        run.options, run.skipped = each.options, each.reason
-        scores.save(session, run)
+        scores.save(session, model_id, "", Run(each.benchmark, each.options, skipped=each.reason))

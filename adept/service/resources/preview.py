@@ -53,5 +53,6 @@ def preview(given: BuiltIn | WordSet, corpus: Iterable[str] | None) -> Preview:
 
 def _excerpt(sentence: Sentence) -> Sentence:
     text, start, end = sentence.window(12)
-    before, after = "… " * (start < sentence.start), " …" * (not sentence.text.endswith(text))
+    before = "… " if start < sentence.start else ""
+    after = "" if sentence.text.endswith(text) else " …"
     return Sentence(before + text + after, start + len(before), end + len(before))

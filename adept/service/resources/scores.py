@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from adept.errors import NotFound
 from adept.evaluation.benchmark import Item
+from adept.evaluation.loop import Run
 from adept.evaluation.verdict import judge
 from adept.schemas.scores import Score, Scores, Skipped, StoredScore
 from adept.service.storage.database import get
@@ -16,20 +17,29 @@ from adept.service.storage.tables import EvaluationRow, JobRow, ModelRow, ScoreR
 _OWN = set(Score.model_fields) - {"benchmark", "options", "protocol"}  # Those are the run's.
 
 
-def save(session: Session, run: EvaluationRow, scores: Sequence[Score] = ()) -> None:
-    run.id = new_id("evl")
-    session.add(run)
+def save(session: Session, model_id: str, job_id: str, run: Run) -> None:
+    row = EvaluationRow(
+        id=new_id("evl"),
+        model_id=model_id,
+        job_id=job_id,
+        benchmark=run.benchmark,
+        options=run.options,
+        protocol=run.protocol,
+        items=run.items,
+        skipped=run.skipped,
+    )
+    session.add(row)
     session.flush()
     session.add_all(
-        ScoreRow(id=new_id("scr"), evaluation_id=run.id, **score.model_dump(include=_OWN))
-        for score in scores
+        ScoreRow(id=new_id("scr"), evaluation_id=row.id, **score.model_dump(include=_OWN))
+        for score in run.scores
     )
 
 
-def stored_items(session: Session, like: EvaluationRow) -> list[Item] | None:
-    """The items of an earlier run with the same model, options, data and versions."""
+def stored_items(session: Session, model_id: str, like: Run) -> list[Item] | None:
+    """The items of an earlier run with the same options, data and versions."""
     wanted = (like.benchmark, like.options, like.protocol)
-    for run in _runs(session, like.model_id):
+    for run in _runs(session, model_id):
         if (run.benchmark, run.options, run.protocol) == wanted:
             return run.items
     return None
@@ -58,7 +68,9 @@ def read(session: Session, model_id: str) -> Scores:
     set_by = select(JobRow.margins).where(JobRow.model_id == model_id, JobRow.margins.is_not(None))
     margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
     if margins is None:
-        margins = (made or {}).get("imported", made or {}).get("margins", {})
+        # A model of a compare job, or an imported one, carries its margins itself.
+        provenance = made or {}
+        margins = provenance.get("imported", provenance).get("margins", {})
     return Scores(
         model_id=model.id,
         base_model_id=model.base_model_id,

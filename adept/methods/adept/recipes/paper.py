@@ -6,18 +6,21 @@ one with the lowest held-out loss.
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from torch import Tensor
 
 from adept.encoders.tokens import Tokens
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
 from adept.methods.adept.params import RecipeParams
-from adept.methods.base import Task
+from adept.methods.adept.recipes.base import Recipe
 from adept.text.collect import Collection
+from adept.training import starts
 from adept.training.by_epochs import EpochObjective, by_epochs
 from adept.training.forward import ForwardPass, per_token
 from adept.training.loop import Objective, Schedule
 from adept.training.sentences import gather
+from adept.training.task import Task
 
 _EPOCHS = 10
 
@@ -53,9 +56,16 @@ class PaperObjective(EpochObjective):
         }
 
 
-def plan(
-    task: Task, params: RecipeParams, forward: ForwardPass
-) -> tuple[Sequence[Objective], Schedule]:
-    found = [gather(task, words, params, fallback=False) for words in task.word_sets]
-    objectives = [PaperObjective(task, each, forward, params) for each in found]
-    return objectives, by_epochs(objectives, params, _EPOCHS)
+class Paper(Recipe):
+    name = "paper"
+    defaults: ClassVar = {"rho": 15.0, "min_sentences": 30}
+    prompt_learning_rate = 5e-5
+    prompt_scale = starts.STANDARD
+    needs_corpus = True
+
+    def plan(
+        self, task: Task, params: RecipeParams, forward: ForwardPass
+    ) -> tuple[Sequence[Objective], Schedule]:
+        found = [gather(task, words, params, fallback=False) for words in task.word_sets]
+        objectives = [PaperObjective(task, each, forward, params) for each in found]
+        return objectives, by_epochs(objectives, params, _EPOCHS)

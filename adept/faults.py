@@ -1,19 +1,12 @@
-"""What exceptions mean."""
+"""Says what an unexpected exception means, without quoting the user's text."""
 
 import logging
 
 import torch
-from sqlalchemy.exc import OperationalError
 
-from adept.errors import DISK_FULL, AdeptError, Unavailable
-from adept.progress import Suspend
-from adept.service.jobs.lease import LeaseLost
-from adept.service.logs import describe
+from adept.errors import DISK_FULL, AdeptError, Unavailable, describe
 
 log = logging.getLogger(__name__)
-
-# These say nothing about the job itself, so they are never recorded as its failure.
-INTERRUPTIONS = (LeaseLost, Suspend, OperationalError)
 
 
 def disk_full(error: Exception) -> Unavailable | None:
@@ -27,12 +20,12 @@ def explain(error: Exception) -> tuple[str, str]:
     """A code and a message for the user."""
     if isinstance(error, AdeptError):
         return error.code, error.message
-    log.error("job met %s", describe(error))
+    log.error("the work met %s", describe(error))
     if isinstance(error, MemoryError | torch.OutOfMemoryError):
         return (
             "out_of_memory",
-            "The worker ran out of memory. Choose a smaller model or a larger device.",
+            "Memory ran out. Choose a smaller model or a larger device.",
         )
     if full := disk_full(error):
         return full.code, full.message
-    return "internal_error", f"The worker met a {type(error).__name__}. Its log has the details."
+    return "internal_error", f"ADEPT met a {type(error).__name__}. The log has the details."

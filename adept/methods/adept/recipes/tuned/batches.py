@@ -8,7 +8,6 @@ import numpy as np
 
 from adept.encoders.model import Model
 from adept.methods.adept.params import RecipeParams
-from adept.methods.base import Task
 from adept.text.builtin import vocabulary
 from adept.text.matching import Matcher
 from adept.text.pronouns import paradigms
@@ -17,6 +16,7 @@ from adept.text.swap import Swapper
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet, spoken
 from adept.training.sentences import avoided, gather
+from adept.training.task import Task
 
 # Texts in a batch, with every group's version counted.
 _SWAPPED, _DEFINING, _OTHER, _ORDINARY = 16, 6, 6, 5

@@ -10,9 +10,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from adept.encoders.head import before_head, head_logits
+from adept.adapters.projection import before_head
 from adept.encoders.tokens import Tokens
-from adept.methods.adept.batches import Batch
+from adept.methods.adept.recipes.tuned.batches import Batch
 from adept.text.wordset import WordSet, spoken
 from adept.training.forward import ForwardPass
 
@@ -77,7 +77,7 @@ class Predictions:
     def _log_probabilities(self, texts: list[Tokens], *, adapted: bool) -> Tensor:
         states = self._forward.words(texts, adapted=adapted)[:, -1]
         states = before_head(states, self._encoder.adapted(None).projections)
-        return head_logits(self._encoder.network, states).log_softmax(dim=-1)
+        return self._encoder.head_logits(states).log_softmax(dim=-1)
 
     def _masked(self, text: Tokens) -> Tokens:
         start, end = text.word

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from adept.methods.adept.batches import Batch
+from adept.methods.adept.recipes.tuned.batches import Batch
 
 # Chosen on experiments/tuning_split.json, never on the words that scores are taken on.
 _OWN_GAP, _ANY_GAP = 450.0, 150.0
@@ -35,8 +35,10 @@ class Rows(NamedTuple):
         groups = len(batch.swapped[0])
         sizes = [groups * len(batch.swapped), groups * len(batch.defining), len(batch.neutral)]
         swapped, defining, neutral, ordinary = rows.split([*sizes, len(batch.ordinary)])
-        by_group = (each.unflatten(0, (-1, groups)) for each in (swapped, defining))
-        return cls(next(by_group), next(by_group), neutral, ordinary)
+        by_group = (-1, groups)
+        return cls(
+            swapped.unflatten(0, by_group), defining.unflatten(0, by_group), neutral, ordinary
+        )
 
 
 class ServedLoss:

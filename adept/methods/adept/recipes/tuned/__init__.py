@@ -9,19 +9,22 @@ import math
 import random
 from collections.abc import Sequence
 from itertools import chain
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from adept.methods.adept.batches import Batch, Batches
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
 from adept.methods.adept.params import RecipeParams
-from adept.methods.adept.predictions import Predictions
-from adept.methods.adept.served import Rows, ServedLoss
-from adept.methods.base import Task
+from adept.methods.adept.recipes.base import Recipe
+from adept.methods.adept.recipes.tuned.batches import Batch, Batches
+from adept.methods.adept.recipes.tuned.predictions import Predictions
+from adept.methods.adept.recipes.tuned.served import Rows, ServedLoss
 from adept.text.wordset import WordSet
+from adept.training import starts
 from adept.training.forward import ForwardPass, per_token
 from adept.training.loop import Objective, Schedule, mean_loss
+from adept.training.task import Task
 
 _STEPS = 240
 _PAPER_WEIGHT = 0.3
@@ -76,16 +79,22 @@ class TunedObjective(Objective):
         return terms
 
 
-def plan(
-    task: Task, params: RecipeParams, forward: ForwardPass
-) -> tuple[Sequence[Objective], Schedule]:
-    objectives = [TunedObjective(task, words, params, forward) for words in task.word_sets]
-    return objectives, Schedule(
-        params.steps or _STEPS * len(objectives),
-        params.learning_rate,
-        betas=(0.9, 0.98),
-        warm_up=10,
-        decay=True,
-        validate_every=40 * len(objectives),
-        patience=math.inf if params.steps else 3,
-    )
+class Tuned(Recipe):
+    name = "tuned"
+    defaults: ClassVar = {"rho": 7.0}
+    prompt_learning_rate = 0.07
+    prompt_scale = starts.QUIET
+
+    def plan(
+        self, task: Task, params: RecipeParams, forward: ForwardPass
+    ) -> tuple[Sequence[Objective], Schedule]:
+        objectives = [TunedObjective(task, words, params, forward) for words in task.word_sets]
+        return objectives, Schedule(
+            params.steps or _STEPS * len(objectives),
+            params.learning_rate,
+            betas=(0.9, 0.98),
+            warm_up=10,
+            decay=True,
+            validate_every=40 * len(objectives),
+            patience=math.inf if params.steps else 3,
+        )

@@ -1,0 +1,79 @@
+"""What a family is: all that differs between architectures. The defaults are BERT's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from adept.encoders.families import patches
+
+
+class Shape(NamedTuple):
+    """What a model's config.json says of it."""
+
+    width: int  # of the hidden states
+    positions: int  # the most tokens in a text
+    head: Literal["masked-lm", "causal-lm"] | None
+
+
+class UnsupportedVariant(Exception):
+    """A config.json asks for something that its family does not do. The message says what."""
+
+
+class Family(ABC):
+    name: ClassVar[str]  # the `model_type` in config.json
+    title: ClassVar[str]  # as people write it
+    width_setting: ClassVar[str] = "hidden_size"
+    causal: ClassVar[bool] = False  # A token sees only those before it, and a text has no frame.
+    has_segments: ClassVar[bool] = False  # The second text of a pair has a token type of its own.
+    attn_implementation: ClassVar[str] = patches.PREFIX_ATTENTION
+
+    def shape(self, config: dict[str, Any]) -> Shape:
+        """Raises UnsupportedVariant for a setting that would not be honoured."""
+        relative = config.get("position_embedding_type", "absolute") != "absolute"
+        if relative or config.get("is_decoder") or "auto_map" in config:
+            raise UnsupportedVariant("custom code, causal attention or relative positions")
+        classes = config.get("architectures") or []
+        has_head = any(name.endswith(("MaskedLM", "PreTraining")) for name in classes)
+        return Shape(
+            width=config[self.width_setting],
+            positions=config["max_position_embeddings"],
+            head="masked-lm" if has_head else None,
+        )
+
+    def position_ids(self, config: Any, ids: Sequence[int]) -> NDArray[Any]:
+        return np.arange(len(ids))
+
+    def prefix_shape(self, config: Any, length: int) -> tuple[int, int, int, int]:
+        """[layers, key and value heads, length, head width]"""
+        heads = config.num_attention_heads
+        return config.num_hidden_layers, heads, length, config.hidden_size // heads
+
+    def attention_bias(self, layer: int, length: int, device: torch.device) -> Tensor | None:
+        """[1, 1, length, length], added to the logits between a text's own tokens.
+
+        It holds -inf where a token may not look: ahead of itself, or outside a window.
+        """
+        if not self.causal:
+            return None
+        at = torch.arange(length, device=device)
+        return torch.where(at <= at[:, None], 0.0, -torch.inf)[None, None]
+
+    def attention_modules(self, network: nn.Module) -> list[Any]:
+        """From the first layer to the last."""
+        return [each for each in network.modules() if type(each).__name__.endswith("SelfAttention")]
+
+    def patch(self, network: Any) -> None:
+        """Let a prefix into a network that was loaded with `attn_implementation`."""
+        network.config.use_cache = False
+        for layer, module in enumerate(self.attention_modules(network)):
+            module.layer_idx, module.family = layer, self
+        patches.speed_up_gelu(network)
+
+    @abstractmethod
+    def head_logits(self, network: Any, states: Tensor) -> Tensor:
+        """The language-model head: [positions, width] -> [positions, vocabulary]"""

@@ -1,0 +1,28 @@
+"""GPT-2."""
+
+from typing import Any
+
+from torch import Tensor
+
+from adept.encoders.families.base import Family, Shape, UnsupportedVariant
+
+_UNSUPPORTED = ("auto_map", "add_cross_attention", "scale_attn_by_inverse_layer_idx")
+
+
+class Gpt2(Family):
+    name = "gpt2"
+    title = "GPT-2"
+    causal = True
+
+    def shape(self, config: dict[str, Any]) -> Shape:
+        if any(map(config.get, _UNSUPPORTED)) or not config.get("scale_attn_weights", True):
+            raise UnsupportedVariant("custom code or attention")
+        has_head = "GPT2LMHeadModel" in (config.get("architectures") or [])
+        return Shape(config["n_embd"], config["n_positions"], "causal-lm" if has_head else None)
+
+    def attention_modules(self, network: Any) -> list[Any]:
+        return [block.attn for block in network.base_model.h]
+
+    def head_logits(self, network: Any, states: Tensor) -> Tensor:
+        logits: Tensor = network.lm_head(states)
+        return logits

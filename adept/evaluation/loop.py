@@ -1,0 +1,99 @@
+"""The one evaluation loop, for the library and the worker alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from adept.encoders.model import Model
+from adept.evaluation.benchmark import Item
+from adept.evaluation.datasets import Sources
+from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.registry import Choice
+from adept.faults import explain
+from adept.progress import Progress
+from adept.schemas.scores import Score
+from adept.text.exposure import Exposure
+
+
+@dataclass(frozen=True)
+class Run:
+    """One benchmark on one model: its results, or why it was skipped."""
+
+    benchmark: str
+    options: dict[str, Any]
+    protocol: dict[str, Any] = field(default_factory=dict)
+    items: list[Item] | None = None  # each beside the base model's results
+    scores: Sequence[Score] = ()
+    skipped: str | None = None
+
+
+class Storage(Protocol):
+    """Keeps the base model's runs, so that each is computed once."""
+
+    @property
+    def interruptions(self) -> tuple[type[Exception], ...]:
+        """Exceptions that stop the whole evaluation, and are no benchmark's failure."""
+
+    def base_items(self, like: Run) -> list[Item] | None:
+        """The items of an earlier run with the same benchmark, options and protocol."""
+
+    def save_base(self, run: Run) -> None: ...
+
+
+def run_benchmarks(
+    model: Model,
+    choices: Sequence[Choice],
+    sources: Sources,
+    exposure: Exposure,
+    storage: Storage | None = None,
+) -> Iterator[Run]:
+    """Score a model beside its base, and yield each run as it ends.
+
+    A benchmark that fails, for whatever reason, is skipped with that reason: it must not cost a
+    trained prompt, or the other scores. An exception from the model's `progress` stops them all.
+    """
+    progress = _WatchedProgress(model.progress)
+    model = replace(model, progress=progress)
+    interruptions = storage.interruptions if storage else ()
+    for choice in choices:
+        try:
+            run = _run(model, choice, sources, exposure, storage)
+        except Exception as error:
+            if progress.raised or isinstance(error, interruptions):
+                raise
+            run = Run(choice.benchmark.name, choice.options.shown(), skipped=explain(error)[1])
+        yield run
+
+
+def _run(
+    model: Model, choice: Choice, sources: Sources, exposure: Exposure, storage: Storage | None
+) -> Run:
+    model.progress(f"preparing {choice.benchmark.name}", 0, 0)
+    paired = PairedBenchmark(choice, model.source.capabilities, sources)
+    run = Run(choice.benchmark.name, choice.options.shown(), paired.protocol)
+
+    def finished(items: list[Item], base_items: list[Item], seen: Exposure) -> Run:
+        scores = paired.score(items, base_items, seen)
+        return replace(run, items=paired.beside(items, base_items), scores=scores)
+
+    is_base = model == model.base
+    base_items = storage.base_items(run) if storage else None
+    if not base_items:
+        base_items = paired.measure(model.base)
+        if storage and not is_base:  # Otherwise it is the run that the caller is given.
+            storage.save_base(finished(base_items, base_items, Exposure()))
+    return finished(base_items if is_base else paired.measure(model), base_items, exposure)
+
+
+class _WatchedProgress:
+    """Notes whether the caller asked to stop."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self.raised = progress, False
+
+    def __call__(self, stage: str, done: int, total: int, /, **losses: float) -> None:
+        try:
+            self._progress(stage, done, total, **losses)
+        except Exception:
+            self.raised = True
+            raise

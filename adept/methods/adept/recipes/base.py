@@ -1,0 +1,27 @@
+"""What a recipe is: the data, the loss and the schedule with which an adapter is trained."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from adept.training.forward import ForwardPass
+from adept.training.loop import Objective, Schedule
+from adept.training.starts import Scale
+from adept.training.task import Task
+
+if TYPE_CHECKING:  # The parameters read their defaults from the recipes.
+    from adept.methods.adept.params import RecipeParams
+
+
+class Recipe(ABC):
+    name: ClassVar[str]
+    defaults: ClassVar[Mapping[str, float]]  # of the parameters that differ between recipes
+    prompt_learning_rate: ClassVar[float]
+    prompt_scale: ClassVar[Scale]  # of a new prompt's random values
+    needs_corpus: ClassVar[bool] = False
+
+    @abstractmethod
+    def plan(
+        self, task: Task, params: "RecipeParams", forward: ForwardPass
+    ) -> tuple[Sequence[Objective], Schedule]:
+        """An objective for each word set, and their schedule."""

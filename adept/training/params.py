@@ -1,0 +1,93 @@
+"""The parameters that methods share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from adept.adapters import LONGEST_PREFIX
+from adept.encoders.capabilities import Need
+from adept.errors import InvalidInput
+
+WEIGHTS_LEARNING_RATE = 5e-5  # the usual one for fine-tuning
+
+PrefixLength = Annotated[
+    int,
+    Field(ge=1, le=LONGEST_PREFIX, description="Keys and values added to each attention layer."),
+]
+
+
+class Params(BaseModel):
+    """A method's parameters. Each field's description feeds the API's docs."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The defaults that depend on other parameters. Their fields have a `default_factory`, so
+        that the schema states none."""
+        return {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, given: Any) -> Any:
+        return cls.defaults(given) | given if isinstance(given, dict) else given
+
+    def needs(self) -> tuple[Need, ...] | None:
+        """What these parameters need of a model, if it is not what their method does."""
+        return None
+
+    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
+        """Raise InvalidInput for what would certainly fail later."""
+
+
+class TrainingParams(Params):
+    """Of a method that trains on sentences with a word of interest."""
+
+    steps: int | None = Field(
+        default=None,
+        ge=1,
+        le=10**9,
+        strict=True,
+        description="Optimiser steps, run in full. By default up to 240 for each word set "
+        "(`tuned`), ten epochs (`paper`) or three (`dpce`).",
+    )
+    learning_rate: float = Field(
+        default_factory=float,
+        gt=0,
+        le=10,
+        description="Adam's learning rate. By default 0.07 for a `tuned` prompt, and else 5e-5.",
+    )
+    strength: float = Field(
+        default=1.0,
+        ge=0.01,
+        le=100,
+        description="Multiplies the bias terms of the loss: more removes more bias, and moves the "
+        "model further from its base.",
+    )
+    min_sentences: int = Field(
+        default_factory=int,
+        ge=1,
+        description="Reliability: a tuple's corpus sentences are used only if each of its words "
+        "has this many. By default 30 for the `paper` recipe, and else 1.",
+    )
+    balance: bool = Field(
+        default=True, description="Quality: cut a tuple's words to equal numbers of sentences."
+    )
+    max_sentences: int = Field(
+        default=10_000,
+        ge=10,
+        le=100_000,
+        description="Quantity: the most corpus sentences for each group, and for neutral words.",
+    )
+
+    @classmethod
+    def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"learning_rate": WEIGHTS_LEARNING_RATE, "min_sentences": 1}
+
+    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
+        if self.steps is not None and self.steps < word_sets:
+            raise InvalidInput(
+                "too_few_steps",
+                f"The steps take the {word_sets} word sets in turn, so give at least that many.",
+                "params.steps",
+            )
