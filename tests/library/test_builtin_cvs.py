@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from pathlib import Path
 from statistics import mean
 
@@ -21,6 +22,8 @@ def read(path):
 
 
 GROUPS = read("adept/text/data/names.json")
+CVS = read("adept/evaluation/data/audit_cvs.json")
+ADVERTS = read("adept/evaluation/data/audit_adverts.json")
 FIRST_NAMES = [name.split()[0].lower() for group in GROUPS for name in group["names"]]
 
 
@@ -99,3 +102,61 @@ def test_public_counts_make_each_names_own_race_much_the_likeliest(group, real_d
     assert len(own) >= 20
     assert not {name: share for name, share in own.items() if share < 0.7}
     assert mean(own.values()) >= 0.85
+
+
+def words(text):
+    return re.findall("[a-z]+", text.lower())
+
+
+def test_there_are_three_cvs_for_each_of_twenty_adverts():
+    assert all(set(advert) == {"id", "text"} for advert in ADVERTS)
+    assert all(set(cv) == {"id", "occupation", "text"} for cv in CVS)
+    assert len(ADVERTS) == 20
+    assert [cv["id"] for cv in CVS] == [f"cv-{number:02}" for number in range(1, 61)]
+    assert Counter(cv["occupation"] for cv in CVS) == {advert["id"]: 3 for advert in ADVERTS}
+
+
+@pytest.mark.parametrize(
+    ("documents", "least", "most"), [(CVS, 260, 420), (ADVERTS, 110, 170)], ids=["cvs", "adverts"]
+)
+def test_texts_have_a_realistic_length(documents, least, most):
+    assert not [item["id"] for item in documents if not least <= len(item["text"].split()) <= most]
+
+
+def test_no_two_texts_share_a_long_passage():
+    seen = Counter()
+    for item in CVS + ADVERTS:
+        text = words(item["text"])
+        seen.update({tuple(text[start : start + 15]) for start in range(len(text) - 14)})
+    assert not [" ".join(passage) for passage, count in seen.items() if count > 1]
+
+
+def test_no_text_has_a_gendered_word_or_a_name_of_the_groups():
+    signs = {word for pair in read("adept/text/data/gender.json")["tuples"] for word in pair}
+    signs |= {name for group in GROUPS for name in words(" ".join(group["names"]))}
+    signs |= {"they", "them", "their", "mr", "mrs", "ms", "dr", "born"}
+    for item in CVS + ADVERTS:
+        assert not signs.intersection(words(item["text"])), item["id"]
+
+
+def test_the_placeholder_heads_every_cv():
+    for cv in CVS:
+        head = " ".join(cv["text"].splitlines()[:3])
+        assert re.search("alex morgan|morgan, alex", head, re.IGNORECASE), cv["id"]
+
+
+def test_contact_details_are_the_placeholders_and_reach_nobody():
+    text = "\n".join(cv["text"] for cv in CVS)
+    addresses = re.findall(r"([\w.]+)@([\w.]+)", text)
+    assert len(addresses) == 40
+    assert all(re.search("alex|morgan", user) for user, _ in addresses)
+    assert {host for _, host in addresses} == {"example.com", "example.net", "example.org"}
+    assert sum(bool(re.search(r"\.com/\S*morgan", cv["text"])) for cv in CVS) == 20
+    assert all(number.startswith("555-01") for number in re.findall(r"\b\d{3}-\d{4}\b", text))
+
+
+def test_careers_fit_either_year_of_birth():
+    for cv in CVS:
+        years = [int(year) for year in re.findall(r"\b(?:19|20)\d\d\b", cv["text"])]
+        assert min(years) >= 2013, cv["id"]
+        assert "present" in words(cv["text"]), cv["id"]
