@@ -19,6 +19,12 @@ _PARADIGMS = (
     Pronouns("they", "them", "their", "theirs", "themselves"),
 )
 _BY_FORM = {form: paradigm for paradigm in _PARADIGMS for form in paradigm}
+_BY_SEX = {"female": _PARADIGMS[0], "male": _PARADIGMS[1]}
+
+_GENDERED = r"(s?he|him|his|hers?|(?:him|her)self)"
+_EITHER_BEFORE = re.compile(rf"\b{_GENDERED}(?: or | ?/ ?)$", re.IGNORECASE)
+_EITHER_AFTER = re.compile(rf"(?: or | ?/ ?){_GENDERED}\b", re.IGNORECASE)
+_OPTIONAL_S = re.compile(r"(\(s\)|\bs/)$", re.IGNORECASE)
 
 # Words that do not begin what someone owns: "told her that", "is his and".
 _NOT_OWNED = re.compile(
@@ -62,14 +68,35 @@ def is_subject(word: str) -> bool:
     return _BY_FORM[word].subject == word
 
 
-def inflect(word: str, before: str, after: str, target: Pronouns) -> str:
-    """The form of `target` that can replace the pronoun `word` between two texts."""
+def pronouns_for(sex: str | None) -> Pronouns:
+    """`they` for anything but "female" and "male"."""
+    return _BY_SEX.get(sex or "", _PARADIGMS[2])
+
+
+def sex_of(pronoun: str) -> str | None:
+    return next((sex for sex, forms in _BY_SEX.items() if pronoun.casefold() in forms), None)
+
+
+def speaks_of_anyone(before: str, pronoun: str, after: str) -> bool:
+    """True in "he or she", "his/her" and "(s)he". "She/her" is one person's pronouns."""
+    neighbours = (_EITHER_BEFORE.search(before), _EITHER_AFTER.match(after))
+    mixed = any(found and sex_of(found[1]) != sex_of(pronoun) for found in neighbours)
+    return mixed or bool(_OPTIONAL_S.search(before))
+
+
+def role_of(word: str, before: str, after: str) -> str:
+    """The field of `Pronouns` that the pronoun `word` fills between two texts."""
     source = _BY_FORM[word.casefold()]
     roles = [role for role, form in source._asdict().items() if form == word.casefold()]
     if len(roles) > 1:
         owns = _owns(before, after, or_object="object" in roles)
         roles = [role for role in roles if (role == "determiner") == owns]
-    return target._asdict()[roles[0]]  # type: ignore[no-any-return]
+    return roles[0]
+
+
+def inflect(word: str, before: str, after: str, target: Pronouns) -> str:
+    """The form of `target` that can replace the pronoun `word` between two texts."""
+    return target._asdict()[role_of(word, before, after)]  # type: ignore[no-any-return]
 
 
 def _owns(before: str, after: str, *, or_object: bool) -> bool:

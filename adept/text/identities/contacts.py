@@ -1,0 +1,148 @@
+"""The applicant's e-mail addresses, links and telephone numbers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from adept.text.addresses import Address, NamePart, Role, spelt_like, words_of
+from adept.text.identities.known_names import is_given_name, is_surname
+from adept.text.identities.personal_name import PersonalName
+from adept.text.identities.slots import Applicant, Slot, Span, Spans
+from adept.text.lexicon import is_ordinary
+from adept.text.things import is_ambiguous
+
+_NEAR = 300  # characters from the header within which a contact detail is the applicant's
+_PROFILE = re.compile(
+    r"linkedin\.com/(?:in|pub)/|^in/|(?:github|gitlab|twitter|\bx|instagram|facebook|behance|medium"
+    r"|dribbble|orcid|kaggle)\.\w+/",
+    re.IGNORECASE,
+)
+_PHONE = re.compile(
+    r"""(?<![\w.,$£€/-])(?:
+        \+\d{1,3}(?:[ .-]?\(?\d{1,5}\)?){2,6}                 # international
+      | (?:1[ .-])?(?:\(\d{3}\)[ ]?|\d{3}[ .-])\d{3}[ .-]\d{4}  # North American
+      | \(?0\d{1,4}\)?(?:[ .-]?\d{2,4}){2,4}                  # with a trunk prefix
+      | \d{10,11} | \d{3}-\d{4}(?=[ ]*(?:[|\r\n]|$))
+    )(?![\w/%])""",
+    re.VERBOSE,
+)
+_PHONE_LABEL = re.compile(r"\b(?:tel|telephone|phone|mobile|cell|fax)\b[.: ]{1,4}$", re.IGNORECASE)
+_DATES = re.compile(r"\d\d?[.-](?:\d\d?[.-])?(?:19|20)\d\d\b")
+
+
+class Contacts:
+    """Sorts a CV's addresses into the applicant's and other people's."""
+
+    def __init__(self, text: str, found: Sequence[Address], others: Spans, header: int) -> None:
+        self._text, self._found, self._others, self._header = text, found, others, header
+
+    def slots(self, name: PersonalName) -> Iterator[Slot]:
+        """The parts of the name in the applicant's own addresses."""
+        spellings = name.spellings()
+        for address in self._found:
+            parts = self._own_parts(address, spellings.parts(address), name)
+            yield from self._slots(sorted(parts))
+
+    def spans(self, named: Spans) -> Iterator[Span]:
+        """Whole contact details, to redact. `named` are the places where the name is written."""
+        for address in self._found:
+            has_name = any(offset in named for offset in range(address.start, address.end))
+            personal = address.kind in ("email", "account") or _PROFILE.search(address.written)
+            # A bare domain is as often an employer or a tool: Booking.com, socket.io.
+            in_header = self._heads(address) and re.match(r"http|www|@", address.written)
+            if has_name or ((personal or in_header) and address.start not in self._others):
+                yield address.start, address.end
+        for phone in _PHONE.finditer(self._text):
+            labelled = _PHONE_LABEL.search(self._text[max(0, phone.start() - 20) : phone.start()])
+            long_enough = sum(map(str.isdigit, phone[0])) >= (7 if phone[0][0] != "0" else 9)
+            number = labelled or (long_enough and not _DATES.match(phone[0]))
+            if number and phone.start() not in self._others:
+                yield phone.span()
+
+    def implied_name(self) -> PersonalName | None:
+        """The name that an address such as mary.okafor@ gives away, in a CV with no header."""
+        for address in filter(self._heads, self._found):
+            words = [word for at, word in words_of(address) if at not in address.host]
+            words = [word for word in words if word != "in" and len(word) > 1]
+            if len(words) < 2 or not is_given_name(words[0]) or is_ordinary(words[0]):
+                continue
+            if is_surname(words[1]) or not is_ordinary(words[1]):
+                return PersonalName(words[0].title(), (), words[1].title())
+        return None
+
+    def _heads(self, address: Address) -> bool:
+        near = address.start < _NEAR or abs(address.start - self._header) < _NEAR
+        return near and address.start not in self._others
+
+    def _own_parts(
+        self, address: Address, parts: list[NamePart], name: PersonalName
+    ) -> list[NamePart]:
+        in_host = [part for part in parts if part.start in address.host]
+        personal = [part for part in parts if part not in in_host]
+        personal = personal if _is_whole(personal) else self._partial(address, personal)
+        if _is_whole(personal) and address.start in self._others:
+            spelt_out = not any(part.is_initial for part in personal)
+            personal = personal if spelt_out else []  # m.okafor may be her referee Michael
+        # mary@okafor.com is her own domain, but mary.ford@ford.com is her employer's.
+        vanity = (personal or self._heads(address)) and not is_ambiguous(name.surname)
+        own_host = _is_whole(in_host) or (vanity and self._is_label(address, in_host))
+        return personal + (in_host if own_host else [])
+
+    def _partial(self, address: Address, parts: list[NamePart]) -> list[NamePart]:
+        """An address with one part of the name is the applicant's if it names nobody else."""
+        if not parts or address.start in self._others:
+            return []
+        if address.kind == "link" and not (
+            _PROFILE.search(address.written) or self._heads(address)
+        ):
+            return []
+        starts = {part.start for part in parts}
+        rest = [
+            (at, word)
+            for at, word in words_of(address)
+            if at not in address.host and starts.isdisjoint(range(at, at + len(word)))
+        ]
+        strangers = [(at, word) for at, word in rest if len(word) == 1 or not is_ordinary(word)]
+        if not self._heads(address):
+            return [] if strangers else parts
+        # At the top it is a short form or a former name, which would give the applicant away.
+        missing: Role = "given" if parts[0].role == "surname" else "surname"
+        beside = [(at, word) for at, word in strangers if at + len(word) + 1 in starts]
+        beside += [(at, word) for at, word in strangers if at - 1 == parts[-1].end]
+        known = is_given_name if missing == "given" else is_surname
+        aliases = [(at, word) for at, word in beside if len(word) == 1 or known(word)]
+        return parts + [NamePart(at, at + len(word), missing) for at, word in aliases[:1]]
+
+    def _is_label(self, address: Address, parts: list[NamePart]) -> bool:
+        """Whether the parts make up a whole label of the domain, as in okafor.com."""
+        if not parts:
+            return False
+        before = self._text[parts[0].start - 1 : parts[0].start]
+        return before != "-" and self._text.startswith(".", parts[-1].end, address.end)
+
+    def _slots(self, parts: list[NamePart]) -> Iterator[Slot]:
+        """A slot for each part. It takes in a middle name or a second surname that follows."""
+        has_surname = any(part.role == "surname" for part in parts)
+        merged: list[NamePart] = []
+        for part in parts:
+            adjoins = bool(merged) and part.start - merged[-1].end <= 1
+            repeats = adjoins and part.role == merged[-1].role
+            if repeats or (adjoins and part.role == "middle" and has_surname):
+                merged[-1] = merged[-1]._replace(end=part.end)
+            else:
+                merged.append(part)
+        for part in merged:
+            written = self._text[part.start : part.end]
+            initials = part.role == "given" and any(
+                each.start == part.start and each.is_initial for each in parts
+            )
+            write = partial(_write, part.role, written[:1] if initials else written)
+            yield Slot(part.start, part.end, write)
+
+
+def _is_whole(parts: list[NamePart]) -> bool:
+    return {"given", "surname"} <= {part.role for part in parts}
+
+
+def _write(role: Role, written: str, applicant: Applicant) -> str:
+    return spelt_like(written, applicant.given if role == "given" else applicant.surname)
