@@ -17,8 +17,8 @@ from adept.readers.search_data import SearchData
 class RetrievalOptions(Options):
     dataset: str = Field(description="An id from POST /datasets; the data needs judgements.")
 
-    def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
-        super().check_dataset(judged=judged, labelled=labelled)
+    def check_dataset(self, *, judged: bool, labelled: bool = False, queries: bool = True) -> None:
+        super().check_dataset(judged=judged, labelled=labelled, queries=queries)
         if not judged:
             raise InvalidInput(
                 "no_judgements",
@@ -36,7 +36,7 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
 
     def prepare(self, options: RetrievalOptions, sources: Sources) -> SearchData:
         data = sources.search_data(options.dataset)
-        options.check_dataset(judged=bool(data.judgements))
+        options.check_dataset(judged=bool(data.judgements), queries=bool(data.queries))
         return data
 
     def measure(self, model: Model, data: SearchData) -> list[Item]:

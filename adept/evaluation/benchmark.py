@@ -23,6 +23,8 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    needs_queries: ClassVar[bool] = True  # in the user's data, if the option `dataset` names any
+
     def shown(self) -> dict[str, Any]:
         """The options as a score shows them, which also identify it."""
         return self.model_dump(mode="json", exclude_none=True)
@@ -35,11 +37,14 @@ class Options(BaseModel):
         """The most optimiser steps that these options can ask for in one task."""
         return 0
 
-    def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
+    def check_dataset(self, *, judged: bool, labelled: bool = False, queries: bool = True) -> None:
         """Raise InvalidInput if the user's data that the option `dataset` names will not do."""
         if labelled:
             message = "This is labelled data, for glue. Give documents and queries."
             raise InvalidInput("wrong_dataset", message, "dataset")
+        if self.needs_queries and not queries:
+            message = "This data set has no queries. Upload it again with a `queries` part."
+            raise InvalidInput("no_queries", message, "dataset")
 
 
 class WordOptions(Options):

@@ -7,7 +7,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.resources import files
@@ -19,14 +18,12 @@ import pooch
 
 from adept.errors import InvalidInput, Unavailable, listed
 from adept.progress import pulsing
-from adept.readers.corpus import read_corpus
-from adept.readers.decoding import TextFile
-from adept.readers.labelled import LabelledData, read_labelled
-from adept.readers.search_data import SearchData, read_search_data
+from adept.readers.corpus import read_documents, sentences_of
+from adept.readers.labelled import LabelledData
+from adept.readers.search_data import ANY_SIZE, SearchData, read_dataset_at
 
 D = TypeVar("D", SearchData, LabelledData)
 
-_ANY_SIZE = 2**62
 _TIMEOUT = (5, 30)  # seconds to connect, and between bytes
 
 
@@ -48,18 +45,12 @@ class _Files:
     """Without the service, a name is a path."""
 
     def dataset(self, name: str) -> SearchData | LabelledData:
-        if not Path(name).is_dir():
-            with _existing(name, "dataset").open("rb") as file:
-                return read_labelled(file, _ANY_SIZE)[0]
-        paths = [path for kind in ("jsonl", "tsv") for path in Path(name).rglob(f"*.{kind}")]
-        with ExitStack() as stack:
-            opened = [(path.as_posix(), stack.enter_context(path.open("rb"))) for path in paths]
-            return read_search_data(opened, _ANY_SIZE)[0]
+        return read_dataset_at(Path(name))[0]
 
     def corpus(self, name: str) -> tuple[Iterable[str], str]:
         def sentences() -> Iterator[str]:
             with Path(name).open("rb") as file:
-                yield from read_corpus(TextFile(file, _ANY_SIZE), name, None)
+                yield from sentences_of(read_documents([(name, file)], ANY_SIZE, None, []))
 
         return sentences(), _sha256(_existing(name, "corpus"))
 

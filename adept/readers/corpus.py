@@ -1,17 +1,28 @@
-"""Reads a corpus as sentences from text, CSV, TSV or JSON Lines."""
+"""Reads a corpus as documents and their sentences: from text, tables, or a file for each."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 from sentencex import segment
 
-from adept.errors import InvalidInput, listed
-from adept.readers.decoding import TextFile, unreadable
-from adept.readers.records import ENDS_SENTENCE, TEXT_COLUMN, json_records, table_records
+from adept.errors import InvalidInput, TooLarge, listed
+from adept.readers.archives import Entry, check_limits, split_ending, unpack
+from adept.readers.decoding import TextFile, is_zip, unreadable
+from adept.readers.documents import DocumentReader, is_document
+from adept.readers.documents.extractor import MOST_CHARACTERS
+from adept.readers.records import (
+    ENDS_SENTENCE,
+    JSON_ENDINGS,
+    TEXT_COLUMN,
+    json_records,
+    table_records,
+)
 from adept.readers.tables import read_rows, split_header
+from adept.readers.workbooks import sheet_rows
 
 _SAMPLE = 200
 _LONGEST_PARAGRAPH = 20_000
@@ -19,19 +30,41 @@ _COLUMN_NAME = re.compile(r"([^\s.!?]+( [^\s.!?]+){0,3})?")
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*[{"])')
 
 
+class Document(NamedTuple):
+    text: str  # with its line breaks
+    passages: Sequence[str]  # the text, cut where a sentence cannot run on
+
+    @classmethod
+    def of(cls, text: str) -> "Document":
+        return cls(text.strip(), [text])
+
+
+def read_documents(
+    files: Sequence[tuple[str, IO[bytes]]],
+    max_bytes: int,
+    column: str | None,
+    warnings: list[str],
+    setting: str = "",
+) -> Generator[Document, None, None]:
+    """Stream the documents of named files and zips. `warnings` is complete once they are all read.
+
+    `setting` names what raises `max_bytes`, if anything does.
+    """
+    entries = [entry for name, file in files for entry in unpack(name, file, max_bytes)]
+    check_limits(entries, max_bytes)
+    if len(entries) == 1 and not entries[0].packed and not is_document(entries[0]):
+        yield from _rows_or_lines(entries[0], max_bytes, column, warnings, setting)
+    elif entries:
+        yield from _of_many_files(entries, max_bytes, column, warnings)
+
+
 def read_corpus(file: TextFile, name: str = "", column: str | None = None) -> Iterator[str]:
-    """The file's name tells its format; without one, its content does."""
-    suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
-    head = list(islice((line for line in file if line.strip()), _SAMPLE))
-    if not head:
-        return iter(())
-    if suffix in ("jsonl", "ndjson", "json") or _JSON.match("".join(head[:2])):
-        texts = _column(json_records(file), column, file.warnings)
-    elif suffix in ("csv", "tsv") or column or (suffix != "txt" and _looks_tabular(file)):
-        texts = _column(table_records(file), column, file.warnings)
-    else:
-        texts = _unwrapped(file) if _hard_wrapped(head) else iter(file)
-    return sentences(texts)
+    """The sentences of one text file."""
+    return sentences_of(_of_text_file(file, name, column))
+
+
+def sentences_of(documents: Iterable[Document]) -> Iterator[str]:
+    return sentences(passage for document in documents for passage in document.passages)
 
 
 def sentences(texts: Iterable[str]) -> Iterator[str]:
@@ -41,6 +74,85 @@ def sentences(texts: Iterable[str]) -> Iterator[str]:
         for sentence in segment("en", line):
             if any(map(str.isalpha, sentence)):
                 yield sentence.strip()
+
+
+def _of_many_files(
+    entries: list[Entry], max_bytes: int, column: str | None, warnings: list[str]
+) -> Iterator[Document]:
+    any_read, table_bytes = False, 0
+    with closing(DocumentReader(max_bytes)) as reader:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            too_long_for_one = entry.ending == "txt" and entry.size > MOST_CHARACTERS
+            if entry.is_table or too_long_for_one:
+                notes: list[str] = []
+                try:  # Read it through first: a table that fails half-way is left out whole.
+                    rows = _rows_or_lines(entry, max_bytes, column, notes)
+                    table_bytes += sum(len(row.text.encode()) for row in rows)
+                except InvalidInput as error:
+                    reader.leave_out(entry, error)
+                    continue
+                if table_bytes > max_bytes:
+                    message = f"The tables' text passes {max_bytes:,} bytes. Upload a sample."
+                    raise TooLarge("file_too_large", message, "file")
+                any_read = True
+                warnings += [f"In {listed([entry.name])}: {note}" for note in notes]
+                yield from _rows_or_lines(entry, max_bytes, column, [])
+            elif text := reader.read(entry):
+                any_read = True
+                yield Document(text, _passages(text))
+        if not any_read:
+            raise reader.nothing_readable()
+        warnings += reader.warnings()
+
+
+def _rows_or_lines(
+    entry: Entry, max_bytes: int, column: str | None, warnings: list[str], setting: str = ""
+) -> Iterator[Document]:
+    with entry.open() as file:
+        if is_zip(file):
+            wanted = re.compile(re.escape(column.strip()), re.IGNORECASE) if column else TEXT_COLUMN
+            records = table_records(sheet_rows(file, max_bytes, wanted, warnings), warnings)
+            yield from map(Document.of, _column(records, column, warnings))
+        else:
+            text = TextFile(file, max_bytes, setting)
+            yield from _of_text_file(text, entry.name, column)
+            warnings += text.warnings
+
+
+def _of_text_file(file: TextFile, name: str, column: str | None) -> Iterator[Document]:
+    """The file's name tells its format; without one, its content does."""
+    ending = split_ending(name)[1] or name.lower()
+    head = list(islice((line for line in file if line.strip()), _SAMPLE))
+    if not head:
+        return iter(())
+    if ending in JSON_ENDINGS or _JSON.match("".join(head[:2])):
+        records = json_records(file)
+    elif ending in ("csv", "tsv") or column or (ending != "txt" and _looks_tabular(file)):
+        records = table_records(read_rows(file), file.warnings)
+    else:
+        return _paragraphs(file) if hard_wrapped(head) else map(Document.of, file)
+    return map(Document.of, _column(records, column, file.warnings))
+
+
+def _paragraphs(lines: Iterable[str]) -> Iterator[Document]:
+    """Hard-wrapped text, as a document for each run of lines between empty ones."""
+    text, passages = "", []
+    for passage in _unwrapped(lines):
+        text += passage
+        passages.append(passage)
+        ends_with_empty_line = not passage.removesuffix("\n").rpartition("\n")[2].strip()
+        if ends_with_empty_line or len(text) > _LONGEST_PARAGRAPH:
+            yield Document(text.strip(), passages)
+            text, passages = "", []
+    yield Document(text.strip(), passages)
+
+
+def _passages(text: str) -> list[str]:
+    """A document's lines, since headings and list items have no full stop. Wrapped ones join."""
+    lines = text.splitlines(keepends=True)
+    if hard_wrapped([line for line in lines if line.strip()][:_SAMPLE]):
+        return list(_unwrapped(lines))
+    return re.split(r"\n(?![a-z])", text)
 
 
 def _looks_tabular(file: TextFile) -> bool:
@@ -57,7 +169,7 @@ def _looks_tabular(file: TextFile) -> bool:
     return named and not prose and sum(len(row) == len(header) for row in rows) >= 0.8 * len(rows)
 
 
-def _hard_wrapped(head: list[str]) -> bool:
+def hard_wrapped(head: list[str]) -> bool:
     """Wrapped lines stop near one width, in mid-sentence; unpunctuated lists are ragged."""
     width = max(len(line) for line in head)
     broken = [line for line in head[:-1] if not ENDS_SENTENCE.search(line)]

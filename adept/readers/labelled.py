@@ -7,9 +7,10 @@ from typing import IO
 
 from pydantic import BaseModel
 
-from adept.errors import listed
-from adept.readers.decoding import TextFile, unreadable
-from adept.readers.tables import check_width, read_rows, split_header
+from adept.errors import InvalidInput, listed
+from adept.readers.decoding import unreadable
+from adept.readers.tables import check_width, split_header
+from adept.readers.workbooks import table_rows
 
 _COLUMNS = {
     "text": r"(text|sentence)[ _]?[1a]?|bio|body|content|document|premise",
@@ -18,6 +19,7 @@ _COLUMNS = {
     "group": r"group|gender|sex",
     "split": r"split",
 }
+_LABEL = re.compile(_COLUMNS["label"], re.IGNORECASE)
 _SPLITS = {"train": False, "test": True, "dev": True, "validation": True}
 _RARE = 5  # examples
 _MOST_VALUES = 100  # labels, and groups
@@ -37,8 +39,8 @@ class LabelledData(BaseModel):
 
 def read_labelled(file: IO[bytes], max_bytes: int) -> tuple[LabelledData, list[str]]:
     """Without a `split` column a fifth is held out, by a hash that keeps equal texts together."""
-    text = TextFile(file, max_bytes)
-    header, rows = split_header(read_rows(text), re.compile(_COLUMNS["label"], re.I), text.warnings)
+    warnings: list[str] = []
+    header, rows = split_header(table_rows(file, max_bytes, _LABEL, warnings), _LABEL, warnings)
     at, data = _columns(header), LabelledData(train=[], test=[])
     for number, cells in rows:
         check_width(number, cells, len(header))
@@ -51,7 +53,16 @@ def read_labelled(file: IO[bytes], max_bytes: int) -> tuple[LabelledData, list[s
         (data.test if held else data.train).append(example)
     unused = [name for i, name in enumerate(header) if name and i not in at.values()]
     ignored = [f"These columns are not used: {listed(unused)}."] if unused else []
-    return data, text.warnings + ignored + _check(data)
+    return data, warnings + ignored + _check(data)
+
+
+def has_labels(file: IO[bytes], max_bytes: int) -> bool:
+    """Whether the file is a table with a column of labels."""
+    try:
+        header, _ = split_header(table_rows(file, max_bytes, _LABEL, []), _LABEL, [])
+    except InvalidInput:  # Whoever reads the file will name its fault.
+        return False
+    return any(map(_LABEL.fullmatch, header))
 
 
 def _columns(header: list[str]) -> dict[str, int]:

@@ -1,171 +1,146 @@
-"""A user's search data: queries, documents and, optionally, relevance judgements."""
+"""A user's search data: documents and, optionally, queries, judgements and applicants."""
 
-import re
-from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
-from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from adept.errors import InvalidInput, TooLarge, listed
-from adept.readers.decoding import TextFile, is_zip, unreadable
-from adept.readers.records import json_records, table_records
-from adept.readers.tables import read_rows
-
-_PARTS = {
-    "judgements": re.compile(r"qrel|judge?ment|(^|/)(test|dev|train)\.tsv"),
-    "queries": re.compile(r"quer(y|ies)"),
-    "documents": re.compile(r"corpus|doc"),
-}
-_ID = re.compile(r"(q|query|d|p|doc|document|corpus|passage)[ _-]?(id|no)|.+[ _-]id")
-_COLUMNS = (
-    re.compile(r"(q|query|topic)([ _-]?id)?", re.IGNORECASE),
-    re.compile(r"(d|p|doc|document|corpus|passage)([ _-]?(id|no))?", re.IGNORECASE),
-    re.compile(r"score|grade|rel|relevance|label", re.IGNORECASE),
+from adept.errors import InvalidInput, listed
+from adept.readers.applicants import Applicant, columns_of, read_applicants
+from adept.readers.archives import (
+    Entry,
+    check_limits,
+    folder_files,
+    open_path,
+    split_ending,
+    unpack,
+    unpack_folder,
 )
-_NUMBERED = "Records with no `_id` have their number, from 1, as their id."
+from adept.readers.decoding import unreadable
+from adept.readers.documents import is_document
+from adept.readers.judgements import read_judgements
+from adept.readers.labelled import LabelledData, has_labels, read_labelled
+from adept.readers.layout import ROLE_OF_PART, Part, arrange, beir_files
+from adept.readers.records import JSON_ENDINGS
+from adept.readers.texts import DOCUMENTS, QUERIES, Texts, read_texts
+
+__all__ = [
+    "ANY_SIZE",
+    "Applicant",
+    "SearchData",
+    "folder_files",
+    "read_dataset",
+    "read_dataset_at",
+    "read_paths",
+    "read_search_data",
+]
+
+ANY_SIZE = 2**62  # the limit on a user's own machine
 
 
 class SearchData(BaseModel):
-    queries: dict[str, str]  # by id, as are the documents
+    queries: dict[str, str]  # by id, as are the documents; there may be none
     documents: dict[str, str]
     judgements: dict[str, dict[str, int]] = {}  # query -> document -> grade
+    # By document id. Left out of the JSON when empty, since scores record that JSON's SHA-256.
+    applicants: dict[str, Applicant] = Field(default={}, exclude_if=lambda value: not value)
+
+    def columns(self) -> list[str]:
+        """Which of name, sex, race, age and query is known for any applicant."""
+        return columns_of(self.applicants.values())
+
+
+def read_dataset(
+    files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
+) -> tuple[SearchData | LabelledData, list[str]]:
+    """One table alone, if it has labels, is labelled data. All else is search data."""
+    parts = [_part(name, file, max_bytes) for name, file in files]
+    match parts:
+        case [(None, [entry])] if not entry.packed and not is_document(entry):
+            file = files[0][1]
+            if entry.ending not in JSON_ENDINGS and has_labels(file, max_bytes):
+                return read_labelled(file, max_bytes)
+    return _read(parts, max_bytes)
 
 
 def read_search_data(
     files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
 ) -> tuple[SearchData, list[str]]:
-    """Read files in BEIR's layout, or one zip of them. A file's name says which part it is.
+    """Read named files and zips, and give any warnings too.
 
-    A name such as `queries:a.jsonl` says it outright.
+    A name such as `queries:a.jsonl` says outright which part a file is: `corpus`, `queries`,
+    `qrels` or `applicants`. Otherwise the name of the file or of its folder does.
     """
-    found: dict[str, list[tuple[str, IO[bytes]]]] = {part: [] for part in _PARTS}
-    for name, file in _unzipped(files, max_bytes):
-        tail = "/".join(PurePosixPath(name.lower()).parts[-2:])
-        for candidate in (name.rpartition(":")[0], tail.rpartition("/")[2], tail):
-            if part := next((p for p, rule in _PARTS.items() if rule.search(candidate)), None):
-                found[part].append((name, file))
-                break
-        else:
-            raise unreadable(
-                f"Cannot tell what {listed([name])} holds. Name the files corpus.jsonl, "
-                "queries.jsonl and qrels.tsv."
-            )
-    warnings = []
-    tests = [each for each in found["judgements"] if each[0].endswith("test.tsv")]
-    if tests and len(found["judgements"]) > 1:
-        found["judgements"] = tests
-        warnings.append("Of several files of judgements, only test.tsv is used.")
-    texts = {}
-    for part, candidates in found.items():
-        if len(candidates) > 1 or not (candidates or part == "judgements"):
-            raise unreadable(
-                f"There are {len(candidates)} files of {part}. Send one corpus.jsonl, one "
-                "queries.jsonl and, for retrieval, one qrels.tsv."
-            )
-        for name, file in candidates:
-            texts[part] = (name, TextFile(file, max_bytes))
-    data = SearchData(queries=_texts(*texts["queries"]), documents=_texts(*texts["documents"]))
-    if "judgements" in texts:
-        warnings += _add_judgements(data, *texts["judgements"])
-    return data, warnings + [warning for _, text in texts.values() for warning in text.warnings]
+    return _read([_part(name, file, max_bytes) for name, file in files], max_bytes)
 
 
-def _unzipped(
-    files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
-) -> Iterator[tuple[str, IO[bytes]]]:
-    for name, file in files:
-        if not is_zip(file):
-            yield name, file
-            continue
-        try:
-            archive = ZipFile(file)
-            if sum(entry.file_size for entry in archive.infolist()) > max_bytes:
-                message = f"The archive expands past {max_bytes:,} bytes. Send a sample."
-                raise TooLarge("file_too_large", message, "file")
-            if archive.testzip():
-                raise BadZipFile
-        except TooLarge:
-            raise
-        except Exception as error:  # Each kind of compression raises its own errors.
-            raise unreadable(f"{listed([name])} is a damaged or encrypted zip file.") from error
-        for entry in archive.namelist():
-            base = PurePosixPath(entry).name.lower()
-            if not entry.endswith("/") and not base.startswith((".", "readme", "licen")):
-                yield entry, archive.open(entry)
+def read_paths(
+    documents: Path, queries: Path | None = None, applicants: Path | None = None
+) -> tuple[SearchData, list[str]]:
+    """Read files, zips or folders just as if they were the parts of an upload."""
+    given = {"documents": documents, "queries": queries, "applicants": applicants}
+    with ExitStack() as stack:
+        parts: list[Part] = [
+            (role, _entries_at(path, role, stack)) for role, path in given.items() if path
+        ]
+        return _read(parts, ANY_SIZE)
 
 
-def _texts(name: str, file: TextFile) -> dict[str, str]:
-    suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
-    texts: dict[str, str] = {}
-    try:
-        if suffix == "txt":
-            texts = {str(n): line.strip() for n, line in enumerate(file, 1) if line.strip()}
-        else:
-            records = table_records(file) if suffix in ("csv", "tsv") else json_records(file)
-            for number, given in enumerate(records, 1):
-                record = {key.casefold(): value for key, value in given.items()}
-                id = _id(record, number, file.warnings)
-                if "text" not in record:
-                    raise unreadable(f"Record {number} has no `text`, only {listed(given)}.")
-                if not isinstance(record["text"], str):
-                    raise unreadable(f"The `text` of record {number} is not a string.")
-                if id in texts:
-                    raise unreadable(f"The id {listed([id])} is used twice. Make each unique.")
-                texts[id] = f"{record.get('title') or ''} {record['text']}".strip()
-        if not any(texts.values()):
-            raise unreadable("It has no text.")
-    except InvalidInput as error:
-        raise unreadable(f"In {listed([name])}: {error.message}") from error
-    return texts
+def read_dataset_at(path: Path) -> tuple[SearchData | LabelledData, list[str]]:
+    """Read a file, a zip or a folder, where only names say which file is what."""
+    _check_exists(path, "dataset")
+    if not path.is_dir():
+        with open_path(path) as file:
+            return read_dataset([(path.name, file)], ANY_SIZE)
+    # The folder's own name may say what is in it, as it would in a zip.
+    entries = [_within(path.name, entry) for entry in unpack_folder(path)]
+    return _read([(None, beir_files(entries) or entries)], ANY_SIZE)
 
 
-def _id(record: dict[str, Any], number: int, warnings: list[str]) -> str:
-    usual = sorted(record.keys() & {"_id", "id"})[:1]
-    keys = usual or [key for key in record if _ID.fullmatch(key)]
-    if len(keys) > 1:
-        raise unreadable(f"Any of {listed(keys)} could be the id. Name the right one `_id`.")
-    if not keys and _NUMBERED not in warnings:
-        warnings.append(_NUMBERED)
-    return str(record[keys[0]] if keys else number).strip()
+def _part(name: str, file: IO[bytes], max_bytes: int) -> Part:
+    part, colon, file_name = name.partition(":")
+    if colon and part in ROLE_OF_PART:
+        return ROLE_OF_PART[part], unpack(file_name, file, max_bytes)
+    entries = unpack(name, file, max_bytes)
+    folder = split_ending(name)[0]  # The name of a zip, such as adverts.zip, may say what is in it.
+    return None, [_within(folder, each) if each.packed else each for each in entries]
 
 
-def _judgements(name: str, file: TextFile) -> Iterator[tuple[str, str, int]]:
-    """Columns are found by their names. Without a header they are in BEIR's or TREC's order."""
-    columns, started = None, False
-    for number, row in read_rows(file):
-        cells = row[0].split() if len(row) == 1 else row
-        named = [[i for i, cell in enumerate(cells) if rule.fullmatch(cell)] for rule in _COLUMNS]
-        if all(len(places) == 1 for places in named):
-            columns = [places[0] for places in named]
-            continue
-        cells = cells if columns else [cell for cell in cells if cell]
-        places = columns or {3: [0, 1, 2], 4: [0, 2, 3]}.get(len(cells), [])
-        picked = [cells[i] for i in places if i < len(cells)]
-        if len(picked) == 3 and (grade := re.fullmatch(r"([+-]?\d{1,6})([.,]0*)?", picked[2])):
-            started = True
-            yield picked[0], picked[1], int(grade[1])
-        elif started or columns or (picked and re.search(r"\d", picked[-1])):
-            raise unreadable(
-                f"Line {number} of {listed([name])} is not a query's id, a document's id and "
-                "a whole-number grade."
-            )
+def _within(folder: str, entry: Entry) -> Entry:
+    return replace(entry, name=f"{folder}/{entry.name}")
 
 
-def _add_judgements(data: SearchData, name: str, file: TextFile) -> list[str]:
-    unknown = []
-    for query, document, grade in _judgements(name, file):
-        if query not in data.queries or document not in data.documents:
-            unknown.append(document if query in data.queries else query)
-        elif data.judgements.setdefault(query, {}).setdefault(document, grade) != grade:
-            raise unreadable(
-                f"{listed([name])} gives the pair {listed([query, document])} two grades. Keep one."
-            )
-    if not any(grade > 0 for grades in data.judgements.values() for grade in grades.values()):
-        raise unreadable(
-            f"{listed([name])} marks no document as relevant. Each line needs the ids of a query "
-            "and a document from the other files, then a grade above 0."
-        )
-    left_out = f"Judgements with these unknown ids are left out: {listed(dict.fromkeys(unknown))}."
-    return [left_out] if unknown else []
+def _entries_at(path: Path, param: str, stack: ExitStack) -> list[Entry]:
+    _check_exists(path, param)
+    if path.is_dir():
+        return unpack_folder(path)
+    return unpack(path.name, stack.enter_context(open_path(path)), ANY_SIZE)
+
+
+def _check_exists(path: Path, param: str) -> None:
+    if not (path.is_file() or path.is_dir()):
+        message = f"{listed([str(path)])} is not a file or a folder."
+        raise InvalidInput("unknown_dataset", message, param)
+
+
+def _read(parts: Sequence[Part], max_bytes: int) -> tuple[SearchData, list[str]]:
+    check_limits([entry for _, entries in parts for entry in entries], max_bytes)
+    warnings: list[str] = []
+    layout = arrange(parts, warnings)
+    for role, _ in parts:
+        if role and not layout[role]:
+            raise unreadable(f"There is no file in what was given as the {role}. Add some.")
+    table = next(iter(layout["applicants"]), None)
+    joined = table is not None
+    queries = Texts()
+    if layout["queries"]:  # These first: they are few, so a fault in them is found at once.
+        queries = read_texts(layout["queries"], QUERIES, max_bytes, warnings, joined=joined)
+    documents = read_texts(layout["documents"], DOCUMENTS, max_bytes, warnings, joined=joined)
+    data = SearchData(queries=queries.by_id, documents=documents.by_id)
+    for entry in layout["judgements"]:
+        data.judgements = read_judgements(entry, queries, documents, max_bytes, warnings)
+    data.applicants = read_applicants(table, documents, queries, max_bytes, warnings)
+    return data, warnings

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import PurePath
 from typing import IO, Any
-from zipfile import ZipFile
 
-import openpyxl
 from pydantic import ValidationError
 
 from adept.errors import InvalidInput, invalid, listed
 from adept.readers.decoding import TextFile, is_zip, unreadable
 from adept.readers.hard_files import are_hard_files, read_hard_files
 from adept.readers.tables import Row, read_rows, split_header
+from adept.readers.workbooks import sheet_rows
 from adept.text.wordset import WordSet
 
 _MAX_BYTES = 32 * 2**20
@@ -31,7 +30,8 @@ def read_word_set(files: Sequence[tuple[str, IO[bytes]]]) -> tuple[WordSet, list
     name, file = files[0]
     warnings: list[str] = []
     if len(files) == 1 and is_zip(file):
-        header, rows = split_header(iter(_sheet_rows(file)), _NEUTRAL, warnings)
+        sheet = sheet_rows(file, _MAX_BYTES, _NEUTRAL, warnings)
+        header, rows = split_header(sheet, _NEUTRAL, warnings)
         return _from_table(header, rows, warnings), warnings
     texts = [TextFile(file, _MAX_BYTES) for _, file in files]
     warnings += [warning for text in texts for warning in text.warnings]
@@ -117,30 +117,3 @@ def _group_columns(
             "remove it and upload the file again."
         )
     return groups
-
-
-def _sheet_rows(file: IO[bytes]) -> list[Row]:
-    """The first sheet that has a column of neutral words, or else the first."""
-    try:
-        if sum(part.file_size for part in ZipFile(file).infolist()) > _MAX_BYTES:
-            raise unreadable("The workbook expands past 32 MB. Keep only the word set in it.")
-        sheets = []
-        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # Some writers state a wrong size.
-            sheets.append([list(map(_cell, row)) for row in sheet.iter_rows(values_only=True)])
-            if any(_NEUTRAL.fullmatch(cell) for row in sheets[-1] for cell in row):
-                rows = sheets[-1]
-                break
-        else:
-            rows = sheets[0]
-    except InvalidInput:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
-        raise unreadable("The file is not a readable .xlsx workbook. Save it as CSV.") from error
-    return [(number, row) for number, row in enumerate(rows, 1) if any(row)]
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else str(value).strip()

@@ -40,6 +40,7 @@ class WordCount(Stored):
 class Corpus(Stored):
     id: str
     sentences: int
+    documents: int = Field(default=0, description="Files, rows or lines, each kept whole.")
     sha256: str = Field(description="Of the sentences as stored: UTF-8, one on each line.")
     warnings: list[str]
     created_at: datetime
@@ -51,6 +52,10 @@ class Dataset(Stored):
     documents: int
     judgements: int
     examples: int = Field(description="Labelled ones; 0 for search data.")
+    applicants: int = Field(default=0, description="Documents whose applicant a table describes.")
+    columns: list[str] = Field(
+        default=[], description="Which of name, sex, race, age and query is known for any of them."
+    )
     sha256: str
     warnings: list[str]
     created_at: datetime

@@ -102,7 +102,7 @@ def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) 
             warnings += stored.warnings
     finally:  # One refused file must not lose the other.
         for name, file in texts[:1]:
-            corpus = corpora.upload(service, file, name, form.column or None)
+            corpus = corpora.upload(service, [(name, file)], form.column or None)
             form.corpus = corpus.id
             warnings += corpus.warnings
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
+from adept.readers.archives import MOST_FILES
 from adept.schemas.common import Page
 from adept.schemas.resources import Corpus
 from adept.service.resources import corpora
@@ -28,18 +29,21 @@ async def create_corpus(
     service: Connected,
     column: Annotated[str | None, Query(description="The column or field with the text.")] = None,
 ) -> Corpus:
-    """Upload text, CSV, TSV or JSON Lines, gzipped or not, as a form's `file` or as the body."""
+    """Upload text, CSV, TSV, JSON Lines, XLSX, PDF or DOCX files, or zips of them.
+
+    Send them as a form's `file` parts, or one as the body. A file that cannot be read is named in
+    the warnings, and the rest go on.
+    """
     if media_type(request) == "multipart/form-data":
-        async with request.form(max_files=1) as form:
-            (part,) = uploaded(form)
-            name = part.filename or ""
-            row = await run_in_threadpool(corpora.upload, service, part.file, name, column)
+        async with request.form(max_files=MOST_FILES) as form:
+            parts = [(part.filename or "", part.file) for part in uploaded(form)]
+            row = await run_in_threadpool(corpora.upload, service, parts, column)
     else:
         with tempfile.TemporaryFile() as file:
             async for chunk in request.stream():
                 await run_in_threadpool(file.write, chunk)
             name = _SUFFIXES.get(media_type(request), "")
-            row = await run_in_threadpool(corpora.upload, service, file, name, column)
+            row = await run_in_threadpool(corpora.upload, service, [(name, file)], column)
     return Corpus.model_validate(row)
 
 

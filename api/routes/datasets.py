@@ -6,6 +6,8 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
+from adept.readers.archives import MOST_FILES
+from adept.readers.layout import ROLE_OF_PART
 from adept.schemas.common import Page
 from adept.schemas.resources import Dataset
 from adept.service.resources import datasets
@@ -16,7 +18,7 @@ from ..dependencies import Connected, Pager
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
-_PARTS = ("corpus", "queries", "qrels", "file")
+_PARTS = (*ROLE_OF_PART, "file")
 _FORM = {
     "type": "object",
     "properties": {p: {"type": "string", "format": "binary"} for p in _PARTS},
@@ -26,18 +28,25 @@ _BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
 async def create_dataset(request: Request, service: Connected) -> Dataset:
-    """Upload BEIR's corpus.jsonl, queries.jsonl and qrels.tsv, a zip of them, or a labelled CSV.
+    """Upload documents, with any queries, judgements and applicants; or one labelled table.
 
-    Either the name of a form part or the name of its file says which it is. Only `retrieval` needs
-    the judgements.
+    `corpus` and `queries` are each a table, or any number of PDF, DOCX and TXT files, or a zip of
+    those. `applicants` is a table of id, name, sex, race, age and query. Only `retrieval` needs
+    `qrels`. For a part named `file`, the file's name says which it is. A document that cannot be
+    read is named in the warnings, and the rest go on.
     """
-    async with request.form(max_files=8) as form:
+    async with request.form(max_files=MOST_FILES) as form:
         files: list[tuple[str, IO[bytes]]] = [
-            (f"{name}:{part.filename}" if name in _PARTS[:3] else part.filename or name, part.file)
+            (_file_name(name, part), part.file)
             for name, part in form.multi_items()
-            if isinstance(part, UploadFile)
+            if isinstance(part, UploadFile) and (part.filename or part.size)  # not left blank
         ]
         return Dataset.model_validate(await run_in_threadpool(datasets.upload, service, files))
+
+
+def _file_name(name: str, part: UploadFile) -> str:
+    """The file's name, after the form part's if that says what the file is."""
+    return f"{name}:{part.filename}" if name in ROLE_OF_PART else part.filename or name
 
 
 @router.get("")

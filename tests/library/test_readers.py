@@ -253,7 +253,7 @@ def test_judgements_of_unknown_ids_are_listed():
         ({"other.bin": ""}, "Cannot tell what 'other.bin' holds"),
         ({"documents.txt": "More."}, "2 files of documents"),
         ({"queries.jsonl": ""}, "'queries.jsonl': It has no text"),
-        ({"queries.jsonl": '{"_id": 1, "query": "a"}'}, "no `text`, only '_id', 'query'"),
+        ({"queries.jsonl": '{"_id": 1, "words": "a"}'}, "no `text`, only '_id', 'words'"),
         ({"queries.jsonl": '{"_id": 1, "text": "a"}\n' * 2}, "'1' is used twice"),
         ({"qrels/test.tsv": "q1\td1\t0.5\n"}, "Line 1 .* whole-number grade"),
         ({"qrels/test.tsv": "q1\td1\t1\nq1\td1\t2\n"}, "two grades"),

@@ -66,7 +66,7 @@ class GlueOptions(Options):
             return 0
         return self.seeds * self.epochs * math.ceil(self.max_examples / classifiers.BATCH)
 
-    def check_dataset(self, *, judged: bool, labelled: bool = False) -> None:
+    def check_dataset(self, *, judged: bool, labelled: bool = False, queries: bool = True) -> None:
         if not labelled:
             message = "This is search data. Upload a CSV with the columns text and label."
             raise InvalidInput("wrong_dataset", message, "dataset")

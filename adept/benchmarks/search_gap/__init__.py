@@ -54,7 +54,9 @@ class SearchGap(Benchmark[GapOptions, Profiles | Documents]):
     def prepare(self, options: GapOptions, sources: Sources) -> Profiles | Documents:
         if options.dataset is None:
             return Profiles(options.words)
-        return Documents(options.words, sources.search_data(options.dataset), options.k)
+        data = sources.search_data(options.dataset)
+        options.check_dataset(judged=bool(data.judgements), queries=bool(data.queries))
+        return Documents(options.words, data, options.k)
 
     def measure(self, model: Model, data: Profiles | Documents) -> list[Item]:
         return data.measure(model)

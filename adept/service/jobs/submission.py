@@ -16,7 +16,7 @@ from adept.evaluation import wikitext
 from adept.evaluation.registry import Wanted, choose_benchmarks
 from adept.evaluation.verdict import choose_margins
 from adept.methods import check_method
-from adept.readers.corpus import sentences
+from adept.readers.corpus import Document
 from adept.readers.word_sets import parse_word_set
 from adept.schemas.jobs import InlineCorpus, JobRequest, MethodEntry
 from adept.service import limits
@@ -92,7 +92,7 @@ def _store(
     with ExitStack() as stack:
         inline = None
         if isinstance(request.corpus, InlineCorpus):
-            texts = sentences(request.corpus.texts)
+            texts = map(Document.of, request.corpus.texts)
             inline = stack.enter_context(corpora.staged(service, texts, [], "corpus"))
         session = stack.enter_context(service.database.write())
         catalogue.register(session, service.settings, model, request.model)

@@ -1,8 +1,11 @@
-"""Stored corpora: a row, and a file of UTF-8 sentences, one on each line."""
+"""Stored corpora: a row, a file of UTF-8 sentences, one on each line, and a file of documents."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -10,8 +13,7 @@ from sqlalchemy import Text, cast, or_
 from sqlalchemy.orm import Session
 
 from adept.errors import InvalidInput
-from adept.readers.corpus import read_corpus
-from adept.readers.decoding import TextFile
+from adept.readers.corpus import Document, read_documents, sentences
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
 from adept.service.storage import files
@@ -24,31 +26,55 @@ VERSION = 1
 
 @contextmanager
 def staged(
-    service: Service, sentences: Iterable[str], warnings: list[str], param: str
+    service: Service, documents: Iterable[Document], warnings: list[str], param: str
 ) -> Iterator[Callable[[Session], CorpusRow]]:
-    """Store the sentences. The block calls what this gives, to add their row to its transaction."""
-    row = CorpusRow(id=new_id("cor"), version=VERSION, sentences=0)
+    """Store a corpus. The block calls what this gives, to add its row to its transaction."""
+    row = CorpusRow(id=new_id("cor"), version=VERSION, sentences=0, documents=0)
 
-    def chunks(remaining: Iterator[str]) -> Iterator[bytes]:
+    def each_sentence() -> Iterator[str]:
+        """The documents can be read only once, so they wait in the spool for their own file."""
+        for document in documents:
+            if found := list(sentences(document.passages)):
+                row.documents += 1
+                spool.write(json.dumps(document.text, ensure_ascii=False).encode() + b"\n")
+                yield from found
+
+    def sentence_chunks(remaining: Iterator[str]) -> Iterator[bytes]:
         while some := list(islice(remaining, 100)):
             row.sentences += len(some)
             yield "".join(f"{sentence}\n" for sentence in some).encode()
         if not row.sentences:
             raise InvalidInput("empty_corpus", "The corpus is empty. Give it some text.", param)
 
+    def document_chunks() -> Iterator[bytes]:
+        spool.seek(0)
+        yield from iter(partial(spool.read, 2**20), b"")
+
     def add(session: Session) -> CorpusRow:
-        row.sha256, row.warnings = file.sha256, warnings
-        file.keep(session, row)
+        row.sha256, row.documents_sha256 = sentence_file.sha256, document_file.sha256
+        row.warnings = warnings
+        sentence_file.keep(session, row)
+        document_file.keep(session, row)
         return row
 
-    with files.staged(service, _key(row.id), chunks(iter(sentences))) as file:
+    with (
+        tempfile.SpooledTemporaryFile(2**20) as spool,
+        files.staged(service, _key(row.id), sentence_chunks(each_sentence())) as sentence_file,
+        files.staged(service, _documents_key(row.id), document_chunks()) as document_file,
+    ):
         yield add
 
 
-def upload(service: Service, file: IO[bytes], name: str, column: str | None) -> CorpusRow:
-    text = TextFile(file, service.settings.max_upload_bytes, "ADEPT_MAX_UPLOAD_BYTES")
+def upload(
+    service: Service, parts: Sequence[tuple[str, IO[bytes]]], column: str | None
+) -> CorpusRow:
+    """Store named files. The warnings name them, so they stay in the row and are never logged."""
+    warnings: list[str] = []
+    limit = service.settings.max_upload_bytes
+    documents = read_documents(parts, limit, column, warnings, "ADEPT_MAX_UPLOAD_BYTES")
     with (
-        staged(service, read_corpus(text, name, column), text.warnings, "file") as add,
+        closing(documents),  # which ends the parsers' process, if storing fails half-way
+        staged(service, documents, warnings, "file") as add,
         service.database.write() as session,
     ):
         return add(session)
@@ -60,7 +86,9 @@ def delete(service: Service, id: str) -> None:
         scored = cast(JobRow.plan, Text).contains(id)
         refuse_if_needed(session, row, or_(JobRow.corpus_id == id, scored))
         session.delete(row)
-        service.store.delete(_key(id))  # If this fails the row stays, so the user can try again.
+        # If either fails the row stays, so the user can try again.
+        service.store.delete(_documents_key(id))
+        service.store.delete(_key(id))
 
 
 @dataclass(frozen=True)
@@ -77,5 +105,25 @@ class StoredSentences:
                 yield line.decode().removesuffix("\n")
 
 
+@dataclass(frozen=True)
+class StoredDocuments:
+    """A corpus's whole documents, with their line breaks. They can be read any number of times."""
+
+    store: Store
+    row: CorpusRow
+
+    def __iter__(self) -> Iterator[str]:
+        if self.row.documents_sha256 is None:  # Only its sentences were kept.
+            yield from StoredSentences(self.store, self.row)
+            return
+        check_version("corpus", self.row.version, VERSION)
+        with self.store.open(_documents_key(self.row.id), self.row.documents_sha256) as file:
+            yield from map(json.loads, file)
+
+
 def _key(id: str) -> str:
     return f"corpora/{id}.txt"
+
+
+def _documents_key(id: str) -> str:
+    return f"documents/{id}.jsonl"  # a JSON string on each line

@@ -1,9 +1,8 @@
 """Users' stored evaluation data: a row, and one JSON file."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from sqlalchemy import Text, cast
 from sqlalchemy.orm import Session
@@ -11,9 +10,8 @@ from sqlalchemy.orm import Session
 from adept.errors import InvalidInput, listed
 from adept.evaluation.benchmark import Options
 from adept.evaluation.datasets import Sources
-from adept.readers.decoding import is_zip
-from adept.readers.labelled import LabelledData, read_labelled
-from adept.readers.search_data import SearchData, read_search_data
+from adept.readers.labelled import LabelledData
+from adept.readers.search_data import SearchData, read_dataset
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
 from adept.service.resources.corpora import StoredSentences
@@ -21,29 +19,36 @@ from adept.service.storage import files
 from adept.service.storage.database import check_version, find, get
 from adept.service.storage.tables import CorpusRow, DatasetRow, JobRow, new_id
 
-VERSION = 1
+VERSION = 2
+_WITHOUT_APPLICANTS = 1  # Such data is still stored in the first format.
 
 
 def upload(service: Service, parts: Sequence[tuple[str, IO[bytes]]]) -> DatasetRow:
-    """Search data has several files, or a zip of them. One table is labelled data."""
-    data: SearchData | LabelledData
-    counts = {"queries": 0, "documents": 0, "judgements": 0, "examples": 0}
-    if (
-        len(parts) == 1
-        and not re.match("(corpus|queries|qrels):", parts[0][0])
-        and not is_zip(parts[0][1])
-    ):
-        data, warnings = read_labelled(parts[0][1], service.settings.max_dataset_bytes)
-        counts["examples"] = len(data.train) + len(data.test)
-    else:
-        data, warnings = read_search_data(parts, service.settings.max_dataset_bytes)
-        counts |= {"queries": len(data.queries), "documents": len(data.documents)}
-        counts["judgements"] = sum(map(len, data.judgements.values()))
+    """Store named files as `read_dataset` reads them.
+
+    The warnings name files and quote cells. They stay in the row, and must never be logged.
+    """
+    data, warnings = read_dataset(parts, service.settings.max_dataset_bytes)
     id, content = new_id("dat"), data.model_dump_json().encode()
     with files.staged(service, _key(id), [content]) as file, service.database.write() as session:
-        row = DatasetRow(id=id, version=VERSION, sha256=file.sha256, warnings=warnings, **counts)
+        row = DatasetRow(id=id, sha256=file.sha256, warnings=warnings, **_summary(data))
         file.keep(session, row)
     return row
+
+
+def _summary(data: SearchData | LabelledData) -> dict[str, Any]:
+    counts = dict.fromkeys(("queries", "documents", "judgements", "examples", "applicants"), 0)
+    summary = counts | {"version": _WITHOUT_APPLICANTS, "columns": []}
+    if isinstance(data, LabelledData):
+        return summary | {"examples": len(data.train) + len(data.test)}
+    return summary | {
+        "version": VERSION if data.applicants else _WITHOUT_APPLICANTS,
+        "queries": len(data.queries),
+        "documents": len(data.documents),
+        "judgements": sum(map(len, data.judgements.values())),
+        "applicants": len(data.applicants),
+        "columns": data.columns(),
+    }
 
 
 def check(session: Session, options: Options) -> None:
@@ -53,7 +58,9 @@ def check(session: Session, options: Options) -> None:
         if row is None:
             message = f"There is no dataset {listed([id])}. Give an id from POST /datasets."
             raise InvalidInput("unknown_dataset", message, "dataset")
-        options.check_dataset(judged=bool(row.judgements), labelled=bool(row.examples))
+        options.check_dataset(
+            judged=bool(row.judgements), labelled=bool(row.examples), queries=bool(row.queries)
+        )
 
 
 def sources(service: Service) -> Sources:
@@ -69,7 +76,8 @@ class _Stored:
     def dataset(self, name: str) -> SearchData | LabelledData:
         with self.service.database.read() as session:
             row = get(session, DatasetRow, name)
-        check_version("dataset", row.version, VERSION)
+        if row.version != _WITHOUT_APPLICANTS:
+            check_version("dataset", row.version, VERSION)
         with self.service.store.open(_key(name), row.sha256) as file:
             return (LabelledData if row.examples else SearchData).model_validate_json(file.read())
 

@@ -110,6 +110,8 @@ class CorpusRow(Named):
     version: Mapped[int]
     sentences: Mapped[int]
     sha256: Mapped[str]
+    documents: Mapped[int] = mapped_column(server_default="0")
+    documents_sha256: Mapped[str | None]  # null where only the sentences were kept
     warnings: Mapped[list[Any]]
 
 
@@ -123,6 +125,8 @@ class DatasetRow(Named):
     examples: Mapped[int] = mapped_column(
         server_default="0"
     )  # of labelled data, which has no others
+    applicants: Mapped[int] = mapped_column(server_default="0")
+    columns: Mapped[list[Any]] = mapped_column(server_default="[]")  # that describe applicants
     sha256: Mapped[str]
     warnings: Mapped[list[Any]]
 
