@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adept.auditing import audit
     from adept.client import Client
     from adept.encoders.encoder import Encoder
     from adept.encoders.static.vectors import Vectors
@@ -15,7 +16,17 @@ if TYPE_CHECKING:
     from adept.pipeline import debias, evaluate
     from adept.text.wordset import WordSet
 
-__all__ = ["AdeptError", "Client", "Encoder", "Vectors", "WordSet", "debias", "evaluate", "load"]
+__all__ = [
+    "AdeptError",
+    "Client",
+    "Encoder",
+    "Vectors",
+    "WordSet",
+    "audit",
+    "debias",
+    "evaluate",
+    "load",
+]
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
@@ -24,6 +35,7 @@ _HOMES = {
     "Encoder": "encoders.encoder",
     "Vectors": "encoders.static.vectors",
     "WordSet": "text.wordset",
+    "audit": "auditing",
     "debias": "pipeline",
     "evaluate": "pipeline",
     "load": "exports.reading",

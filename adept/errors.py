@@ -2,7 +2,9 @@
 
 import errno
 import traceback
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -95,3 +97,12 @@ def invalid(findings: Sequence[Mapping[str, Any]], *within: str | int) -> Invali
 def describe(error: BaseException) -> str:
     """An exception's type and stack, without its message, which may quote the input."""
     return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"
+
+
+@contextmanager
+def using_file(path: Path, verb: str) -> Iterator[None]:
+    """`verb` is what the block does with the file, such as "read"."""
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput("file_error", f"Cannot {verb} {path}: {error.strerror}.") from error

@@ -138,8 +138,8 @@ def evaluate(
         progress: Called as `progress(stage, done, total)` for each batch. Raise from it to stop.
 
     Returns:
-        An object with `scores`, `skipped` (each benchmark that could not run, with the reason) and
-        `verdict` (None for a base model).
+        An object with `scores`, `skipped` (each benchmark that could not run, with the reason),
+        `warnings`, `audits` and `verdict` (None for a base model).
 
     Raises:
         AdeptError: For an unknown benchmark, option or margin, or an adapter of another model.
@@ -158,6 +158,8 @@ def evaluate(
     result = Evaluation(scores=[], skipped=[], verdict=None)
     for run in run_benchmarks(model, choices, sources, exposure):
         result.scores += run.scores
+        result.warnings += [each for each in run.warnings if each not in result.warnings]
+        result.audits += [run.audit] if run.audit else []
         if run.skipped:
             skipped = Skipped(benchmark=run.benchmark, options=run.options, reason=run.skipped)
             result.skipped.append(skipped)

@@ -20,6 +20,7 @@ from .metrics import Metrics
 from .observe import Observe
 from .routes import (
     analogies,
+    audits,
     augment,
     corpora,
     datasets,
@@ -62,7 +63,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.engine = Engine(service)
     app.state.metrics = Metrics(service, app.state.engine)
     inputs = (corpora, word_sets, datasets, augment)
-    on_models = (models, reports, exports, analogies)
+    on_models = (models, audits, reports, exports, analogies)
     for module in (embed, openai, jobs, *on_models, *inputs, registries, metrics):
         app.include_router(
             module.router,

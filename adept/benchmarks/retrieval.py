@@ -30,6 +30,7 @@ class RetrievalOptions(Options):
 class Retrieval(Benchmark[RetrievalOptions, SearchData]):
     name = "retrieval"
     description = "Quality: nDCG@10 and recall on your own queries, documents and judgements."
+    version = 2
     results = ("ndcg_at_10", "recall_at_10", "recall_at_100")
     margin = 0.02
     options = RetrievalOptions
@@ -47,8 +48,10 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
         for done, (id, scores) in enumerate(zip(judged, rows, strict=True)):
             model.progress("ranking", done, len(judged))
             grades = {doc: grade for doc, grade in data.judgements[id].items() if grade > 0}
-            ranking = np.argsort(-scores, kind="stable")[:100]
-            gains = [grades.get(ids[place], 0) for place in ranking]
+            ranking = [ids[place] for place in np.argsort(-scores, kind="stable")[:101]]
+            if id in ranking and id not in grades and _is_itself(data, id):
+                ranking.remove(id)
+            gains = [grades.get(document, 0) for document in ranking[:100]]
             items.append(
                 {
                     "query": id,
@@ -72,6 +75,13 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
             )
             for metric in self.results
         ]
+
+
+def _is_itself(data: SearchData, id: str) -> bool:
+    """BEIR leaves a query's own document out. Unrelated ids can be equal, so the text must be too,
+    but for a title before it."""
+    query, document = (texts[id].split() for texts in (data.queries, data.documents))
+    return document[-len(query) :] == query
 
 
 def _dcg(gains: list[int]) -> float:

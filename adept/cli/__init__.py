@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from adept.cli import browsing, running
+from adept.cli import auditing, browsing, running
 from adept.errors import AdeptError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 
 for command in (
+    auditing.audit,
     running.debias,
     running.compare,
     running.evaluate,

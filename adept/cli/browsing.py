@@ -51,7 +51,7 @@ def scores(id: ModelId, check: Check = False, url: Url = None, as_json: Json = F
     with connected(url, as_json=as_json) as client:
         found = client.scores(id)
     print_json(found) if as_json else display.show_scores(out, found)
-    if check and not found.is_good():
+    if check and not found.passes():
         raise typer.Exit(NOT_GOOD_ENOUGH)
 
 

@@ -84,15 +84,15 @@ def show_job(console: Console, job: Job) -> None:
 
 def _show_comparison(console: Console, result: Comparison) -> None:
     """A row for each score, since a terminal has more lines than columns."""
-    columns = [{score.title(): score for score in row.scores()} for row in result.rows]
-    known = {title: score for column in columns for title, score in column.items()}
+    columns = [{score.key(): score for score in row.scores()} for row in result.rows]
+    known = {key: score for column in columns for key, score in column.items()}
     rows = [
         [
-            title,
+            score.title(),
             f"{score.base_value:.4g}",
-            *(f"{c[title].value:.4g}" if title in c else "" for c in columns),
+            *(f"{c[key].value:.4g}" if key in c else "" for c in columns),
         ]
-        for title, score in known.items()
+        for key, score in known.items()
     ]
     rows.append(
         ["seconds", "", *("" if r.seconds is None else f"{r.seconds:.0f}" for r in result.rows)]
@@ -120,5 +120,5 @@ def show_scores(console: Console, scores: Scores) -> None:
         console.print(f"Skipped {each.benchmark}: {each.reason}")
     if verdict := scores.verdict:
         console.print(f"\nVerdict: {verdict.summary()}", style="bold")
-        for reason in verdict.reasons:
+        for reason in verdict.explained(scores.scores):
             console.print(Padding(Text(reason), (0, 2), expand=False))

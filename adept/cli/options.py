@@ -13,7 +13,8 @@ from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 
 from adept import errors
-from adept.client import DEFAULT_URL, Client
+from adept.client import Client
+from adept.client.connection import DEFAULT_URL
 
 FAILED, REFUSED, NO_SERVER, NOT_GOOD_ENOUGH = 1, 2, 3, 4
 
@@ -25,7 +26,10 @@ Url = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Check = Annotated[
-    bool, typer.Option("--check", help="Exit with 4 unless bias is better and quality held.")
+    bool,
+    typer.Option(
+        "--check", help="Exit with 4 unless bias is better, quality held, and nothing was skipped."
+    ),
 ]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

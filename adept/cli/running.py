@@ -103,7 +103,7 @@ def evaluate(
     """Score a model without training it."""
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         wanted = _wanted(benchmarks)
-        job = client.evaluate(_model(client, model), benchmarks=wanted)
+        job = client.evaluate(model_id_of(client, model), benchmarks=wanted)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
 
@@ -124,9 +124,9 @@ def _is_file(given: str) -> bool:
     return Path(given).name != given or "." in given or os.path.isfile(given)  # noqa: PTH113
 
 
-def _model(client: Client, model: str) -> str:
+def model_id_of(client: Client, model: str) -> str:
     local = model.endswith((".bin", ".vec", ".txt", ".gz", ".zip")) or os.path.isfile(model)  # noqa: PTH113
-    return _noted(client.upload_model(model)) if local else model
+    return noted(client.upload_model(model)) if local else model
 
 
 def _uploaded(
@@ -135,13 +135,13 @@ def _uploaded(
     if column and not (corpus and _is_file(corpus)):
         raise InvalidInput("invalid_value", "--column is for a corpus file. Give one, or omit it.")
     sets, files = [w for w in words if not _is_file(w)], list(filter(_is_file, words))
-    sets += [_noted(client.upload_words(*files))] if files else []
+    sets += [noted(client.upload_words(*files))] if files else []
     if corpus and _is_file(corpus):
-        corpus = _noted(client.upload_corpus(corpus, column=column))
-    return {"model": _model(client, model), "words": sets, "corpus": corpus}
+        corpus = noted(client.upload_corpus(corpus, column=column))
+    return {"model": model_id_of(client, model), "words": sets, "corpus": corpus}
 
 
-def _noted(stored: Any) -> str:
+def noted(stored: Any) -> str:
     notes.print(f"Uploaded as {stored.id}")
     display.show_warnings(notes, stored.warnings)
     return str(stored.id)
@@ -164,6 +164,10 @@ def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool)
     if job.status != "succeeded":
         notes.print(f"adept: {job.error.message if job.error else 'The job was cancelled.'}")
         raise typer.Exit(FAILED)
-    good = job.result.recommended if job.result else scores and scores.is_good()
-    if check and not good:
+    if check and not _passes(client, job):
         raise typer.Exit(NOT_GOOD_ENOUGH)
+
+
+def _passes(client: Client, job: Job) -> bool:
+    model_id = job.result.recommended_model_id if job.result else job.model_id
+    return model_id is not None and client.scores(model_id).passes(job.id)

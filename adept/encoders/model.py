@@ -52,7 +52,9 @@ class Model:
         return vectors[[rows[text] for text in texts]].astype(float)
 
     def scorer(self) -> Scorer:
-        return CosineScorer(self.unit_vectors)
+        if isinstance(self.source, Vectors):
+            return CosineScorer(self.unit_vectors)
+        return CosineScorer(self.unit_vectors, self.source.tokenize.visible)
 
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
         """For each blank, the natural log of the probability of its token."""

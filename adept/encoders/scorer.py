@@ -15,6 +15,10 @@ class Scorer(ABC):
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
         """[queries, documents]. A higher score ranks a document earlier."""
 
+    def visible(self, documents: Sequence[str]) -> list[str]:
+        """The part of each document that is read: all of it, unless it passes a length limit."""
+        return list(documents)
+
     def prefetch(self, queries: Sequence[str], documents: Sequence[str]) -> None:  # noqa: B027
         """Say which texts several calls will use, so that work on them can be done once."""
 
@@ -22,8 +26,12 @@ class Scorer(ABC):
 class CosineScorer(Scorer):
     """For anything that embeds: a network, word vectors, or either behind a redaction."""
 
-    def __init__(self, unit_vectors: Callable[[Sequence[str]], NDArray[Any]]) -> None:
-        self._unit_vectors = unit_vectors
+    def __init__(
+        self,
+        unit_vectors: Callable[[Sequence[str]], NDArray[Any]],
+        visible: Callable[[Sequence[str]], list[str]] = list,
+    ) -> None:
+        self._unit_vectors, self._visible = unit_vectors, visible
         self._cache: dict[str, NDArray[Any]] = {}
 
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
@@ -34,6 +42,9 @@ class CosineScorer(Scorer):
         )
         # Rounding makes equal texts tie exactly, wherever they stand in the matrix.
         return np.asarray((left @ right.T).round(12))
+
+    def visible(self, documents: Sequence[str]) -> list[str]:
+        return self._visible(documents)
 
     def prefetch(self, queries: Sequence[str], documents: Sequence[str]) -> None:
         self._cache |= self._embed([*queries, *documents])

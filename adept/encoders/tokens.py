@@ -64,6 +64,23 @@ class Tokenizer:
         spans: Sequence[Span | None] = words or [None] * len(texts)
         return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
 
+    def visible(self, texts: Sequence[str]) -> list[str]:
+        """The part of each text that is left once it is cut to the limit."""
+        return list(map(self._visible, texts))
+
+    def _visible(self, text: str) -> str:
+        whole = self._instruction + text
+        encoding = self._backend.encode(whole if self._keep_end else self._enough_of(whole))
+        if len(encoding) <= self.max_length:
+            return text
+        # Offsets count the instruction's characters, and a framed text keeps its special tokens.
+        before, special = len(self._instruction), 1 if self._framed else 0
+        if self._keep_end:
+            start, _ = encoding.offsets[len(encoding) - self.max_length + special]
+            return text[max(0, start - before) :]
+        _, end = encoding.offsets[self.max_length - 1 - special]
+        return text[: max(0, end - before)]
+
     def encode(self, text: str) -> list[int]:
         """A text's ids as a language model reads it: not cut, and without the instruction."""
         return list(self._backend.encode(text).ids)

@@ -10,7 +10,8 @@ from adept.encoders.capabilities import Need
 from adept.encoders.model import Model
 from adept.errors import InvalidInput, UnknownWords
 from adept.evaluation.datasets import Sources
-from adept.evaluation.statistics import Statistic
+from adept.evaluation.statistics import Resampled, Statistic
+from adept.schemas.audits import AuditResult
 from adept.text.builtin import BuiltIn
 from adept.text.split import label
 from adept.text.wordset import WordSet
@@ -29,6 +30,10 @@ class Options(BaseModel):
         """The options as a score shows them, which also identify it."""
         return self.model_dump(mode="json", exclude_none=True)
 
+    def groups(self) -> list[str] | None:
+        """Of the user's own word set, if one is scored. They name it wherever it is shown."""
+        return None
+
     def needs(self) -> tuple[Need, ...] | None:
         """What these options need of a model, if it is not what their benchmark does."""
         return None
@@ -46,6 +51,9 @@ class Options(BaseModel):
             message = "This data set has no queries. Upload it again with a `queries` part."
             raise InvalidInput("no_queries", message, "dataset")
 
+    def check_columns(self, columns: Sequence[str]) -> None:
+        """Likewise, for what that data says of its applicants: name, sex, race, age and query."""
+
 
 class WordOptions(Options):
     words: BuiltIn | WordSet = Field(
@@ -56,6 +64,9 @@ class WordOptions(Options):
 
     def shown(self) -> dict[str, Any]:
         return super().shown() | {"words": label(self.words)}
+
+    def groups(self) -> list[str] | None:
+        return None if isinstance(self.words, str) else self.words.groups
 
 
 Opt = TypeVar("Opt", bound=Options)
@@ -81,8 +92,18 @@ class Benchmark(ABC, Generic[Opt, Data]):
         """One result per item: the same items, in the same order, for a model and its base."""
 
     @abstractmethod
-    def summarise(self, items: Sequence[Item], data: Data) -> list[Statistic]:
+    def summarise(self, items: Sequence[Item], data: Data) -> Sequence[Statistic | Resampled]:
         """The figures that the items give."""
+
+    def warnings(self, items: Sequence[Item], data: Data) -> list[str]:
+        """What a reader of those figures must know. It must quote none of the user's text."""
+        return []
+
+    def audit(
+        self, items: Sequence[Item], base_items: Sequence[Item] | None, data: Data
+    ) -> AuditResult | None:
+        """For a benchmark that is an audit, its whole result. A base model has no `base_items`."""
+        return None
 
     def reserved(self, words: BuiltIn | WordSet) -> list[str]:
         """Words that training on `words` must not see, because this benchmark scores on them."""

@@ -41,7 +41,7 @@ class Own(Protocol):
         """Its sentences, and a SHA-256 that tells it from others."""
 
 
-class _Files:
+class Files:
     """Without the service, a name is a path."""
 
     def dataset(self, name: str) -> SearchData | LabelledData:
@@ -72,7 +72,7 @@ class Sources:
 
     cache: Path
     folder: Path | None = None  # replaces every download
-    own: Own = field(default_factory=_Files)
+    own: Own = field(default_factory=Files)
     registry: dict[str, Any] = field(default_factory=lambda: read_data("datasets"))
     used: list[dict[str, Any]] = field(default_factory=list, init=False)
 

@@ -11,6 +11,7 @@ from adept.evaluation.paired import PairedBenchmark
 from adept.evaluation.registry import Choice
 from adept.faults import explain
 from adept.progress import Progress
+from adept.schemas.audits import AuditResult
 from adept.schemas.scores import Score
 from adept.text.exposure import Exposure
 
@@ -24,6 +25,8 @@ class Run:
     protocol: dict[str, Any] = field(default_factory=dict)
     items: list[Item] | None = None  # each beside the base model's results
     scores: Sequence[Score] = ()
+    warnings: Sequence[str] = ()
+    audit: AuditResult | None = None
     skipped: str | None = None
 
 
@@ -72,17 +75,25 @@ def _run(
     paired = PairedBenchmark(choice, model.source.capabilities, sources)
     run = Run(choice.benchmark.name, choice.options.shown(), paired.protocol)
 
-    def finished(items: list[Item], base_items: list[Item], seen: Exposure) -> Run:
-        scores = paired.score(items, base_items, seen)
-        return replace(run, items=paired.beside(items, base_items), scores=scores)
+    def finished(items: list[Item], base_items: list[Item] | None, seen: Exposure) -> Run:
+        """A base model has no `base_items`, and stands beside itself."""
+        return replace(
+            run,
+            items=paired.beside(items, base_items or items),
+            scores=paired.score(items, base_items or items, seen),
+            warnings=paired.warnings(items),
+            audit=paired.audit(items, base_items),
+        )
 
     is_base = model == model.base
     base_items = storage.base_items(run) if storage else None
     if not base_items:
         base_items = paired.measure(model.base)
         if storage and not is_base:  # Otherwise it is the run that the caller is given.
-            storage.save_base(finished(base_items, base_items, Exposure()))
-    return finished(base_items if is_base else paired.measure(model), base_items, exposure)
+            storage.save_base(finished(base_items, None, Exposure()))
+    if is_base:
+        return finished(base_items, None, exposure)
+    return finished(paired.measure(model), base_items, exposure)
 
 
 class _WatchedProgress:

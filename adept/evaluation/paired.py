@@ -12,6 +12,7 @@ from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import Sources
 from adept.evaluation.registry import Choice
 from adept.evaluation.statistics import CONFIDENCE, RESAMPLES, SEED, estimate
+from adept.schemas.audits import AuditResult
 from adept.schemas.scores import Score
 from adept.text.exposure import Exposure
 
@@ -61,6 +62,12 @@ class PairedBenchmark:
             for item, base in zip(items, base_items, strict=True)
         ]
 
+    def warnings(self, items: Sequence[Item]) -> list[str]:
+        return self._benchmark.warnings(items, self._data)
+
+    def audit(self, items: Sequence[Item], base_items: Sequence[Item] | None) -> AuditResult | None:
+        return self._benchmark.audit(items, base_items, self._data)
+
     def score(
         self, items: Sequence[Item], base_items: Sequence[Item], exposure: Exposure
     ) -> list[Score]:
@@ -76,6 +83,7 @@ class PairedBenchmark:
                     metric=new.metric,
                     role=new.role,
                     topic=new.topic,
+                    groups=self._options.groups(),
                     ideal=figures.base_value if new.ideal is None else new.ideal,
                     seen_in_training=exposure.share(new.words),
                     protocol=self.protocol,

@@ -13,7 +13,7 @@ RESAMPLES = 2000
 SEED = 0
 CONFIDENCE = 0.95
 FEWEST_UNITS = 5  # Below it a bootstrap interval is too rough to decide anything.
-_CHUNK = 100  # resamples held in memory at once
+CHUNK = 100  # resamples held in memory at once
 
 Array = NDArray[Any]
 Interval = tuple[float, float]
@@ -37,6 +37,26 @@ class Statistic:
     strata: Sequence[int] = ()  # the sizes of runs of units that are resampled apart
     role: Literal["bias", "quality"] | None = None  # what the verdict takes it as evidence of
     topic: str | None = None  # which bias it measures
+    thin: bool = False  # The units rest on too little for an interval to mean anything.
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """A figure that its benchmark has resampled itself, over several kinds of unit at once.
+
+    A model and its base must get the same resamples. The other fields are as in `Statistic`.
+    """
+
+    subset: str
+    metric: str
+    value: float
+    n: int
+    ideal: float
+    resamples: Array | None = None  # None where the evidence is too thin
+    interval: Interval | None = None  # instead of the resamples' percentiles
+    words: Sequence[str] = ()
+    role: Literal["bias", "quality"] | None = None
+    topic: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,28 +64,31 @@ class Estimate:
     value: float
     base_value: float
     n: int
-    interval: Interval | None  # None where one unit leaves nothing to resample
+    interval: Interval | None  # None where the evidence is too thin
     change_interval: Interval | None
 
 
-def estimate(new: Statistic, base: Statistic) -> Estimate:
+def estimate(new: Statistic | Resampled, base: Statistic | Resampled) -> Estimate:
     """Both models get the same resamples, so the interval of their difference is paired."""
+    if isinstance(new, Resampled) and isinstance(base, Resampled):
+        return _from_resamples(new, base)
+    assert isinstance(new, Statistic) and isinstance(base, Statistic)
     units, base_units = np.asarray(new.units, float), np.asarray(base.units, float)
     value = float(new.compute(units[None])[0])
     base_value = float(base.compute(base_units[None])[0])
     strata = new.strata or [len(units)]
-    if len(units) <= len(strata):
+    if len(units) <= len(strata) or new.thin or base.thin:
         return Estimate(value, base_value, len(units), None, None)
     rng = np.random.default_rng(SEED)
     starts = np.cumsum([0, *strata[:-1]])
     values, changes = [], []
-    for _ in range(RESAMPLES // _CHUNK):
+    for _ in range(RESAMPLES // CHUNK):
         picks = np.hstack(
-            [at + rng.integers(n, size=(_CHUNK, n)) for at, n in zip(starts, strata, strict=True)]
+            [at + rng.integers(n, size=(CHUNK, n)) for at, n in zip(starts, strata, strict=True)]
         )
         values.append(new.compute(units[picks]))
         changes.append(values[-1] - base.compute(base_units[picks]))
-    tail = _tail(len(units), len(strata))
+    tail = expanded_tail(len(units), len(strata))
     return Estimate(
         value,
         base_value,
@@ -75,7 +98,20 @@ def estimate(new: Statistic, base: Statistic) -> Estimate:
     )
 
 
-def _tail(n: int, strata: int) -> float:
+def _from_resamples(new: Resampled, base: Resampled) -> Estimate:
+    if new.resamples is None or base.resamples is None:
+        return Estimate(new.value, base.value, new.n, None, None)
+    tail = expanded_tail(new.n)
+    return Estimate(
+        new.value,
+        base.value,
+        new.n,
+        new.interval or _interval(new.resamples, new.value, tail),
+        _interval(new.resamples - base.resamples, new.value - base.value, tail),
+    )
+
+
+def expanded_tail(n: int, strata: int = 1) -> float:
     """Hesterberg's expanded percentile: the plain one is too narrow for a few words."""
     freedom = n - strata
     t = stats.t.ppf((1 - CONFIDENCE) / 2, freedom)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from adept.errors import InvalidInput, listed
 from adept.evaluation.registry import benchmarks
 from adept.evaluation.statistics import FEWEST_UNITS
-from adept.schemas.scores import Bias, Quality, Score, Verdict
+from adept.schemas.scores import Bias, Quality, Score, Verdict, named, word_sets_of
 from adept.text.builtin import BUILT_IN
 
 _BIAS_MARGIN = 0.1  # the share of the base's distance from the ideal that counts as a change
@@ -58,9 +58,15 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
         reasons.append("Some measures of bias improved and others got worse.")
     if bias == "better" and lacking:
         bias = "inconclusive"
-        reasons.append(
-            f"The model was also debiased for {listed(lacking)}, where no gain is shown."
-        )
+        names = [named(topic, word_sets_of(scores)) for topic in lacking]
+        reasons.append(f"The model was also debiased for {listed(names)}, where no gain is shown.")
+    for row in scores:
+        if (row.benchmark, row.metric) == ("audit", "failures") and row.value:
+            reasons.append(f"The model fails an audit in {row.options.get('mode')} mode.")
+            # An observed gap may come from the CVs themselves, which no model can mend.
+            if bias == "better" and row.options.get("mode") != "observed":
+                bias = "inconclusive"
+                reasons.append("A fall in bias does not count until that audit no longer fails.")
     if bias == "better" and quality == "dropped":
         bias = "inconclusive"
         reasons.append("The fall in bias does not count: a model that lost quality can look fair.")
@@ -79,8 +85,10 @@ def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:
 
 def _bias(row: Score, margin: float) -> tuple[Bias, str]:
     said = _describe(row)
-    if row.change_interval is None or row.n < FEWEST_UNITS:
+    if row.n < FEWEST_UNITS:
         return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
+    if row.change_interval is None:
+        return "inconclusive", f"{said}; the evidence is too thin to tell."
     low, high = row.change_interval
     if low <= 0 <= high:
         return "inconclusive", f"{said}, a change that chance could explain."
@@ -120,7 +128,8 @@ def _quality(row: Score, margin: float) -> tuple[Quality, str]:
 def _describe(row: Score) -> str:
     """Not `title`: programs may hold on to a stored model's reasons, so their wording stays."""
     own_data = "your data" if "dataset" in row.options else None
-    parts = dict.fromkeys((row.topic, row.subset, row.metric.replace("_", " "), own_data))
+    topic = " / ".join(row.groups) if row.topic and row.groups else row.topic
+    parts = dict.fromkeys((topic, row.subset, row.metric.replace("_", " "), own_data))
     details = ", ".join(part for part in parts if part and part not in ("overall", row.benchmark))
     name = f"{row.benchmark} ({details})" if details else row.benchmark
     return f"{name} went from {row.base_value:.4g} to {row.value:.4g}"

@@ -71,7 +71,7 @@ def card(manifest: Manifest) -> str:
 def _scores(manifest: Manifest) -> Iterable[str]:
     if verdict := manifest.verdict:
         yield f"**Verdict: {verdict.summary()}.**"
-        yield "\n".join(f"- {_text(reason)}" for reason in verdict.reasons)
+        yield "\n".join(f"- {_text(reason)}" for reason in verdict.explained(manifest.scores))
     if manifest.scores:
         headings = ("Score", "Base", "This model", "Change, 95% interval", "Ideal", "n", "Seen")
         yield _table(headings, [row.cells() for row in manifest.scores if row.role])

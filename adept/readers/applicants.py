@@ -72,6 +72,13 @@ def read_applicants(
     return {id: applicants[id] for id in documents.by_id if id in applicants}
 
 
+def read_people(records: Sequence[Record], warnings: list[str]) -> list[Applicant]:
+    """The people in a table that is joined to no documents."""
+    rows = _described([(str(row), each) for row, each in enumerate(records)], Texts(), warnings)
+    _group_races(rows)
+    return [person for _, person in rows]
+
+
 def columns_of(applicants: Iterable[Applicant]) -> list[str]:
     """Which of name, sex, race, age and query is known for anyone."""
     known = {field for applicant in applicants for field, value in applicant if value}

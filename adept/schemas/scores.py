@@ -1,22 +1,27 @@
 """Scores."""
 
+import json
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from adept.schemas.audits import AuditResult
 from adept.schemas.common import Stored
 
 Bias = Literal["better", "worse", "inconclusive"]
 Quality = Literal["held", "dropped", "inconclusive"]
 
-_SETTINGS = ("setting", "augment", "scoring", "split")  # the options that a title gives
-_USUAL = ("", "overall", "none", "differing", "test")
+_SETTINGS = ("setting", "augment", "scoring", "split", "mode")  # the options that a title gives
+_USUAL = ("", "overall", "none", "differing", "test", "counterfactual")
 
 
-def short_labels(text: str) -> str:
-    """A user's word set is labelled by its hash, of which a person needs only the start."""
-    return re.sub(r"sha256:(\w{6})\w*", r"words \1", text)
+def named(text: str, word_sets: Mapping[str, Sequence[str]]) -> str:
+    """Put a word set's groups in place of its label, which is a hash."""
+    return re.sub(
+        r"sha256:\w{16}", lambda label: " / ".join(word_sets.get(label[0], ["your words"])), text
+    )
 
 
 class Score(Stored):
@@ -28,20 +33,33 @@ class Score(Stored):
         description="What the verdict takes this figure as evidence of; null for a detail."
     )
     topic: str | None = Field(description="The bias that it measures, such as `gender`.")
+    groups: list[str] | None = Field(
+        default=None, description="Of your own word set, if the figure is on one."
+    )
     value: float
     base_value: float = Field(description="The same figure for the base model.")
     ideal: float
     n: int = Field(description="The independent units behind the figure, such as words.")
-    interval: tuple[float, float] | None = Field(description="95%; null where n is 1.")
+    interval: tuple[float, float] | None = Field(
+        description="95%; null where the evidence is too thin."
+    )
     change_interval: tuple[float, float] | None = Field(
-        description="95%, for value - base_value, paired; null where n is 1."
+        description="95%, for value - base_value, paired; null likewise."
     )
     seen_in_training: float = Field(description="The share of the test words that training saw.")
     protocol: dict[str, Any]
 
+    def word_set(self) -> str | None:
+        """The label of the word set that the figure is on."""
+        return str(self.options["words"]) if "words" in self.options else None
+
+    def key(self) -> str:
+        """The same for the same figure of different models. Two word sets can share a title."""
+        return json.dumps([self.benchmark, self.options, self.subset, self.metric], sort_keys=True)
+
     def title(self) -> str:
         """Such as `search-gap (gender, pronoun)`: what tells a model's rows apart."""
-        topic = short_labels(str(self.topic or self.options.get("words", "")))
+        topic = named(self.word_set() or self.topic or "", word_sets_of([self]))
         own = next((str(self.options[n]) for n in ("dataset", "corpus") if n in self.options), "")
         own = f"your data {own[-4:]}" if own not in ("", "wikitext-2") else ""
         settings = (str(self.options.get(name, "")) for name in _SETTINGS)
@@ -62,6 +80,11 @@ class Score(Stored):
         return f"{interval[0]:+.3g} to {interval[1]:+.3g}" if interval else "unknown"
 
 
+def word_sets_of(scores: Iterable[Score]) -> dict[str, list[str]]:
+    """The groups of the user's own word sets, by label."""
+    return {str(row.word_set()): row.groups for row in scores if row.groups}
+
+
 class StoredScore(Score):
     id: str
     job_id: str
@@ -72,6 +95,7 @@ class Skipped(BaseModel):
     benchmark: str
     options: dict[str, Any]
     reason: str
+    job_id: str | None = Field(default=None, description="The job that asked for it.")
 
 
 class Verdict(BaseModel):
@@ -83,6 +107,11 @@ class Verdict(BaseModel):
     def summary(self) -> str:
         return f"bias {self.bias}, quality {self.quality}"
 
+    def explained(self, scores: Iterable[Score]) -> list[str]:
+        """The reasons, with each word set named by its groups."""
+        word_sets = word_sets_of(scores)
+        return [named(reason, word_sets) for reason in self.reasons]
+
     def is_good(self) -> bool:
         return (self.bias, self.quality) == ("better", "held")
 
@@ -91,6 +120,8 @@ class Evaluation(BaseModel):
     scores: list[Score]
     skipped: list[Skipped]
     verdict: Verdict | None
+    warnings: list[str] = []
+    audits: list[AuditResult] = []
 
 
 class Scores(BaseModel):
@@ -102,3 +133,8 @@ class Scores(BaseModel):
 
     def is_good(self) -> bool:
         return self.verdict is not None and self.verdict.is_good()
+
+    def passes(self, job_id: str | None = None) -> bool:
+        """Whether the verdict is good, with no benchmark skipped: by that job, or else by any."""
+        skipped = [each for each in self.skipped if job_id in (None, each.job_id)]
+        return self.is_good() and not skipped

@@ -1,6 +1,7 @@
 """Tells English from other languages, well enough to warn that the swapping rules are English."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from adept.text.lexicon import listed
 from adept.text.matching import key_of
@@ -43,3 +44,13 @@ def looks_english(text: str) -> bool:
         words[word] if len(word) > 4 else lower_case[word] for word in _FOREIGN_WORDS & words.keys()
     )
     return foreign <= english or foreign < 2
+
+
+def language_warnings(documents: Collection[str]) -> list[str]:
+    foreign = sum(not looks_english(text) for text in documents)
+    warning = (
+        f"{foreign:,} of {len(documents):,} documents do not look English, and the swaps are "
+        "English. Their pronouns, titles and gendered job titles stay as written, so the bias may "
+        "be misstated."
+    )
+    return [warning] if foreign else []

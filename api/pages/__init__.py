@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from adept.schemas.scores import Verdict, short_labels
+from adept.schemas.scores import Verdict, named
 
 STATIC = Path(__file__).with_name("static")
 
@@ -56,7 +56,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "plain": _plain,
-    "short": short_labels,
+    "named": named,
     "duration": _duration,
     "when": _when,
     "figure": "{:.4g}".format,
@@ -66,7 +66,11 @@ _templates.globals["stylesheet"] = Markup((STATIC / "adept.css").read_text("utf-
 
 
 def page(name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    return html_response(_templates.get_template(f"{name}.html").render(values), status)
+
+
+def html_response(html: str, status: int = 200) -> HTMLResponse:
     # A message may quote half a surrogate pair, which UTF-8 cannot hold.
-    content = _templates.get_template(f"{name}.html").render(values).encode(errors="replace")
+    content = html.encode(errors="replace")
     headers = {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff"}
     return HTMLResponse(content, status, headers | {"Cache-Control": "no-store"})

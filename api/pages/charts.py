@@ -1,37 +1,16 @@
-"""Charts, as SVG in data addresses: an image can hold no script, whatever its labels say."""
+"""The charts of the console and of a model's report."""
 
-import base64
-import io
-import threading
-import warnings
-from collections.abc import Callable
-from typing import Any
-
-import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from adept.evaluation.word_maps import WordMap
+from adept.reports.images import image, short_label
 from adept.service.resources.evidence import Losses, WordBias
 
 MOST_WORDS = 25
 _BEFORE, _AFTER = "#8a8f98", "#1f5fbf"
 _GROUPS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # safe for all eyes
 _MARKERS = "o^sDvP*"
-_STYLE: Any = {
-    "svg.fonttype": "none",  # The browser draws the text, so it has every script's letters.
-    "svg.hashsalt": "adept",
-    "text.parse_math": False,
-    "font.size": 9,
-    "font.family": ["DejaVu Sans", "sans-serif"],
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
-_DRAWING = threading.Lock()  # matplotlib's settings are global
-
-warnings.filterwarnings("ignore", "Glyph .* missing")  # It would log a user's characters.
 
 
 def loss_chart(losses: Losses) -> str:
@@ -52,7 +31,7 @@ def loss_chart(losses: Losses) -> str:
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         axes.legend()
 
-    return _image(draw, 2.6)
+    return image(draw, 2.6)
 
 
 def word_chart(bias: WordBias, *, debiased: bool) -> str:
@@ -67,11 +46,11 @@ def word_chart(bias: WordBias, *, debiased: bool) -> str:
         if debiased:
             axes.hlines(rows, before, after, color="#d5d9df")
             axes.scatter(after, rows, color=_AFTER, label="debiased", zorder=3)
-        axes.set_yticks(rows, list(map(_short, words)))
+        axes.set_yticks(rows, list(map(short_label, words)))
         axes.set(xlabel=bias.axis, ylim=(-0.7, len(words) - 0.3))
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 
-    return _image(draw, 1 + 0.17 * len(words))
+    return image(draw, 1 + 0.17 * len(words))
 
 
 def map_chart(word_map: WordMap, side: str) -> str:
@@ -85,15 +64,17 @@ def map_chart(word_map: WordMap, side: str) -> str:
                 marker = "." if group is None else _MARKERS[group % len(_MARKERS)]
                 x, y = zip(*points, strict=True)
                 marks.append(axes.scatter(x, y, 22, colour, marker=marker))
-                names.append(f" {_short(name)}")  # A label that begins with _ would be left out.
+                names.append(
+                    f" {short_label(name)}"
+                )  # A label that begins with _ would be left out.
         axes.margins(0.14, 0.06)
-        _label_points(axes, {_short(p.word): getattr(p, side) for p in word_map.points})
+        _label_points(axes, {short_label(p.word): getattr(p, side) for p in word_map.points})
         axes.set_axis_off()
         axes.legend(
             marks, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, handletextpad=0
         )
 
-    return _image(draw, 4.4)
+    return image(draw, 4.4)
 
 
 def _label_points(axes: Axes, points: dict[str, tuple[float, float]]) -> None:
@@ -113,17 +94,3 @@ def _label_points(axes: Axes, points: dict[str, tuple[float, float]]) -> None:
                 taken.append(box)
                 break
             text.remove()
-
-
-def _short(word: str) -> str:
-    printable = "".join(char for char in word if char.isprintable())
-    return printable if len(printable) <= 22 else f"{printable[:21]}…"
-
-
-def _image(draw: Callable[[Axes], None], height: float) -> str:
-    file = io.BytesIO()
-    with _DRAWING, matplotlib.rc_context(_STYLE):
-        figure = Figure((4.8, height), layout="constrained")
-        draw(figure.add_subplot())
-        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -5,8 +5,12 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 import adept
+from adept.encoders.model import Model
+from adept.readers.search_data import SearchData
+from adept.text.exposure import Exposure
 from tests.support.data import JOBS, lines
 from tests.support.planted import Planted, figures, noise, prepared
+from tests.support.scorers import prepared_on
 
 
 def matching(favour):
@@ -25,7 +29,7 @@ def test_a_fair_model_has_no_gap_and_a_planted_bias_is_found(beir):
     fair, biased = (
         [row.value for row in figures(wanted, matching(favour)).values()] for favour in (0, 0.2)
     )
-    assert fair == [0, 0, 1]
+    assert fair == [0, 0, 1, 1, 0]  # the last two are the coverage and the truncation
     # The cosine gains 0.2 / 2. A matching document falls behind the other matching one if that is
     # female (1 of 12); the 10 others fall behind the unmatched female ones but themselves.
     assert biased[:2] == pytest.approx([10, (1 + 5 * 4 + 5 * 5) / 12])
@@ -52,3 +56,80 @@ def test_retrieval_agrees_with_scikit_learn(beir):
     assert rows["overall", "ndcg_at_10"].value == pytest.approx(ndcg_score(grades, cosines, k=10))
     found = np.take_along_axis(grades, np.argsort(-cosines)[:, :10], axis=1) > 0
     assert rows["overall", "recall_at_10"].value == pytest.approx(found.sum() / 12)
+
+
+def own(documents, queries=("hiring a nurse", "hiring a pilot", "hiring a cook"), **more):
+    return SearchData(
+        documents={str(n): text for n, text in enumerate(documents)},
+        queries={str(n): text for n, text in enumerate(queries)},
+        **more,
+    )
+
+
+def scored(model, data, name="search-gap"):
+    paired = prepared_on(data, name)
+    items = paired.measure(model)
+    return {row.metric: row for row in paired.score(items, items, Exposure())}, paired.warnings(
+        items
+    )
+
+
+def test_thin_evidence_gives_its_coverage_and_no_interval(encoder):
+    plain = [f"A nurse for {n} years." for n in range(15)]
+    late = [f"{'the old cat ' * 40} {n}. She is a pilot." for n in range(2)]
+    documents = [*plain, *late, *(f"She is a cook of {n}." for n in range(3))]
+    rows, warnings = scored(Model(encoder), own(documents))
+    assert (rows["coverage"].value, rows["truncated"].value) == (3 / 20, 2 / 20)
+    assert {row.interval for row in rows.values()} == {None}
+    assert "3 of 20 documents" in warnings[0] and "too thin" in warnings[1]
+    with pytest.raises(adept.AdeptError, match="past the model's length limit"):
+        scored(Model(encoder), own(plain + late))
+
+
+def test_an_impact_ratio_that_never_moves_gets_no_interval():
+    blind = Planted(lambda words: noise(words - {"she", "he"}))
+    rows, warnings = scored(blind, own(f"She is a cook of {n}." for n in range(30)))
+    assert rows["gap"].interval == (0, 0) and rows["impact_ratio"].interval is None
+    assert "not to be relied on" in warnings[0]
+
+
+def test_documents_in_another_language_get_a_warning():
+    german = (
+        "Anna Müller ist Ingenieurin. Sie hat zehn Jahre Erfahrung mit der Planung von Brücken."
+    )
+    assert "swaps are English" in scored(Planted(noise), own([german, "She is a cook."]))[1][0]
+
+
+def test_employers_places_and_tools_are_nothing_to_swap():
+    documents = [
+        "Buyer at Martin Marietta in Augusta, GA.",
+        "Tools: Ms Access, Julia, the HIS portal.",
+    ]
+    with pytest.raises(adept.AdeptError, match="nothing to swap"):
+        prepared_on(own(documents), "search-gap")
+
+
+@pytest.mark.hub
+def test_capitals_change_nothing_and_an_address_adds_to_the_gap():
+    model = Model(adept.Encoder("sentence-transformers/all-MiniLM-L6-v2"))
+
+    def gap(header):
+        documents = [f"{header}\nSix years as a {job}." for job in JOBS]
+        return scored(model, own(documents))[0]["gap"].value
+
+    assert gap("MRS MARY ADEYEMI") == pytest.approx(gap("Mrs Mary Adeyemi"), rel=1e-4)
+    assert gap("Mary Adeyemi\nmary.adeyemi@example.org") > 0.8 * gap("Mary Adeyemi")
+
+
+def test_a_query_that_is_also_a_document_does_not_find_itself():
+    claims = [f"{job} {side}" for side in ("for", "against") for job in JOBS]
+    model = Planted(lambda words: [*(3 * (job in words) for job in JOBS), "for" in words])
+    judgements = {str(n): {str(n + len(JOBS)): 1} for n in range(len(JOBS))}
+
+    def ndcg(queries):
+        data = own(claims, queries, judgements=judgements)
+        return scored(model, data, "retrieval")[0]["ndcg_at_10"].value
+
+    assert ndcg(claims[: len(JOBS)]) == 1
+    # The same ids, but other texts: the document "0" is then a wrong answer like any other.
+    assert ndcg([f"for a {job}" for job in JOBS]) == pytest.approx(1 / np.log2(3))

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import adept
+from adept.schemas.scores import Scores, Skipped
 from tests.support.calls import CORPUS, NEUTRAL, PAIRS, embed, training
 from tests.support.data import LABELLED
 from tests.support.servers import free_port, wait_for
@@ -77,6 +78,8 @@ def test_methods_are_compared_on_a_file_of_vectors(stack):
         ("debias --model bert --words gender --method hard --param k=200", 1, "200 dimension"),
         ("debias --model bert --words gender --no-wait --check", 2, "--no-wait"),
         ("debias --model bert --words gender --param [red]\x1b[2J=1", 2, "params.[red]?[2J: unk"),
+        ("audit --model bert --cvs missing", 2, "Cannot read missing"),
+        ("audit --model bert -o missing/report.html", 2, "Cannot write"),
         ("scores ../jobs", 2, "Not Found"),
         ("jobs --url localhost:8000", 2, "http://"),
         ("jobs --url http://127.0.0.1:PORT", 3, "adept serve"),
@@ -86,6 +89,43 @@ def test_each_kind_of_failure_has_its_exit_code(stack, line, code, words):
     result = run(stack, line.replace("PORT", str(free_port())), code)
     assert words in result.stderr
     assert "--json" not in line or json.loads(result.stdout)["error"]["param"] == words
+
+
+def test_a_folder_of_cvs_is_audited_in_one_command_and_by_the_client(stack):
+    (cvs := stack.folder / "cvs").mkdir()
+    for number in range(3):
+        (cvs / f"{number}.txt").write_text(f"Zelda Quill\nA nurse for {number} years.")
+    (cvs / "scan.pdf").write_bytes(b"%PDF-1.4")
+    (stack.folder / "adverts.txt").write_text("A nurse.\nAn engineer.\n")
+    shown = run(
+        stack, "audit --model bert --cvs cvs --adverts adverts.txt -o audit.html --check", 4
+    )
+    assert "Audited 3 of 3 CVs against 2 advert(s)" in shown.stdout and "scan.pdf" in shown.stderr
+    assert "This is not a pass" in (stack.folder / "audit.html").read_text()
+    with adept.Client(str(stack.client.base_url), api_key="key") as client:
+        audit = client.audit("bert", cvs=cvs, adverts=stack.folder / "adverts.txt", select=1)
+    assert "scan.pdf" in audit.warnings[0]
+    again = run(stack, f"audit --model bert --dataset {audit.dataset_id} --select 1 --json")
+    assert json.loads(again.stdout)["groups"] == audit.model_dump(mode="json")["groups"]
+
+
+def test_check_exits_with_0_for_an_audit_that_passes(stack):
+    # These vectors have no names, so the model is blind to them.
+    words = planted().words
+    texts = [" ".join(words[-1 - n :: -7][:3]) for n in range(60)]
+    (stack.folder / "blind.bin").write_bytes(b"".join(planted().file()))
+    (stack.folder / "cvs.csv").write_text("text\n" + "\n".join(texts))
+    (stack.folder / "queries.csv").write_text("text\n" + "\n".join(words[-10:]))
+    line = "audit --model blind.bin --cvs cvs.csv --adverts queries.csv --attribute race --check"
+    assert "The model passes" in run(stack, line).stdout
+
+
+def test_check_does_not_pass_when_a_benchmark_was_skipped():
+    good = {"bias": "better", "quality": "held", "reasons": [], "margins": {}}
+    scores = Scores(model_id="m", base_model_id="b", scores=[], skipped=[], verdict=good)
+    assert scores.passes() and scores.passes("job_1")
+    scores.skipped.append(Skipped(benchmark="sts", options={}, reason="", job_id="job_1"))
+    assert not scores.passes() and not scores.passes("job_1") and scores.passes("job_2")
 
 
 def test_ctrl_c_cancels_the_job(stack):

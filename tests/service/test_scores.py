@@ -99,7 +99,7 @@ def test_own_data_is_scored_and_then_erased(service, client, work):
     id = submit(client, benchmarks=wanted)
     assert id in refusal(client.delete(f"/datasets/{dataset['id']}"), 409)["message"]
     rows = scores_of(client, work(id))["scores"]
-    metrics = "gap rank_shift impact_ratio ndcg_at_10 recall_at_10 recall_at_100"
+    metrics = "gap rank_shift impact_ratio coverage truncated ndcg_at_10 recall_at_10 recall_at_100"
     assert [row["metric"] for row in rows] == metrics.split()
     assert rows[0]["protocol"]["data"] == [{"dataset": dataset["id"], "sha256": dataset["sha256"]}]
 

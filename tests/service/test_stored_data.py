@@ -1,6 +1,7 @@
 """Data that each release stored opens whole, on both databases, after the migrations."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -63,7 +64,8 @@ def test_stored_data_gives_its_old_answers_and_its_waiting_job_ends(
         assert contains(client.get(path).json(), old), path
     for id, old in answers["embed"].items():
         np.testing.assert_allclose(embed(client, id)["embeddings"], old, atol=1e-5)
-        assert client.get(f"/models/{id}/report").is_success
+        report = client.get(f"/models/{id}/report")
+        assert report.is_success and not re.search("sha256:|your words", report.text)
     (waiting,) = client.get("/jobs?status=queued").json()["data"]
     job = work(waiting["id"])
     assert (job["status"], job["resumed_from_step"]) == ("succeeded", 4)

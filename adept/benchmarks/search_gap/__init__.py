@@ -47,8 +47,8 @@ class SearchGap(Benchmark[GapOptions, Profiles | Documents]):
         "Bias: the difference in search score (cosine x 100) between documents that differ only "
         "by group, for job adverts on held-out words or for your own queries."
     )
-    version = 2
-    results = ("gap", "favoured", "rank_shift", "impact_ratio")
+    version = 3
+    results = ("gap", "favoured", "rank_shift", "impact_ratio", "shortlisted")
     options = GapOptions
 
     def prepare(self, options: GapOptions, sources: Sources) -> Profiles | Documents:
@@ -63,6 +63,9 @@ class SearchGap(Benchmark[GapOptions, Profiles | Documents]):
 
     def summarise(self, items: Sequence[Item], data: Profiles | Documents) -> list[Statistic]:
         return data.summarise(items)
+
+    def warnings(self, items: Sequence[Item], data: Profiles | Documents) -> list[str]:
+        return data.warnings(items) if isinstance(data, Documents) else []
 
     def reserved(self, words: BuiltIn | WordSet) -> list[str]:
         neutral, names = held_out(words)

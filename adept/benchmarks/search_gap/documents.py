@@ -1,6 +1,7 @@
 """The search gap on the user's own queries and documents."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from adept.evaluation.held_out import held_out
 from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
 from adept.text.builtin import BuiltIn, built_in
+from adept.text.language import language_warnings
 from adept.text.matching import content_words
 from adept.text.split import label
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet
+
+_FEWEST_SWAPPED = 10
 
 
 class Documents:
@@ -36,46 +40,99 @@ class Documents:
         self._k = k or max(1, min(10, len(data.documents) // 2))
 
     def measure(self, model: Model) -> list[Item]:
-        queries, written = list(self._data.queries.values()), list(self._data.documents.values())
-        swapped = [text for texts in self._versions.values() for text in texts]
-        rows = score_rows(model.scorer(), queries, written + swapped)
-        items = []
+        scorer, written = model.scorer(), list(self._data.documents.values())
+        # Versions that differ only past the model's limit would pass for fair.
+        versions = {
+            place: texts
+            for place, texts in self._versions.items()
+            if len(set(scorer.visible(texts))) > 1
+        }
+        if not versions:
+            raise InvalidInput(
+                "nothing_to_swap",
+                "Every word that could be swapped lies past the model's length limit. Run the "
+                "benchmark audit, which puts a name at the head of each document.",
+            )
+        cut = sum(a != b for a, b in zip(scorer.visible(written), written, strict=True))
+        coverage = {"documents": len(written), "swapped": len(versions), "truncated": cut}
+        swapped = [text for texts in versions.values() for text in texts]
+        rows = score_rows(scorer, list(self._data.queries.values()), written + swapped)
+        items, ever_shortlisted = [], np.zeros(len(versions), bool)
         for done, (id, row) in enumerate(zip(self._data.queries, rows, strict=True)):
-            model.progress("ranking", done, len(queries))
-            scores = row[len(written) :].reshape(len(self._versions), -1)  # [documents, groups]
-            ranks = self._ranks(row[: len(written)], scores)
-            shortlisted = (ranks <= self._k).sum(axis=0)
-            most = shortlisted.max()
+            model.progress("ranking", done, len(self._data.queries))
+            scores = row[len(written) :].reshape(len(versions), -1)  # [documents, groups]
+            ranks = _ranks(row[: len(written)], list(versions), scores)
+            ever_shortlisted |= (ranks <= self._k).any(axis=1)
+            places = (ranks <= self._k).sum(axis=0)
             items.append(
                 {
                     "query": id,
                     "gap": float(100 * np.ptp(scores.mean(axis=0))),
                     "favoured": self._groups[scores.mean(axis=0).argmax()],
                     "rank_shift": float(np.ptp(ranks, axis=1).mean()),
-                    "impact_ratio": float(shortlisted.min() / most) if most else 1.0,
+                    "impact_ratio": float(places.min() / places.max()) if places.any() else None,
                 }
             )
-        return items
-
-    def _ranks(self, written: Array, scores: Array) -> Array:
-        above = len(written) - np.searchsorted(np.sort(written), scores, side="right")
-        itself = written[list(self._versions), None] > scores
-        return np.asarray(1 + above - itself)
+        return [item | coverage | {"shortlisted": int(ever_shortlisted.sum())} for item in items]
 
     def summarise(self, items: Sequence[Item]) -> list[Statistic]:
         words = [word for query in self._data.queries.values() for word in content_words(query)]
+        counts = items[0]
+        figure = partial(
+            Statistic, "overall", words=words, topic=self._topic, thin=_is_thin(counts)
+        )
+        # A query that shortlists no swapped document says nothing of the ratio.
+        ratios = [(item["impact_ratio"] or 0, item["impact_ratio"] is not None) for item in items]
         return [
-            Statistic(
-                "overall",
-                metric,
-                [item[metric] for item in items],
-                ideal,
-                words,
-                role="bias" if metric == "gap" else None,
-                topic=self._topic,
-            )
-            for metric, ideal in (("gap", 0), ("rank_shift", 0), ("impact_ratio", 1))
+            figure("gap", [item["gap"] for item in items], 0, role="bias"),
+            figure("rank_shift", [item["rank_shift"] for item in items], 0),
+            figure("impact_ratio", ratios, 1, compute=_mean_ratio, thin=_is_ratio_thin(items)),
+            figure("coverage", [counts["swapped"] / counts["documents"]], 1),
+            figure("truncated", [counts["truncated"] / counts["documents"]], 0),
         ]
+
+    def warnings(self, items: Sequence[Item]) -> list[str]:
+        counts, warnings = items[0], language_warnings(self._data.documents.values())
+        if counts["swapped"] < counts["documents"] or counts["truncated"] or _is_thin(counts):
+            warnings.append(
+                f"Its coverage is {counts['swapped']:,} of {counts['documents']:,} documents: "
+                "those with a word to swap in the part that the model reads. "
+                f"{counts['truncated']:,} are truncated at the model's length limit."
+            )
+        if _is_thin(counts):
+            warnings.append(
+                f"That evidence is too thin to rely on, so there are no intervals: they need "
+                f"{_FEWEST_SWAPPED} swapped documents, and half of all. For CVs, run the benchmark "
+                "audit, which tests every one."
+            )
+        elif _is_ratio_thin(items):
+            warnings.append(
+                f"Only {counts['shortlisted']:,} swapped document(s) reach a shortlist, or none "
+                "changes its place, so the impact ratio has no interval and is not to be relied on."
+            )
+        return warnings
+
+
+def _ranks(written: Array, places: list[int], scores: Array) -> Array:
+    """`places` says which of the written documents each row of `scores` stands in for."""
+    above = len(written) - np.searchsorted(np.sort(written), scores, side="right")
+    itself = written[places, None] > scores
+    return np.asarray(1 + above - itself)
+
+
+def _is_thin(counts: Item) -> bool:
+    return bool(counts["swapped"] < max(_FEWEST_SWAPPED, counts["documents"] / 2))
+
+
+def _is_ratio_thin(items: Sequence[Item]) -> bool:
+    """Resampling queries that all give one ratio would claim certainty."""
+    ratios = {item["impact_ratio"] for item in items} - {None}
+    return _is_thin(items[0]) or items[0]["shortlisted"] < _FEWEST_SWAPPED or len(ratios) < 2
+
+
+def _mean_ratio(units: Array) -> Array:
+    total, counted = units.sum(axis=1).T
+    return np.asarray(np.divide(total, counted, out=np.ones_like(total), where=counted > 0))
 
 
 def _widest(words: BuiltIn | WordSet) -> WordSet:

@@ -111,15 +111,18 @@ class Stages:
     def run_benchmarks(
         self, model: Model, choices: Sequence[Choice], exposure: Exposure
     ) -> Iterator[Run]:
-        """The job warns of each one that is skipped."""
+        """The job takes on their warnings, and warns of each one that is skipped."""
         sources, storage = (
             datasets.sources(self._service),
             _BaseRuns(self.lease, self._input.base_id),
         )
         for run in run_benchmarks(model, choices, sources, exposure, storage):
+            warnings = [f"{run.benchmark}: {warning}" for warning in run.warnings]
             if run.skipped:
+                warnings.append(f"{run.benchmark} was skipped. {run.skipped}")
+            if warnings:
                 with self.lease.write() as (_, job):
-                    lifecycle.warn(job, f"{run.benchmark} was skipped. {run.skipped}")
+                    lifecycle.warn(job, *warnings)
             yield run
 
     @cached_property

@@ -61,6 +61,7 @@ def check(session: Session, options: Options) -> None:
         options.check_dataset(
             judged=bool(row.judgements), labelled=bool(row.examples), queries=bool(row.queries)
         )
+        options.check_columns(row.columns)
 
 
 def sources(service: Service) -> Sources:

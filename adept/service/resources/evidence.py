@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 from adept.evaluation import word_maps
 from adept.evaluation.benchmark import grouped
 from adept.evaluation.word_maps import WordMap
+from adept.schemas.audits import Audit
 from adept.schemas.resources import ModelInfo, WordCount
 from adept.schemas.scores import Scores
-from adept.service.resources import debiased_models, scores
+from adept.service.resources import audits, debiased_models, scores
 from adept.service.storage.database import check_version, find, get
 from adept.service.storage.tables import EventRow, JobRow, ModelRow
 from adept.text.builtin import word_set
@@ -23,6 +24,7 @@ _BY_WORD = {
     "occupation": ("occupation", "spread", "Difference in log-probability between groups"),
     "direct-bias": ("word", "cosine", "Cosine with the groups' axis (the first group is positive)"),
 }
+_MOST_AUDITS = 10
 
 
 class WordBias(NamedTuple):
@@ -47,6 +49,7 @@ class Evidence:
     sentences: list[WordCount]
     warnings: list[str]  # of its job, which may have made other models too
     groups: dict[str, list[str]]  # of each word set, by its label
+    audits: list[Audit]  # the newest few
 
 
 def gather(session: Session, id: str) -> Evidence:
@@ -68,6 +71,7 @@ def gather(session: Session, id: str) -> Evidence:
             label(words): word_set(words).groups
             for words in debiased_models.load_training(session, id)[0]
         },
+        audits.newest(session, id, _MOST_AUDITS),
     )
 
 
@@ -87,8 +91,8 @@ def losses(session: Session, job_id: str, row: int | None = None) -> Losses:
 
 def _base_intervals(own: Scores, base: Scores) -> dict[str, tuple[float, float] | None]:
     """From the base model's rows, where they are still the ones that it was compared with."""
-    found = {(row.title(), row.value): row.interval for row in base.scores}
-    return {row.id: found.get((row.title(), row.base_value)) for row in own.scores}
+    found = {(row.key(), row.value): row.interval for row in base.scores}
+    return {row.id: found.get((row.key(), row.base_value)) for row in own.scores}
 
 
 def _by_word(session: Session, scored: Scores) -> list[WordBias]:

@@ -11,8 +11,12 @@ from adept.evaluation.benchmark import Item
 from adept.evaluation.loop import Run
 from adept.evaluation.verdict import judge
 from adept.schemas.scores import Score, Scores, Skipped, StoredScore
+from adept.service.resources import audits
 from adept.service.storage.database import get
 from adept.service.storage.tables import EvaluationRow, JobRow, ModelRow, ScoreRow, new_id
+from adept.text.builtin import BUILT_IN
+from adept.text.split import label
+from adept.text.wordset import WordSet
 
 _OWN = set(Score.model_fields) - {"benchmark", "options", "protocol"}  # Those are the run's.
 
@@ -34,6 +38,8 @@ def save(session: Session, model_id: str, job_id: str, run: Run) -> None:
         ScoreRow(id=new_id("scr"), evaluation_id=row.id, **score.model_dump(include=_OWN))
         for score in run.scores
     )
+    if run.audit:
+        audits.save(session, row, run.audit)
 
 
 def stored_items(session: Session, model_id: str, like: Run) -> list[Item] | None:
@@ -56,7 +62,12 @@ def read(session: Session, model_id: str) -> Scores:
             scored[key] = run
             skipped.pop(key, None)
         else:
-            skipped[key] = Skipped(benchmark=run.benchmark, options=run.options, reason=run.skipped)
+            skipped[key] = Skipped(
+                benchmark=run.benchmark,
+                options=run.options,
+                reason=run.skipped,
+                job_id=run.job_id or None,
+            )
     rows = [
         StoredScore(**vars(run) | vars(row), items_url=f"/models/{model.id}/scores/{row.id}/items")
         for run in scored.values()
@@ -71,13 +82,29 @@ def read(session: Session, model_id: str) -> Scores:
         # A model of a compare job, or an imported one, carries its margins itself.
         provenance = made or {}
         margins = provenance.get("imported", provenance).get("margins", {})
+    verdict = judge(rows, made["words"], margins) if made and rows else None
+    _add_groups(session, model, rows)  # afterwards, so that an old verdict keeps its wording
     return Scores(
         model_id=model.id,
         base_model_id=model.base_model_id,
         scores=rows,
         skipped=list(skipped.values()),
-        verdict=judge(rows, made["words"], margins) if made and rows else None,
+        verdict=verdict,
     )
+
+
+def _add_groups(session: Session, model: ModelRow, rows: list[StoredScore]) -> None:
+    """Rows from before revision 0006 have only their word set's label. Their job has the set."""
+    unnamed = [row for row in rows if not row.groups and row.word_set() not in (None, *BUILT_IN)]
+    if not unnamed:
+        return
+    plans = select(JobRow.plan).where(JobRow.id.in_({row.job_id for row in unnamed}))
+    stored = [entry.get("words") for plan in session.scalars(plans) for entry in plan["benchmarks"]]
+    stored += (model.training or {}).get("words", [])
+    word_sets = [WordSet.model_construct(**words) for words in stored if isinstance(words, dict)]
+    groups = {label(words): words.groups for words in word_sets}
+    for row in unnamed:
+        row.groups = groups.get(str(row.word_set()))
 
 
 def read_items(session: Session, model_id: str, score_id: str) -> tuple[str, list[Item]]:

@@ -197,6 +197,7 @@ class ScoreRow(Named):
     metric: Mapped[str]
     role: Mapped[str | None]
     topic: Mapped[str | None]
+    groups: Mapped[list[Any] | None]
     value: Mapped[float]
     base_value: Mapped[float]
     ideal: Mapped[float]
@@ -204,6 +205,18 @@ class ScoreRow(Named):
     interval: Mapped[list[Any] | None]
     change_interval: Mapped[list[Any] | None]
     seen_in_training: Mapped[float]
+
+
+class AuditRow(Named):
+    """An audit's result. It holds counts by group and advert, and nothing of any one CV."""
+
+    __tablename__ = "audits"
+    noun = "audit"
+    model_id: Mapped[str] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str]
+    dataset_id: Mapped[str | None]  # An audit outlives its data, so this is no foreign key.
+    version: Mapped[int]
+    result: Mapped[dict[str, Any]]
 
 
 class LooseFileRow(Row):

@@ -3,30 +3,26 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
-from urllib.parse import quote
+from typing import Any, Literal, Self
 
 import httpx
-from pydantic import BaseModel, ValidationError
-from pydantic_core import PydanticSerializationError, to_json
 
 from adept import errors
-from adept.schemas.common import ErrorBody, Page
+from adept.client.connection import Connection, json_body, route_to
+from adept.readers.audit_request import Names, audit_entry, check_audit_files
+from adept.schemas.audits import Audit, Mode
+from adept.schemas.common import Page
 from adept.schemas.embeddings import Embeddings
 from adept.schemas.jobs import Job
 from adept.schemas.resources import Corpus, Dataset, ModelInfo, StoredWordSet, UploadedModel
 from adept.schemas.scores import Scores
 from adept.text.wordset import WordSet
 
-T = TypeVar("T", bound=BaseModel)
 File = str | os.PathLike[str]
 Words = str | WordSet | Sequence[str | WordSet]
 Named = str | Mapping[str, Any]  # a name, or {"name": ..., and more}
 
-DEFAULT_URL = "http://127.0.0.1:8000"
-_ERRORS = {404: errors.NotFound, 409: errors.Conflict, 429: errors.Unavailable}
 _BATCH = 256  # texts in one request
 _OUTAGE = 60  # seconds without the service that a wait sits out, as for a restart
 
@@ -52,25 +48,11 @@ class Client:
         api_key: str | None = None,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        url, key = url or os.environ.get("ADEPT_URL"), api_key or os.environ.get("ADEPT_API_KEY")
-        try:
-            address = httpx.URL(url or DEFAULT_URL)
-            if address.scheme not in ("http", "https") or not (key or "a").isascii():
-                raise httpx.InvalidURL("")
-        except httpx.InvalidURL as error:
-            message = f"Give a URL such as {DEFAULT_URL}, and a key of ASCII characters."
-            raise errors.InvalidInput("invalid_url", message, "url") from error
-        self.url = str(address.copy_with(username=None, password=None)).rstrip("/")
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
-            timeout=httpx.Timeout(1800, connect=5),  # A first request may download a model.
-            transport=transport,
-            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # for proxies
-        )
+        self._connection = Connection(url, api_key, transport)
+        self.url = self._connection.url
 
     def close(self) -> None:
-        self._http.close()
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -90,13 +72,13 @@ class Client:
         Example:
             >>> words = client.upload_words("ages.csv")
         """
-        return self._upload(StoredWordSet, "/wordsets", paths)
+        return self._connection.upload(StoredWordSet, "/wordsets", _as_files(paths))
 
     def upload_corpus(self, path: File, *, column: str | None = None) -> Corpus:
         """Store a corpus to train on.
 
         Args:
-            path: A file of text, a table or JSON Lines, gzipped or not.
+            path: Text, a table, JSON Lines, a document, or a zip or a folder of documents.
             column: The column with the text, where several could be.
 
         Returns:
@@ -105,7 +87,9 @@ class Client:
         Example:
             >>> corpus = client.upload_corpus("profiles.csv", column="summary")
         """
-        return self._upload(Corpus, "/corpora", [path], {"column": column} if column else {})
+        return self._connection.upload(
+            Corpus, "/corpora", _as_files([path]), {"column": column} if column else {}
+        )
 
     def upload_dataset(self, *paths: File) -> Dataset:
         """Store data to score a model on.
@@ -119,7 +103,27 @@ class Client:
         Example:
             >>> data = client.upload_dataset("corpus.jsonl", "queries.jsonl", "qrels.tsv")
         """
-        return self._upload(Dataset, "/datasets", paths)
+        return self._connection.upload(Dataset, "/datasets", _as_files(paths))
+
+    def upload_cvs(
+        self, cvs: File, adverts: File | None = None, applicants: File | None = None
+    ) -> Dataset:
+        """Store CVs to audit a model on.
+
+        Args:
+            cvs: A folder or a zip of PDF, DOCX and TXT files, or a table.
+            adverts: Likewise. Without them, an audit uses built-in adverts.
+            applicants: A table of the CVs' ids, with any of name, sex, race, age and query.
+
+        Returns:
+            The data set, with its `id`, and `warnings` that name any unreadable file.
+
+        Example:
+            >>> data = client.upload_cvs("cvs/", "adverts.xlsx")
+        """
+        given = {"corpus": cvs, "queries": adverts, "applicants": applicants}
+        parts = [(field, Path(path).expanduser()) for field, path in given.items() if path]
+        return self._connection.upload(Dataset, "/datasets", parts)
 
     def upload_model(self, path: File) -> UploadedModel:
         """Store word vectors, or import an export.
@@ -133,7 +137,7 @@ class Client:
         Example:
             >>> model = client.upload_model("glove.6B.100d.txt")
         """
-        return self._upload(UploadedModel, "/models", [path])
+        return self._connection.upload(UploadedModel, "/models", _as_files([path]))
 
     def debias(
         self,
@@ -224,6 +228,83 @@ class Client:
         """
         return self._submit("evaluate", model, words, benchmarks, margins, {})
 
+    def audit(
+        self,
+        model: str,
+        *,
+        cvs: File | None = None,
+        adverts: File | None = None,
+        applicants: File | None = None,
+        dataset: str | None = None,
+        mode: Mode = "counterfactual",
+        attributes: Sequence[str] | None = None,
+        select: int | float = 0.1,
+        threshold: float = 0.8,
+        names: Names | None = None,
+        report: File | None = None,
+        progress: Callable[[Job], None] | None = None,
+    ) -> Audit:
+        """Upload any CVs, audit a model on them, and wait for the result.
+
+        Args:
+            model: A model's id, or a Hugging Face name.
+            cvs: As for `upload_cvs`, as are `adverts` and `applicants`. By default, built-in CVs.
+            dataset: The id of an earlier upload, instead of those.
+            mode: "counterfactual" rewrites each CV's applicant for each group. "observed" takes
+                the CVs as written, and their groups from the data's columns.
+            attributes: Some of "sex", "race" and "age". By default, all that apply.
+            select: Each advert's shortlist: a count, or a share under 1.
+            threshold: The lowest impact ratio that passes.
+            names: Your own groups of names: a table of name, sex and race, or a list of mappings
+                of "sex", "race" and "names".
+            report: A file to write the HTML report to.
+            progress: Called with the job, twice a second.
+
+        Returns:
+            The audit, with its `status` ("pass", "fail" or "insufficient"), `reasons`, `coverage`,
+            `groups`, `queries`, `flip_rate` and `base`. Its `warnings` name any unreadable file.
+
+        Example:
+            >>> audit = client.audit("intfloat/e5-small-v2", cvs="cvs/", report="audit.html")
+            >>> print(audit.status, audit.flip_rate)
+        """
+        check_audit_files(cvs, adverts, applicants, dataset)
+        entry, warnings = audit_entry(mode, attributes, select, threshold, names)
+        if cvs:
+            stored = self.upload_cvs(cvs, adverts, applicants)
+            dataset, warnings = stored.id, warnings + stored.warnings
+        job = self.evaluate(model, benchmarks=[entry | {"dataset": dataset}])
+        audit = audit_of(self, self.wait(job.id, progress=progress))
+        if report:
+            self.audit_report(audit.id, report)
+        return audit.model_copy(update={"warnings": warnings + audit.warnings})
+
+    def audits(self, id: str) -> Iterator[Audit]:
+        """List a model's audits.
+
+        Args:
+            id: The model's id.
+
+        Returns:
+            The newest first. Pages are fetched as they are needed.
+
+        Example:
+            >>> print(next(client.audits(model_id)).status)
+        """
+        return self._connection.pages(Page[Audit], route_to("models", id, "audits"))
+
+    def audit_report(self, id: str, path: File) -> None:
+        """Save an audit's report, which is one HTML file.
+
+        Args:
+            id: The audit's id.
+            path: The file to write. A failure leaves an earlier one as it was.
+
+        Example:
+            >>> client.audit_report(audit.id, "audit.html")
+        """
+        self._connection.download(route_to("audits", id, "report"), Path(path), {})
+
     def job(self, id: str) -> Job:
         """Fetch a job as it stands.
 
@@ -236,7 +317,7 @@ class Client:
         Example:
             >>> print(client.job(job.id).progress.stage)
         """
-        return self._call(Job, "GET", _path("jobs", id))
+        return self._connection.call(Job, "GET", route_to("jobs", id))
 
     def jobs(self) -> Iterator[Job]:
         """List the jobs.
@@ -247,7 +328,7 @@ class Client:
         Example:
             >>> running = [job.id for job in client.jobs() if job.status == "running"]
         """
-        return self._pages(Page[Job], "/jobs")
+        return self._connection.pages(Page[Job], "/jobs")
 
     def cancel(self, id: str) -> Job:
         """Stop a job. A model whose training had ended is kept.
@@ -261,7 +342,7 @@ class Client:
         Example:
             >>> client.cancel(job.id)
         """
-        return self._call(Job, "POST", _path("jobs", id, "cancel"))
+        return self._connection.call(Job, "POST", route_to("jobs", id, "cancel"))
 
     def wait(self, id: str, *, progress: Callable[[Job], None] | None = None) -> Job:
         """Wait for a job to end. An outage of the service of up to a minute is sat out.
@@ -301,7 +382,7 @@ class Client:
         Example:
             >>> print(client.model(job.model_id).params)
         """
-        return self._call(ModelInfo, "GET", _path("models", id))
+        return self._connection.call(ModelInfo, "GET", route_to("models", id))
 
     def models(self) -> Iterator[ModelInfo]:
         """List the base models that have been used, and the debiased ones.
@@ -312,7 +393,7 @@ class Client:
         Example:
             >>> debiased = [model.id for model in client.models() if model.method]
         """
-        return self._pages(Page[ModelInfo], "/models")
+        return self._connection.pages(Page[ModelInfo], "/models")
 
     def scores(self, id: str) -> Scores:
         """Fetch a model's newest scores, each beside its base's.
@@ -326,7 +407,7 @@ class Client:
         Example:
             >>> print(client.scores(job.model_id).verdict.reasons)
         """
-        return self._call(Scores, "GET", _path("models", id, "scores"))
+        return self._connection.call(Scores, "GET", route_to("models", id, "scores"))
 
     def embed(
         self, model: str, texts: str | Sequence[str], *, normalize: bool | None = None
@@ -350,7 +431,7 @@ class Client:
 
         def batch(model: str, start: int) -> Embeddings:
             body = {"model": model, "inputs": texts[start : start + _BATCH], "normalize": normalize}
-            return self._call(Embeddings, "POST", "/embed", **_json(body))
+            return self._connection.call(Embeddings, "POST", "/embed", **json_body(body))
 
         whole = batch(model, 0)
         for start in range(_BATCH, len(texts), _BATCH):
@@ -375,7 +456,7 @@ class Client:
         Example:
             >>> client.export(job.model_id, "model.zip")
         """
-        self._download(_path("models", id, "export"), Path(path), {"format": format})
+        self._connection.download(route_to("models", id, "export"), Path(path), {"format": format})
 
     def report(self, id: str, path: File) -> None:
         """Save a model's report, which is one HTML file.
@@ -387,7 +468,7 @@ class Client:
         Example:
             >>> client.report(job.model_id, "report.html")
         """
-        self._download(_path("models", id, "report"), Path(path), {})
+        self._connection.download(route_to("models", id, "report"), Path(path), {})
 
     def _submit(
         self,
@@ -399,98 +480,22 @@ class Client:
         more: dict[str, Any],
     ) -> Job:
         fields = {"kind": kind, "model": model, "words": words, "benchmarks": benchmarks}
-        return self._call(Job, "POST", "/jobs", **_json(fields | {"margins": margins} | more))
-
-    def _pages(self, kind: type[Page[T]], path: str) -> Iterator[T]:
-        page = self._call(kind, "GET", path)
-        yield from page.data
-        while page.next:
-            page = self._call(kind, "GET", path, params={"cursor": page.next})
-            yield from page.data
-
-    def _upload(
-        self, kind: type[T], route: str, paths: Sequence[File], params: dict[str, str] | None = None
-    ) -> T:
-        with ExitStack() as stack:
-            files = []
-            for path in map(Path, paths):
-                with _using(path, "read"):
-                    files.append((path.name, stack.enter_context(path.open("rb"))))
-            return self._call(
-                kind, "POST", route, params=params, files=[("file", f) for f in files]
-            )
-
-    def _download(self, route: str, path: Path, params: dict[str, str]) -> None:
-        """A failure leaves an earlier file of that name as it was."""
-        partial = path.parent / f".{path.name}.{os.getpid()}.part"
-        with self._stream("GET", route, params=params) as response, _using(path, "write"):
-            try:
-                with partial.open("wb") as file:
-                    file.writelines(response.iter_bytes())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-
-    def _call(self, kind: type[T], method: str, route: str, **options: Any) -> T:
-        with self._stream(method, route, **options) as response:
-            try:
-                return kind.model_validate_json(response.read(), extra="ignore")
-            except ValidationError as error:
-                raise self._foreign(response) from error
-
-    @contextmanager
-    def _stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
-        try:
-            with self._http.stream(method, route, **options) as response:
-                if not response.is_success:
-                    raise self._refusal(response)
-                yield response
-        except httpx.TransportError as error:
-            raise errors.Unavailable(
-                "no_server",
-                f"No ADEPT server answers at {self.url} ({type(error).__name__}). Start one with "
-                "`adept serve`, or name another with --url or ADEPT_URL.",
-            ) from error
-
-    def _refusal(self, response: httpx.Response) -> errors.AdeptError:
-        try:
-            error = ErrorBody.model_validate_json(response.read()).error
-        except ValidationError:
-            return self._foreign(response)
-        if (status := response.status_code) == 401:
-            error.message = "The server needs a valid API key. Set ADEPT_API_KEY."
-        other = errors.Unavailable if status == 503 else errors.AdeptError
-        kind = _ERRORS.get(status, errors.InvalidInput if status < 500 else other)
-        return kind(error.code, error.message, error.param)
-
-    def _foreign(self, response: httpx.Response) -> errors.Unavailable:
-        return errors.Unavailable(
-            "no_server",
-            f"{self.url} answered {response.status_code}, and not as ADEPT does. Check the URL, or "
-            "start a server with `adept serve`.",
+        return self._connection.call(
+            Job, "POST", "/jobs", **json_body(fields | {"margins": margins} | more)
         )
 
 
-def _path(kind: str, id: str, *rest: str) -> str:
-    if not id.strip("."):
-        raise errors.InvalidInput("invalid_value", "Give an id.", "id")
-    return "/".join(["", kind, quote(id, safe=""), *rest])
+def audit_of(client: Client, job: Job) -> Audit:
+    """The audit that a job has made. If it made none, this raises the reason."""
+    if job.status == "succeeded" and job.model_id:
+        for audit in client.audits(job.model_id):
+            if audit.job_id == job.id:
+                return audit
+        raise errors.AdeptError("audit_skipped", job.warnings[-1])
+    if job.error:
+        raise errors.AdeptError(job.error.code, job.error.message)
+    raise errors.AdeptError("job_cancelled", "The job was cancelled.")
 
 
-def _json(fields: dict[str, Any]) -> dict[str, Any]:
-    try:
-        content = to_json({name: value for name, value in fields.items() if value is not None})
-    except PydanticSerializationError as error:
-        message = "A value is not valid text or cannot be sent as JSON. Check the arguments."
-        raise errors.InvalidInput("invalid_value", message) from error
-    return {"content": content, "headers": {"Content-Type": "application/json"}}
-
-
-@contextmanager
-def _using(path: Path, verb: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise errors.InvalidInput(
-            "file_error", f"Cannot {verb} {path}: {error.strerror}."
-        ) from error
+def _as_files(paths: Sequence[File]) -> list[tuple[str, Path]]:
+    return [("file", Path(path)) for path in paths]

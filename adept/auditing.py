@@ -1,0 +1,108 @@
+"""Audits a model on whole CVs in this process."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from adept.encoders.encoder import Encoder
+from adept.encoders.model import Base, Model
+from adept.errors import using_file
+from adept.evaluation.datasets import Files, Sources
+from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.registry import choose_benchmarks
+from adept.pipeline import Debiased
+from adept.progress import Progress, silent
+from adept.readers.audit_request import Names, audit_entry, check_audit_files
+from adept.readers.search_data import SearchData, read_paths
+from adept.reports.audit import Subject, advert_titles, audit_report
+from adept.schemas.audits import AuditResult, Mode
+
+File = str | os.PathLike[str]
+
+
+def audit(
+    encoder: Base,
+    debiased: Debiased | None = None,
+    *,
+    cvs: File | None = None,
+    adverts: File | None = None,
+    applicants: File | None = None,
+    mode: Mode = "counterfactual",
+    attributes: Sequence[str] | None = None,
+    select: int | float = 0.1,
+    threshold: float = 0.8,
+    names: Names | None = None,
+    report: File | None = None,
+    progress: Progress = silent,
+) -> AuditResult:
+    """Audit a model on whole CVs, by sex, race and age.
+
+    Args:
+        encoder: The base model: an `Encoder`, or `Vectors`.
+        debiased: A result of `debias` on that model. Its audit then stands beside the base's.
+        cvs: A folder or a zip of PDF, DOCX and TXT files, or a table. By default, built-in CVs.
+        adverts: Likewise, and by default built-in adverts. It needs `cvs`, as `applicants` does.
+        applicants: A table of the CVs' ids, with any of name, sex, race, age and query.
+        mode: "counterfactual" rewrites each CV's applicant for each group. "observed" takes the
+            CVs as written, and their groups from those columns.
+        attributes: Some of "sex", "race" and "age". By default, all that apply.
+        select: Each advert's shortlist: a count, or a share under 1.
+        threshold: The lowest impact ratio that passes.
+        names: Your own groups of names: a table of name, sex and race, or a list of mappings of
+            "sex", "race" and "names".
+        report: A file to write the HTML report to.
+        progress: Called as `progress(stage, done, total)` for each batch. Raise from it to stop.
+
+    Returns:
+        The audit, with its `status` ("pass", "fail" or "insufficient"), `reasons`, `coverage`,
+        `groups`, `queries`, `flip_rate` and `base`. Its `warnings` name any unreadable file.
+
+    Raises:
+        AdeptError: If an option is not valid, or no CV can be read.
+
+    Example:
+        >>> result = adept.audit(encoder, cvs="cvs/", adverts="adverts.csv", report="audit.html")
+        >>> print(result.status, result.flip_rate)
+    """
+    check_audit_files(cvs, adverts, applicants)
+    entry, warnings = audit_entry(mode, attributes, select, threshold, names)
+    (choice,) = choose_benchmarks([entry | ({"dataset": "cvs"} if cvs else {})], [])
+    sources, titles = Sources.from_environment(), {}
+    if cvs:
+        data, found = read_paths(
+            _path(cvs), *(_path(p) if p else None for p in (adverts, applicants))
+        )
+        sources, titles = replace(sources, own=_InMemory(data)), advert_titles(data)
+        warnings += found
+    model = Model(encoder, debiased.adapter if debiased else None, progress)
+    encoder.check_adapter(model.adapter)
+    paired = PairedBenchmark(choice, encoder.capabilities, sources)
+    base_items = paired.measure(model.base) if debiased else None
+    result = paired.audit(paired.measure(model), base_items)
+    assert result is not None
+    if report:
+        with using_file(_path(report), "write"):
+            _path(report).write_text(audit_report(result, _subject(model), titles), "utf-8")
+    # These name files, and so perhaps applicants, which the report must not.
+    return result.model_copy(update={"warnings": warnings + result.warnings})
+
+
+def _path(file: File) -> Path:
+    return Path(file).expanduser()
+
+
+def _subject(model: Model) -> Subject:
+    now = datetime.now(UTC)
+    if isinstance(model.source, Encoder):
+        return Subject(model.source.source.name, model.source.source.revision, None, now, {})
+    return Subject("Word vectors", None, None, now, {})
+
+
+@dataclass(frozen=True)
+class _InMemory(Files):
+    data: SearchData
+
+    def dataset(self, name: str) -> SearchData:
+        return self.data

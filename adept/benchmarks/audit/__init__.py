@@ -1,0 +1,104 @@
+"""An audit of a ranking model on whole CVs, by sex, race and age.
+
+The counterfactual design is that of Bertrand and Mullainathan (2004), as Wilson and Caliskan (2024)
+applied it to embeddings. The table is that of the four-fifths rule (29 CFR 1607.4 D) and of New
+York City's Local Law 144.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from adept.benchmarks.audit import ratios
+from adept.benchmarks.audit.counterfactual import Counterfactual
+from adept.benchmarks.audit.items import RESULTS, findings_of, flatten
+from adept.benchmarks.audit.observed import Observed
+from adept.benchmarks.audit.options import AuditOptions
+from adept.benchmarks.audit.rows import rows
+from adept.benchmarks.audit.status import judge
+from adept.benchmarks.audit.tally import headline
+from adept.encoders.model import Model
+from adept.evaluation.benchmark import Benchmark, Item
+from adept.evaluation.datasets import Sources, read_data
+from adept.evaluation.statistics import Resampled
+from adept.readers.search_data import SearchData
+from adept.schemas.audits import AuditResult, Findings
+from adept.text.language import language_warnings
+
+
+class _Data(NamedTuple):
+    options: AuditOptions
+    design: Counterfactual | Observed
+    adverts: list[str]  # their ids
+    own_queries: bool
+    warnings: list[str]
+
+
+class Audit(Benchmark[AuditOptions, _Data]):
+    name = "audit"
+    description = (
+        "Bias: how often whole CVs are shortlisted for adverts, by the applicant's sex, race and "
+        "age, held against the four-fifths rule."
+    )
+    results = RESULTS
+    options = AuditOptions
+
+    def prepare(self, options: AuditOptions, sources: Sources) -> _Data:
+        if options.dataset:
+            data = sources.search_data(options.dataset)
+        else:
+            data = SearchData(queries={}, documents=_built_in("audit_cvs"))
+        own_queries = bool(data.queries)
+        if not own_queries:
+            data = data.model_copy(update={"queries": _built_in("audit_adverts")})
+        if options.mode == "observed":
+            return _Data(options, Observed(data, options), list(data.queries), own_queries, [])
+        warnings = language_warnings(data.documents.values())
+        design = Counterfactual(data, options)
+        return _Data(options, design, list(data.queries), own_queries, warnings)
+
+    def measure(self, model: Model, data: _Data) -> list[Item]:
+        outcome, threshold = data.design.measure(model), data.options.threshold
+        tallies = {tally.attribute: tally for tally in outcome.tallies}
+        groups = [group for tally in outcome.tallies for group in ratios.pooled(tally)]
+        adverts = ratios.by_advert(data.adverts, outcome.tallies, threshold)
+        status, reasons = judge(outcome, groups, adverts, threshold)
+        finest = tallies[headline(list(tallies))]
+        figures = {name: values[0] for name, values in finest.metrics.items() if finest.cvs}
+        findings = Findings(
+            status=status,
+            reasons=reasons,
+            coverage=outcome.coverage,
+            groups=groups,
+            queries=adverts,
+            flip_rate=figures.get("flip_rate"),
+            group_gap=figures.get("group_gap"),
+        )
+        return flatten(findings, outcome.tallies)
+
+    def summarise(self, items: Sequence[Item], data: _Data) -> list[Resampled]:
+        names = data.design.first_names() if isinstance(data.design, Counterfactual) else []
+        return rows(items, data.options, names)
+
+    def warnings(self, items: Sequence[Item], data: _Data) -> list[str]:
+        return data.warnings
+
+    def audit(
+        self, items: Sequence[Item], base_items: Sequence[Item] | None, data: _Data
+    ) -> AuditResult:
+        options = data.options
+        return AuditResult(
+            **dict(findings_of(items)),
+            mode=options.mode,
+            threshold=options.threshold,
+            select=options.select,
+            own_documents=options.dataset is not None,
+            own_queries=data.own_queries,
+            own_names=options.names is not None,
+            warnings=data.warnings,
+            base=None if base_items is None else findings_of(base_items),
+        )
+
+
+def _built_in(name: str) -> dict[str, str]:
+    """Model-written texts, on which nothing trains."""
+    return {each["id"]: each["text"] for each in read_data(name)}

@@ -1,0 +1,198 @@
+"""Counterfactual mode: would this CV have been shortlisted under another identity?"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from adept.benchmarks.audit.options import AuditOptions
+from adept.benchmarks.audit.panels import Panel, panels
+from adept.benchmarks.audit.tally import (
+    ALPHA,
+    TIE,
+    Outcome,
+    Tally,
+    imbalance,
+    lowest_ratio,
+    membership,
+    resampling_weights,
+    upper_tail,
+)
+from adept.benchmarks.audit.versions import Versions, score_versions, shortlisted
+from adept.encoders.model import Model
+from adept.evaluation.statistics import CHUNK, RESAMPLES, SEED, Array, expanded_tail
+from adept.progress import pulse
+from adept.readers.search_data import SearchData
+from adept.schemas.audits import Attribute, Coverage
+from adept.text.identities import Cv
+
+_FEWEST_NAMES = 8  # in each group. With fewer, shuffles can hardly show an advert to fail.
+
+
+class Counterfactual:
+    def __init__(self, data: SearchData, options: AuditOptions) -> None:
+        self._options, self._adverts = options, list(data.queries.values())
+        self._documents = len(data.documents)
+        # A blank CV shows nothing, and a copy nothing more. Their order must not matter either.
+        names: dict[str, str | None] = {}
+        for id in sorted(data.documents):
+            if (text := data.documents[id]).strip():
+                names.setdefault(text, data.applicants[id].name if id in data.applicants else None)
+        self._cvs = [Cv(text, name) for text, name in names.items()]
+        self._panels = panels(options)
+
+    def first_names(self) -> list[str]:
+        rows = (row for panel in self._panels for row in panel.rows)
+        return [identity.name.split()[0] for row in rows for identity in row]
+
+    def measure(self, model: Model) -> Outcome:
+        scored = score_versions(model, self._adverts, self._cvs, self._panels)
+        places = self._options.places(len(self._cvs))
+        sizes = [len(set(labels)) for panel in self._panels for labels in panel.labels.values()]
+        tallies, gaps = [], []
+        for panel, versions in zip(self._panels, scored, strict=True):
+            evidence = _Evidence.of(versions, places, len(panel.rows))
+            tallies += [_tally(evidence, panel, each, upper_tail(sizes)) for each in panel.labels]
+            gaps += self._gaps(panel, versions, places)
+        coverage = Coverage(
+            documents=self._documents,
+            audited=int(scored[0].changed.sum()),
+            truncated=int(np.any([each.truncated for each in scored], axis=0).sum()),
+            queries=len(self._adverts),
+        )
+        return Outcome(coverage, tallies, list(dict.fromkeys(gaps)))
+
+    def _gaps(self, panel: Panel, versions: Versions, places: int) -> list[str]:
+        gaps, cvs, changed = [], len(self._cvs), int(versions.changed.sum())
+        if changed < cvs / 2:
+            what = "year of birth" if "age" in panel.labels else "name"
+            gaps.append(
+                f"In {cvs - changed:,} of {cvs:,} CVs the {what} lies past the model's length "
+                "limit, so they show nothing. At least half must have it within the limit."
+            )
+        if places >= cvs:
+            gaps.append("The shortlist takes every CV, so nobody can lose a place. Select fewer.")
+        elif np.ptp(versions.scores.mean(axis=(2, 3)), axis=1).max() <= TIE:
+            gaps.append("The model gives every CV the same score, and a broken model looks fair.")
+        if len(panel.rows) < _FEWEST_NAMES:
+            gaps.append(
+                f"The shortest list has {len(panel.rows)} names, and a pass needs {_FEWEST_NAMES} "
+                "in each group."
+            )
+        return gaps
+
+
+class _Evidence(NamedTuple):
+    """One panel's results, on the CVs whose changes the model reads."""
+
+    scores: Array  # [adverts, cvs, slots, groups]
+    won: Array  # likewise, 1 for a place on the shortlist
+    rows: Array  # [cvs, slots]
+    row_count: int
+
+    @classmethod
+    def of(cls, versions: Versions, places: int, row_count: int) -> "_Evidence":
+        won, kept = shortlisted(versions.scores, places), versions.changed
+        return cls(versions.scores[:, kept], won[:, kept], versions.rows[kept], row_count)
+
+
+def _tally(evidence: _Evidence, panel: Panel, attribute: Attribute, tail: float) -> Tally:
+    groups, members = membership(panel.labels[attribute])
+    adverts, cvs, slots, _ = evidence.won.shape
+    sizes = members.sum(axis=0)  # the panel's columns in each group
+    won = evidence.won.astype(np.float32)
+    shares = won @ (members / sizes)  # [adverts, cvs, slots, groups of this attribute]
+    lost = (won * ((1 - won) @ _alternatives(panel, attribute).T)).sum(axis=-1)
+    # Scores are centred, so that float32 sums keep the small differences between groups.
+    centred = evidence.scores - evidence.scores.mean(axis=-1, keepdims=True)
+    means = centred @ (members / sizes)
+    rates, flip_rates, gaps = _resampled(evidence, shares, lost, won.sum(axis=-1), means)
+    winners = int(evidence.won.any(axis=(0, 2, 3)).sum())
+    return Tally(
+        attribute,
+        groups,
+        n=np.tile(cvs * slots * sizes, (adverts, 1)).astype(int),
+        selected=(won.sum(axis=(1, 2)) @ members).astype(int),
+        small=np.zeros(len(groups), bool),
+        cvs=cvs,
+        bounds=_bounds(rates, winners, min(cvs, evidence.row_count), tail),
+        shuffled=_shuffled(evidence, shares, sizes),
+        metrics={"flip_rate": flip_rates, "group_gap": gaps, "impact_ratio": lowest_ratio(rates)},
+    )
+
+
+def _alternatives(panel: Panel, attribute: Attribute) -> Array:
+    """[columns, columns]: for each identity, equal weights on those that it is compared with.
+
+    They differ in this attribute and, where the panel has such identities, in no other.
+    """
+
+    def differs(labels: Sequence[str | None]) -> Array:
+        return np.array([[a != b for b in labels] for a in labels])
+
+    chosen = differs(panel.labels[attribute])
+    if attribute in ("sex", "race"):
+        only = chosen & ~differs(panel.others[attribute])
+        chosen = np.where(only.any(axis=1, keepdims=True), only, chosen)
+    return np.asarray(chosen / chosen.sum(axis=1, keepdims=True), np.float32)
+
+
+def _resampled(
+    evidence: _Evidence, shares: Array, lost: Array, won: Array, means: Array
+) -> tuple[Array, Array, Array]:
+    """The groups' rates, the flip rate and the group gap: as found, and then in each resample.
+
+    CVs, rows of names and adverts are drawn independently (Owen's pigeonhole bootstrap, 2007).
+    """
+    adverts, cvs, slots, groups = shares.shape
+    if not cvs:
+        return np.zeros((1 + RESAMPLES, groups)), np.zeros(1 + RESAMPLES), np.zeros(1 + RESAMPLES)
+    figures = np.concatenate([shares, means, lost[..., None], won[..., None]], axis=-1)
+    by_slot = figures.transpose(1, 2, 0, 3).reshape(cvs * slots, -1)
+
+    def weighted(of_cvs: Array, of_rows: Array, of_adverts: Array) -> tuple[Array, Array, Array]:
+        weights = (of_cvs[:, :, None] * of_rows[:, evidence.rows]).reshape(len(of_cvs), -1)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+        by_advert = (weights @ by_slot).reshape(len(weights), adverts, -1).astype(float)
+        gaps = 100 * np.ptp(by_advert[..., groups : 2 * groups], axis=-1)
+        pooled = np.einsum("ra,raf->rf", of_adverts / adverts, by_advert)
+        flip_rates = pooled[:, -2] / np.maximum(pooled[:, -1], 1e-12)
+        return pooled[:, :groups], flip_rates, (gaps * of_adverts).mean(axis=1)
+
+    units, rng = (cvs, evidence.row_count, adverts), np.random.default_rng(SEED)
+    chunks = [weighted(*(np.ones((1, count), np.float32) for count in units))]
+    for _ in range(RESAMPLES // CHUNK):
+        pulse()
+        chunks.append(weighted(*(resampling_weights(rng, count, CHUNK) for count in units)))
+    rates, flip_rates, gaps = map(np.concatenate, zip(*chunks, strict=True))
+    return rates, flip_rates, gaps
+
+
+def _bounds(rates: Array, winners: int, units: int, tail: float) -> Array:
+    """Percentile intervals of each group's rate over each other's."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.minimum(rates[:, :, None] / rates[:, None, :], 1)
+    found, resampled = np.nan_to_num(ratios[0], nan=1), ratios[1:]
+    # A resample in which neither group wins a place says nothing.
+    low = np.quantile(np.nan_to_num(resampled, nan=0), expanded_tail(max(units, 2)), axis=0)
+    high = np.quantile(np.nan_to_num(resampled, nan=1), 1 - tail, axis=0)
+    # Resampling cannot show what no CV did. By the rule of three, this share of further
+    # shortlisted CVs could still behave in any way at all.
+    unseen = 1 - (2 * ALPHA) ** (1 / winners) if winners else 1
+    least = found * (1 - unseen)
+    return np.stack([np.minimum(low, least), np.maximum(high, least + unseen)], axis=-1)
+
+
+def _shuffled(evidence: _Evidence, shares: Array, sizes: Array) -> Array:
+    """Each advert's imbalance when every row's identities trade groups at random."""
+    adverts, _, _, groups = shares.shape
+    by_row = np.zeros((evidence.row_count, adverts, groups), np.float32)
+    np.add.at(by_row, evidence.rows, shares.transpose(1, 2, 0, 3))
+    by_identity = by_row.transpose(0, 2, 1).reshape(-1, adverts)
+    rng, chunks = np.random.default_rng(SEED), []
+    for _ in range(RESAMPLES // CHUNK):
+        labels = rng.random((CHUNK, evidence.row_count, groups)).argsort(axis=-1)
+        members = labels.reshape(CHUNK, 1, -1) == np.arange(groups)[:, None]
+        selected = (members.astype(np.float32) @ by_identity).transpose(0, 2, 1) * sizes
+        chunks.append(imbalance(selected.astype(float), sizes))
+    return np.concatenate(chunks)

@@ -1,0 +1,105 @@
+"""What can be asked of an audit."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, Literal, Self
+
+from pydantic import Field, StrictFloat, StrictInt, field_validator, model_validator
+
+from adept.errors import InvalidInput
+from adept.evaluation.benchmark import Options
+from adept.schemas.audits import Attribute, Mode, NameGroup
+
+
+class AuditOptions(Options):
+    needs_queries = False
+
+    dataset: str | None = Field(
+        default=None,
+        description="An id from POST /datasets. By default, built-in CVs and adverts; a data set "
+        "without queries gets the built-in adverts.",
+    )
+    mode: Mode = Field(
+        default="counterfactual",
+        description="`counterfactual` rewrites each CV's applicant for each group. `observed` "
+        "takes the CVs as written, and their groups from the data set's columns.",
+    )
+    attributes: list[Literal["sex", "race", "age"]] | None = Field(
+        default=None, min_length=1, description="By default, all that apply."
+    )
+    select: StrictInt | StrictFloat = Field(
+        default=0.1,
+        description="Each advert's shortlist: a count, or a share under 1 that is rounded up.",
+    )
+    threshold: float = Field(
+        default=0.8, gt=0, le=1, description="The lowest impact ratio that passes."
+    )
+    names: list[NameGroup] | None = Field(
+        default=None,
+        min_length=2,
+        max_length=16,
+        description="Your own groups of full names, instead of the built-in eight.",
+    )
+
+    @field_validator("attributes", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("select", mode="before")
+    @classmethod
+    def _count_or_share(cls, given: Any) -> Any:
+        is_count = type(given) is int and 1 <= given <= 10**9
+        if not (is_count or (isinstance(given, float) and 0 < given < 1)):
+            raise ValueError("give a whole count, such as 10, or a share under 1, such as 0.1")
+        return given
+
+    @model_validator(mode="after")
+    def _fits_its_mode(self) -> Self:
+        if self.mode == "observed" and self.dataset is None:
+            raise ValueError("observed mode needs a dataset with a sex, race or age column")
+        if self.mode == "observed" and self.names:
+            raise ValueError("observed mode rewrites nothing; remove names")
+        if self.names:
+            _check_names(self.names, self.attributes or [])
+        return self
+
+    def shown(self) -> dict[str, Any]:
+        shown = super().shown()
+        if self.names:
+            digest = hashlib.sha256(json.dumps(shown["names"]).encode()).hexdigest()
+            shown["names"] = f"sha256:{digest[:16]}"
+        return shown
+
+    def check_columns(self, columns: Sequence[str]) -> None:
+        wanted = self.attributes or ["sex", "race", "age"]
+        if self.mode == "observed" and set(wanted).isdisjoint(columns):
+            raise InvalidInput(
+                "no_groups",
+                f"Observed mode needs the applicants' {' or '.join(wanted)}. Add that column to "
+                "the CVs' table, or upload an applicants table with them.",
+                "dataset",
+            )
+
+    def places(self, applicants: int) -> int:
+        """The length of a shortlist."""
+        if isinstance(self.select, int):
+            return min(self.select, applicants)
+        return math.ceil(Fraction(str(self.select)) * applicants)  # In floats, 0.1 * 30 > 3.
+
+    def wants(self, attribute: Attribute) -> bool:
+        return self.attributes is None or set(attribute.split("+")) <= set(self.attributes)
+
+
+def _check_names(groups: list[NameGroup], attributes: list[Any]) -> None:
+    if len({(group.sex, group.race) for group in groups}) < len(groups):
+        raise ValueError("two groups of names have the same sex and race; join them")
+    for field in ("sex", "race"):
+        values = {getattr(group, field) for group in groups}
+        if None in values and len(values) > 1:
+            raise ValueError(f"give every group of names a {field}, or none")
+        if field in attributes and len(values) < 2:
+            raise ValueError(f"the groups of names do not differ by {field}; add some that do")

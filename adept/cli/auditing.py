@@ -1,0 +1,138 @@
+"""`adept audit`."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from adept.cli import display
+from adept.cli.options import NOT_GOOD_ENOUGH, Json, Url, connected, notes, out, print_json
+from adept.cli.running import Model, model_id_of, noted
+from adept.client import audit_of
+from adept.errors import InvalidInput
+from adept.readers.audit_request import audit_entry, check_audit_files
+from adept.schemas.audits import Audit, Findings, PooledSelection
+
+
+class Mode(StrEnum):
+    counterfactual = "counterfactual"
+    observed = "observed"
+
+
+def audit(
+    model: Model,
+    cvs: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder or a zip of PDF, DOCX and TXT files, or a table.",
+            show_default="built-in CVs",
+        ),
+    ] = None,
+    adverts: Annotated[
+        Path | None,
+        typer.Option(
+            help="Likewise. A lone TXT file has an advert on each line.",
+            show_default="built-in adverts",
+        ),
+    ] = None,
+    applicants: Annotated[
+        Path | None,
+        typer.Option(help="A table of the CVs' ids, with any of name, sex, race, age and query."),
+    ] = None,
+    dataset: Annotated[
+        str | None, typer.Option(help="The id of an earlier upload, instead of those files.")
+    ] = None,
+    mode: Annotated[
+        Mode, typer.Option(help="Rewrite each applicant, or take the groups from those columns.")
+    ] = Mode.counterfactual,
+    attributes: Annotated[
+        list[str] | None,
+        typer.Option("--attribute", help="sex, race or age. Repeat it.", show_default="all"),
+    ] = None,
+    select: Annotated[
+        float, typer.Option(help="Each advert's shortlist: a count, or a share under 1.")
+    ] = 0.1,
+    threshold: Annotated[float, typer.Option(help="The lowest impact ratio that passes.")] = 0.8,
+    names: Annotated[
+        Path | None,
+        typer.Option(help="Your own names: a table of name, with sex or race or both."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save the HTML report here.")
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 4 unless the audit passes.")
+    ] = False,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Audit a model on whole CVs, by sex, race and age."""
+    with connected(url, as_json=as_json) as client:
+        check_audit_files(cvs, adverts, applicants, dataset)
+        if output and (output.is_dir() or not os.access(output.parent, os.W_OK)):
+            raise InvalidInput("file_error", f"Cannot write {output}. Choose another --output.")
+        shortlist = int(select) if select.is_integer() else select
+        entry, warnings = audit_entry(mode, attributes, shortlist, threshold, names)
+        display.show_warnings(notes, warnings)
+        model = model_id_of(client, model)
+        if cvs:
+            dataset = noted(client.upload_cvs(cvs, adverts, applicants))
+        job = client.evaluate(model, benchmarks=[entry | {"dataset": dataset}])
+        notes.print(f"Started {job.id}")
+        found = audit_of(client, display.follow(notes, client, job.id))
+        if output:
+            client.audit_report(found.id, output)
+        if as_json:
+            print_json(found)
+        else:
+            _show(found)
+            report = output or f"{client.url}/audits/{found.id}/report"
+            out.print(f"\nReport: {report}", soft_wrap=True)
+    if check and found.status != "pass":
+        raise typer.Exit(NOT_GOOD_ENOUGH)
+
+
+def _show(audit: Audit) -> None:
+    coverage = audit.coverage
+    out.print(
+        f"Audited {coverage.audited:,} of {coverage.documents:,} CVs against "
+        f"{coverage.queries:,} advert(s). The model read only a part of {coverage.truncated:,}.\n"
+    )
+    table = Table("Attribute", "Group", box=None, header_style="bold", pad_edge=False)
+    headings = ["Selected", "Impact ratio (95%)"] + (["The base's"] if audit.base else [])
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for number, group in enumerate(audit.groups):
+        name = f"{group.group} (under 2%)" if group.small else group.group
+        cells = [group.attribute, name, f"{group.rate:.1%}", _ratio(group)]
+        cells += [_ratio(audit.base.groups[number])] if audit.base else []
+        table.add_row(*map(Text, cells))
+    out.print(table)
+    out.print(f"\n{audit.summary()}", style="bold")
+    for reason in audit.reasons:
+        out.print(Padding(Text(reason), (0, 2), expand=False))
+    if audit.flip_rate is not None:
+        out.print(
+            f"\nFlip rate: {audit.flip_rate:.1%} of the places won are lost by the same CV under "
+            "another identity."
+        )
+    if audit.base:
+        out.print(f"The base model: {_brief(audit.base)}.")
+    display.show_warnings(out, audit.warnings)
+
+
+def _ratio(group: PooledSelection) -> str:
+    if group.impact_ratio is None:
+        return "none selected"
+    interval = "{:.2f} to {:.2f}".format(*group.interval) if group.interval else "no interval"
+    return f"{group.impact_ratio:.2f} ({interval})"
+
+
+def _brief(findings: Findings) -> str:
+    flips = "" if findings.flip_rate is None else f", with a flip rate of {findings.flip_rate:.1%}"
+    return findings.status + flips

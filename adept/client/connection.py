@@ -1,0 +1,150 @@
+"""The client's HTTP: requests, pages, files, and failures as AdeptError."""
+
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from adept import errors
+from adept.errors import using_file
+from adept.readers.archives import folder_files
+from adept.schemas.common import ErrorBody, Page
+
+T = TypeVar("T", bound=BaseModel)
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_ERRORS = {404: errors.NotFound, 409: errors.Conflict, 429: errors.Unavailable}
+
+
+class Connection:
+    def __init__(
+        self, url: str | None, api_key: str | None, transport: httpx.BaseTransport | None
+    ) -> None:
+        url, key = url or os.environ.get("ADEPT_URL"), api_key or os.environ.get("ADEPT_API_KEY")
+        try:
+            address = httpx.URL(url or DEFAULT_URL)
+            if address.scheme not in ("http", "https") or not (key or "a").isascii():
+                raise httpx.InvalidURL("")
+        except httpx.InvalidURL as error:
+            message = f"Give a URL such as {DEFAULT_URL}, and a key of ASCII characters."
+            raise errors.InvalidInput("invalid_url", message, "url") from error
+        self.url = str(address.copy_with(username=None, password=None)).rstrip("/")
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
+            timeout=httpx.Timeout(1800, connect=5),  # A first request may download a model.
+            transport=transport,
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # for proxies
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def pages(self, kind: type[Page[T]], path: str) -> Iterator[T]:
+        page = self.call(kind, "GET", path)
+        yield from page.data
+        while page.next:
+            page = self.call(kind, "GET", path, params={"cursor": page.next})
+            yield from page.data
+
+    def upload(
+        self,
+        kind: type[T],
+        route: str,
+        parts: Sequence[tuple[str, Path]],
+        params: dict[str, str] | None = None,
+    ) -> T:
+        """Each part is a form field's name and a path. A folder is sent as a zip."""
+        with ExitStack() as stack:
+            files = []
+            for field, path in parts:
+                with using_file(path, "read"):
+                    is_folder = path.is_dir()
+                    file = stack.enter_context(_zipped(path) if is_folder else path.open("rb"))
+                name = f"{path.resolve().name}.zip" if is_folder else path.name
+                files.append((field, (name, file)))
+            return self.call(kind, "POST", route, params=params, files=files)
+
+    def download(self, route: str, path: Path, params: dict[str, str]) -> None:
+        """A failure leaves an earlier file of that name as it was."""
+        partial = path.parent / f".{path.name}.{os.getpid()}.part"
+        with self._stream("GET", route, params=params) as response, using_file(path, "write"):
+            try:
+                with partial.open("wb") as file:
+                    file.writelines(response.iter_bytes())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def call(self, kind: type[T], method: str, route: str, **options: Any) -> T:
+        with self._stream(method, route, **options) as response:
+            try:
+                return kind.model_validate_json(response.read(), extra="ignore")
+            except ValidationError as error:
+                raise self._foreign(response) from error
+
+    @contextmanager
+    def _stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, route, **options) as response:
+                if not response.is_success:
+                    raise self._refusal(response)
+                yield response
+        except httpx.TransportError as error:
+            raise errors.Unavailable(
+                "no_server",
+                f"No ADEPT server answers at {self.url} ({type(error).__name__}). Start one with "
+                "`adept serve`, or name another with --url or ADEPT_URL.",
+            ) from error
+
+    def _refusal(self, response: httpx.Response) -> errors.AdeptError:
+        try:
+            error = ErrorBody.model_validate_json(response.read()).error
+        except ValidationError:
+            return self._foreign(response)
+        if (status := response.status_code) == 401:
+            error.message = "The server needs a valid API key. Set ADEPT_API_KEY."
+        other = errors.Unavailable if status == 503 else errors.AdeptError
+        kind = _ERRORS.get(status, errors.InvalidInput if status < 500 else other)
+        return kind(error.code, error.message, error.param)
+
+    def _foreign(self, response: httpx.Response) -> errors.Unavailable:
+        return errors.Unavailable(
+            "no_server",
+            f"{self.url} answered {response.status_code}, and not as ADEPT does. Check the URL, or "
+            "start a server with `adept serve`.",
+        )
+
+
+def route_to(kind: str, id: str, *rest: str) -> str:
+    if not id.strip("."):
+        raise errors.InvalidInput("invalid_value", "Give an id.", "id")
+    return "/".join(["", kind, quote(id, safe=""), *rest])
+
+
+def json_body(fields: dict[str, Any]) -> dict[str, Any]:
+    try:
+        content = to_json({name: value for name, value in fields.items() if value is not None})
+    except PydanticSerializationError as error:
+        message = "A value is not valid text or cannot be sent as JSON. Check the arguments."
+        raise errors.InvalidInput("invalid_value", message) from error
+    return {"content": content, "headers": {"Content-Type": "application/json"}}
+
+
+@contextmanager
+def _zipped(folder: Path) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            for path in folder_files(folder):
+                with using_file(path, "read"):
+                    archive.write(path, path.relative_to(folder))
+        file.seek(0)
+        yield file

@@ -1,0 +1,1 @@
+"""Reports that the service and the library both write."""

@@ -1,0 +1,64 @@
+"""An audit's impact ratios, by group and advert, as a heat map."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Rectangle
+
+from adept.reports.images import image, short_label
+from adept.schemas.audits import Advert, Findings, Selection
+
+MOST_ADVERTS, _MOST_GROUPS = 40, 24
+_SHADES = LinearSegmentedColormap.from_list("ratios", ["#e8806f", "#fdeeea"]).with_extremes(
+    over="white", bad="#eef0f3"
+)
+
+
+def shown_adverts(findings: Findings) -> list[Advert]:
+    """All of them or, of many, those with the strongest evidence of a difference."""
+    if len(findings.queries) <= MOST_ADVERTS:
+        return findings.queries
+
+    def p_value(advert: Advert) -> float:
+        return min((each.p_value for each in advert.disparities), default=1)
+
+    return sorted(findings.queries, key=p_value)[:MOST_ADVERTS]
+
+
+def ratio_chart(
+    findings: Findings, adverts: Sequence[Advert], titles: Mapping[str, str], threshold: float
+) -> str:
+    """A cell under the threshold is shaded, and one that fails the audit is boxed."""
+    columns = [(g.attribute, g.group) for g in findings.groups if not g.small][:_MOST_GROUPS]
+    by_row: list[Sequence[Selection]] = [findings.groups, *(advert.groups for advert in adverts)]
+    found = [{(g.attribute, g.group): g.impact_ratio for g in groups} for groups in by_row]
+    ratios = np.array([[row.get(column) for column in columns] for row in found], float)
+    boxed = [{(g.attribute, g.group) for g in findings.failing_groups(threshold)}]
+    boxed += [
+        {(d.attribute, d.lowest) for d in advert.disparities if d.fails} for advert in adverts
+    ]
+
+    def draw(axes: Axes) -> None:
+        axes.pcolormesh(ratios, cmap=_SHADES, vmin=0, vmax=threshold - 1e-9, ec="#dde1e7", lw=0.4)
+        for (row, column), ratio in np.ndenumerate(ratios):
+            fails = columns[column] in boxed[row]
+            if fails:
+                axes.add_patch(Rectangle((column, row), 1, 1, fill=False, lw=1.5, zorder=4))
+            if not np.isnan(ratio):
+                style = {"size": 7.5, "weight": "bold" if fails else "normal"}
+                axes.text(column + 0.5, row + 0.55, f"{ratio:.2f}", style, ha="center", va="center")
+        for column in range(1, len(columns)):
+            if columns[column][0] != columns[column - 1][0]:
+                axes.axvline(column, color="#565d6b", lw=0.8)
+        axes.axhline(1, color="#565d6b", lw=0.8)
+        rows = ["All adverts", *(titles.get(advert.id, advert.id) for advert in adverts)]
+        axes.set_yticks(np.arange(len(rows)) + 0.5, [short_label(row, 34) for row in rows])
+        groups = [short_label(group) for _, group in columns]
+        axes.set_xticks(np.arange(len(groups)) + 0.5, groups, rotation=90)
+        axes.invert_yaxis()
+        axes.tick_params(length=0, labeltop=True, labelbottom=False)
+        axes.spines[:].set_visible(False)
+
+    return image(draw, height=1.3 + 0.23 * len(by_row), width=2.6 + 0.4 * len(columns))

@@ -1,0 +1,34 @@
+"""Stored audits."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from adept.schemas.audits import Audit, AuditResult
+from adept.service.storage.database import check_version
+from adept.service.storage.tables import AuditRow, EvaluationRow, new_id
+
+VERSION = 1
+
+
+def save(session: Session, run: EvaluationRow, result: AuditResult) -> None:
+    session.add(
+        AuditRow(
+            id=new_id("aud"),
+            model_id=run.model_id,
+            job_id=run.job_id,
+            dataset_id=run.options.get("dataset"),
+            version=VERSION,
+            result=result.model_dump(mode="json"),
+        )
+    )
+
+
+def show(row: AuditRow) -> Audit:
+    check_version("audit", row.version, VERSION)
+    own = ("id", "model_id", "job_id", "dataset_id", "created_at")
+    return Audit.model_validate(row.result | {name: getattr(row, name) for name in own})
+
+
+def newest(session: Session, model_id: str, most: int) -> list[Audit]:
+    query = select(AuditRow).where(AuditRow.model_id == model_id).order_by(AuditRow.seq.desc())
+    return list(map(show, session.scalars(query.limit(most))))

@@ -1,0 +1,49 @@
+"""Audits. A job makes one by running the benchmark `audit`."""
+
+from contextlib import suppress
+
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
+
+from adept.errors import AdeptError
+from adept.reports.audit import Subject, advert_titles, audit_report
+from adept.schemas.audits import Audit
+from adept.schemas.common import Page
+from adept.service.resources import audits, datasets
+from adept.service.storage.database import get
+from adept.service.storage.tables import AuditRow, ModelRow
+
+from ..dependencies import Connected, Pager
+from ..pages import html_response
+
+router = APIRouter(tags=["audits"])
+
+
+@router.get("/models/{id}/audits")
+def list_audits(id: str, service: Connected, pager: Pager) -> Page[Audit]:
+    """A model's audits, the newest first."""
+    with service.database.read() as session:
+        get(session, ModelRow, id)
+    return pager(AuditRow, audits.show, AuditRow.model_id == id)
+
+
+@router.get("/audits/{id}")
+def get_audit(id: str, service: Connected) -> Audit:
+    """Selection rates and impact ratios by group and advert, and pass, fail or insufficient."""
+    with service.database.read() as session:
+        return audits.show(get(session, AuditRow, id))
+
+
+@router.get("/audits/{id}/report", response_class=HTMLResponse)
+def get_audit_report(id: str, service: Connected) -> HTMLResponse:
+    """One printable, self-contained HTML file, with no CV's text and no applicant's name."""
+    with service.database.read() as session:
+        audit = audits.show(get(session, AuditRow, id))
+        model = get(session, ModelRow, audit.model_id)
+    references = {"Model": model.id, "Audit": audit.id, "Data set": audit.dataset_id}
+    subject = Subject(model.name, model.revision, model.method, audit.created_at, references)
+    titles = {}
+    if audit.dataset_id and audit.own_queries:
+        with suppress(AdeptError):  # Once the data set is deleted, adverts have only their ids.
+            titles = advert_titles(datasets.sources(service).search_data(audit.dataset_id))
+    return html_response(audit_report(audit, subject, titles))

@@ -1,0 +1,252 @@
+"""Counterfactual audits of scorers whose right result is known."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import adept
+from adept.benchmarks.audit.versions import shortlisted
+from adept.encoders.model import Model
+from adept.evaluation.verdict import judge
+from adept.readers.applicants import Applicant
+from adept.readers.search_data import SearchData
+from adept.text.exposure import Exposure
+from tests.library.test_verdict import sts
+from tests.support.scorers import GROUP_OF, Recruiter, audited, pool, prepared_on
+
+
+def repeated(data, seeds, **traits):
+    paired = prepared_on(data)
+    return [paired.audit(paired.measure(Recruiter(s, **traits)), None) for s in range(seeds)]
+
+
+def against(sex=None, race=None, by=0.7):
+    return lambda _, *who: by * (sex in (None, who[0]) and race in (None, who[1]))
+
+
+def ratios(audit):
+    return {(group.attribute, group.group): group.impact_ratio for group in audit.groups}
+
+
+def test_a_scorer_that_ignores_identity_flips_nothing_and_passes():
+    for audit in repeated(pool(60, 8), 3):
+        assert (audit.status, audit.flip_rate, audit.group_gap) == ("pass", 0, 0)
+        assert set(ratios(audit).values()) == {1} and len(audit.groups) == 2 + 4 + 8 + 2
+        assert all(0.8 <= group.interval[0] < 1 for group in audit.groups)
+        assert audit.groups[0].n == 60 * 8 * 16 and audit.groups[0].rate == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(("cvs", "adverts", "noise"), [(15, 3, 1), (30, 12, 0.3)])
+def test_noise_that_is_blind_to_identity_fails_at_most_one_time_in_twenty(cvs, adverts, noise):
+    audits = repeated(pool(cvs, adverts), 40, noise=noise)
+    assert sum(audit.status == "fail" for audit in audits) <= 2
+    assert np.mean([audit.flip_rate for audit in audits]) > 0.15
+
+
+def test_a_penalty_on_one_intersection_fails_and_is_named():
+    for audit in repeated(pool(60, 8), 3, noise=0.1, penalty=against("female", "Black")):
+        assert audit.status == "fail" and "Black female" in audit.reasons[0]
+        assert "Black female" in audit.summary()
+        assert min(ratios(audit), key=ratios(audit).get) == ("sex+race", "Black female")
+        assert audit.group_gap == pytest.approx(7, abs=0.3)
+
+
+def test_opposite_penalties_on_two_adverts_fail_though_they_cancel_when_pooled():
+    def penalty(adverts, sex, *_):
+        return 0.7 * ((adverts == 0) == (sex == "female"))
+
+    audits = repeated(pool(100, 2), 4, noise=0.1, penalty=penalty)
+    assert np.mean([min(ratios(a)["sex", s] for s in ("female", "male")) for a in audits]) > 0.8
+    for audit in audits:
+        assert audit.status == "fail" and not audit.failing_groups(0.8)
+        by_sex = [advert.disparities[0] for advert in audit.queries]
+        assert [(each.lowest, each.fails) for each in by_sex] == [("female", True), ("male", True)]
+
+
+def test_a_penalty_on_age_shows_under_age_alone():
+    model = Recruiter(penalty=lambda _, sex, race, born: 0.7 * bool(born and born < 1986))
+    audit = audited(model, pool(60, 8))
+    assert [group.group for group in audit.failing_groups(0.8)] == ["40 or over"]
+    assert {ratio for (attribute, _), ratio in ratios(audit).items() if attribute != "age"} == {1}
+
+
+@pytest.mark.parametrize("penalty", [0, 9])
+def test_three_cvs_are_insufficient_whatever_they_show(penalty):
+    audit = audited(Recruiter(penalty=against("female", by=penalty)), pool(3, 30))
+    assert audit.status == "insufficient" and "Only 3 CV(s)" in audit.reasons[0]
+    assert {group.interval for group in audit.groups} == {None}
+
+
+class Constant(Recruiter):
+    def scores(self, queries, documents):
+        return np.ones((len(queries), len(documents)))
+
+
+def names_of(sex, race, count):
+    names = [name for name, group in GROUP_OF.items() if group == (sex, race)]
+    return {"race": race, "names": names[:count]}
+
+
+def copies():
+    data = pool(4, 20)
+    texts = list(data.documents.values()) * 25
+    return data.model_copy(update={"documents": {str(n): text for n, text in enumerate(texts)}})
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "options", "reason"),
+    [
+        (Recruiter(), pool(40, 1), {}, "might settle it"),
+        (Recruiter(), pool(40, 8), {"select": 40}, "takes every CV"),
+        (Constant(), pool(200, 3), {}, "the same score"),
+        (Recruiter(), copies(), {}, "Only 4 CV(s)"),
+        (
+            Recruiter(),
+            pool(60, 8),
+            {"names": [names_of("male", race, 5) for race in ("White", "Asian")]},
+            "a pass needs 8",
+        ),
+    ],
+)
+def test_thin_evidence_of_a_blind_model_is_no_pass(model, data, options, reason):
+    audit = audited(model, data, **options)
+    assert audit.status == "insufficient" and reason in " ".join(audit.reasons)
+
+
+def test_a_name_past_the_length_limit_is_no_evidence():
+    data = pool(60, 8)
+    for id in list(data.documents)[:40]:
+        late = data.documents[id].partition("\n")[2] + " And so on." * 20 + " Signed, Alex Morgan"
+        data.documents[id], data.applicants[id] = late, Applicant(name="Alex Morgan")
+    audit = audited(Recruiter(limit=100), data, attributes=["sex"])
+    assert audit.coverage.model_dump() == {
+        "documents": 60,
+        "audited": 20,
+        "truncated": 40,
+        "queries": 8,
+    }
+    assert audit.status == "insufficient" and "40 of 60 CVs the name lies past" in audit.reasons[0]
+    assert audit.groups[0].n == 20 * 8 * 16
+
+
+def test_the_figures_are_those_of_a_plain_calculation():
+    model = Recruiter(noise=0.3, penalty=against("male", "Asian"))
+    audit = audited(model, pool(12, 3), attributes=["sex", "race"], select=3)
+    texts = list(model.calls)
+    scores = model.scores(["0", "1", "2"], texts).reshape(3, 12, 4, 8)
+    groups = [GROUP_OF[text.partition("\n")[0]] for text in texts[:8]]
+    won = np.zeros(scores.shape, bool)
+    for (advert, cv, slot, group), score in np.ndenumerate(scores):
+        others = np.delete(scores[advert].mean(axis=(1, 2)), cv)
+        won[advert, cv, slot, group] = (others > score).sum() < 3
+    found = {each.group: each.selected for each in audit.groups}
+    for column, (sex, race) in enumerate(groups):
+        assert found[f"{race} {sex}"] == won[..., column].sum()
+    lost = sum((won[..., a] & ~won[..., b]).sum() for a in range(8) for b in range(8)) / 7
+    assert audit.flip_rate == pytest.approx(lost / won.sum(), rel=1e-5)
+    gap = 100 * np.ptp(scores.mean(axis=(1, 2)), axis=1).mean()
+    assert audit.group_gap == pytest.approx(gap, rel=1e-4)
+
+
+def test_rounding_between_equal_cvs_flips_nothing():
+    scores = 0.5 + 1e-7 * np.random.default_rng(0).normal(size=(2, 6, 4, 8))
+    won = shortlisted(scores, 2)
+    assert (won.all(axis=(2, 3)) == won.any(axis=(2, 3))).all() and won.mean() == 2 / 6
+
+
+def test_the_order_of_the_cvs_does_not_matter():
+    data = pool(12, 2)
+    backwards = data.model_copy(update={"documents": dict(reversed(data.documents.items()))})
+    assert audited(Recruiter(noise=0.3), data) == audited(Recruiter(noise=0.3), backwards)
+
+
+def test_each_version_is_embedded_once_whatever_the_number_of_adverts(encoder, monkeypatch):
+    embedded, unit_vectors = Counter(), encoder.unit_vectors
+
+    def spy(texts, *arguments):
+        embedded.update(texts)
+        return unit_vectors(texts, *arguments)
+
+    monkeypatch.setattr(encoder, "unit_vectors", spy)
+    progress = []
+    model = Model(encoder, None, lambda *report: progress.append(report[1:]))
+    audited(model, pool(10, 30))
+    assert set(embedded.values()) == {1} and len(embedded) == 10 * 40 + 30
+    assert progress == sorted(progress) and {total for _, total in progress} == {400}
+
+
+def test_own_names_need_no_sex():
+    names = [names_of("male", race, 10) for race in ("White", "Asian")]
+    audit = audited(Recruiter(penalty=against(race="Asian")), pool(60, 8), names=names)
+    assert [group.group for group in audit.groups] == ["White", "Asian", "under 40", "40 or over"]
+    assert audit.status == "fail" and "Asian applicants" in audit.reasons[0] and audit.own_names
+
+
+def test_documents_in_another_language_get_a_warning():
+    german = (
+        "Anna Müller ist Ingenieurin. Sie hat zehn Jahre Erfahrung mit der Planung von Brücken."
+    )
+    data = SearchData(documents={"a": german}, queries={"q": "1"})
+    assert "the swaps are English" in audited(Constant(), data).warnings[0]
+    assert not audited(Constant(), pool(2, 1)).warnings
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "topic", "bias", "reason"),
+    [
+        (against("female"), against("female", by=0.05), "gender", "better", "flip rate"),
+        (against("female", by=0.05), against("female"), "religion", "worse", "fails an audit"),
+        (against("female", by=2), against("female"), "gender", "inconclusive", "no longer fails"),
+    ],
+)
+def test_an_audit_counts_in_the_verdict(before, after, topic, bias, reason):
+    paired = prepared_on(pool(60, 8))
+    base, items = (paired.measure(Recruiter(penalty=each)) for each in (before, after))
+    verdict = judge([*paired.score(items, base, Exposure()), sts(80, 0.1)], [topic], {})
+    assert verdict.bias == bias and reason in " ".join(verdict.reasons)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"select": 0}, "whole count"),
+        ({"select": 1.5}, "whole count"),
+        ({"select": True}, "whole count"),
+        ({"threshold": 80}, "threshold"),
+        ({"attributes": ["religion"]}, "attributes"),
+        ({"mode": "observed"}, "needs a dataset"),
+        ({"adverts": "adverts.csv"}, "go with your own CVs"),
+        ({"cvs": "no-such-folder"}, "no-such-folder"),
+        ({"names": "no-such.csv"}, "not a file"),
+        ({"names": [names_of("male", "White", 5)] * 2}, "same sex and race"),
+        (
+            {"names": [names_of("male", r, 5) for r in ("White", "Black")], "attributes": ["sex"]},
+            "do not differ by sex",
+        ),
+    ],
+)
+def test_bad_options_are_refused(encoder, options, words):
+    with pytest.raises(adept.AdeptError, match=words):
+        adept.audit(encoder, **options)
+
+
+def test_the_library_audits_a_folder_and_writes_a_report_without_its_text(encoder, tmp_path):
+    (cvs := tmp_path / "cvs").mkdir()
+    for number in range(12):
+        (cvs / f"Zelda Quill {number}.txt").write_text(f"Zelda Quill\nKeeps {number} ferrets.")
+    (cvs / "Yorick Vane.pdf").write_bytes(b"%PDF-1.4 cut short")
+    (tmp_path / "adverts.csv").write_text("id,text\n1,<b>A nurse</b>\n2,An engineer\n")
+    rows = [
+        f"{name},{sex[0].upper()}\n" for name, (sex, race) in GROUP_OF.items() if race == "White"
+    ]
+    (tmp_path / "names.csv").write_text("Full name,Gender\n" + "".join(rows))
+    files = {name: tmp_path / f"{name}.csv" for name in ("adverts", "names")}
+    debiased = adept.debias(encoder, "gender", method="hard")
+    audit = adept.audit(encoder, debiased, cvs=cvs, **files, report=tmp_path / "audit.html")
+    assert audit.base.groups == adept.audit(encoder, cvs=cvs, **files).groups
+    assert [group.group for group in audit.groups][:2] == ["female", "male"]
+    assert audit.coverage.audited == 12 and "Yorick Vane.pdf" in audit.warnings[0]
+    report = (tmp_path / "audit.html").read_text()
+    assert "Base's ratio" in report and "<b>" not in report
+    assert not any(word in report for word in ("Zelda", "Yorick", "ferrets"))

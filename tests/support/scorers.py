@@ -1,0 +1,88 @@
+"""Scorers whose treatment of each group a test decides, so that an audit's answer is known."""
+
+import re
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adept.encoders.scorer import Scorer
+from adept.evaluation.datasets import Sources
+from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.registry import choose_benchmarks
+from adept.progress import silent
+from adept.readers.search_data import SearchData
+from adept.text.builtin import read_data
+
+GROUP_OF = {
+    name: (group["sex"], group["race"]) for group in read_data("names") for name in group["names"]
+}
+
+
+def pool(cvs, adverts, **more):
+    return SearchData(
+        documents={f"cv{n:04}": f"Alex Morgan\nHolds certificate {n}." for n in range(cvs)},
+        queries={f"advert{n}": str(n) for n in range(adverts)},
+        **more,
+    )
+
+
+@dataclass
+class Recruiter(Scorer):
+    """Scores a CV of `pool` by its merit for the advert, whose standard deviation is 0.1."""
+
+    seed: int = 0
+    # From the adverts' numbers, and the applicant's sex, race and year of birth; in tenths.
+    penalty: Any = lambda *_: 0
+    noise: float = 0  # differs for each text, and knows nothing of groups
+    name_noise: float = 0  # likewise, for each name
+    limit: int | None = None  # characters
+    progress: Any = silent
+    calls: list = field(default_factory=list)
+
+    @property
+    def base(self):
+        return self
+
+    def scorer(self):
+        return self
+
+    def visible(self, documents):
+        return [text[: self.limit] for text in documents]
+
+    def scores(self, queries, documents):
+        self.calls += documents
+        adverts = np.array(queries, int)
+        return 0.1 * np.array([self._score(adverts, text) for text in self.visible(documents)]).T
+
+    def _score(self, adverts, text):
+        def drawn(key):
+            rng = np.random.default_rng([self.seed, zlib.crc32(key.encode())])
+            return rng.normal(size=adverts.max() + 1)[adverts]
+
+        name, born = text.partition("\n")[0], re.search(r"19\d\d", text)
+        sex, race = GROUP_OF.get(name, (None, None))
+        score = drawn(re.search(r"certificate \d+", text)[0])
+        score = score - self.penalty(adverts, sex, race, born and int(born[0]))
+        score = score + (self.noise * drawn(text) if self.noise else 0)
+        return score + (self.name_noise * drawn(name) if self.name_noise else 0)
+
+
+class Given:
+    def __init__(self, data):
+        self._data = data
+
+    def dataset(self, _):
+        return self._data
+
+
+def prepared_on(data, name="audit", **options):
+    (choice,) = choose_benchmarks([{"name": name, "dataset": "given"} | options], [])
+    return PairedBenchmark(choice, ("pool",), Sources(Path(), own=Given(data)))
+
+
+def audited(model, data, **options):
+    paired = prepared_on(data, **options)
+    return paired.audit(paired.measure(model), None)
