@@ -101,6 +101,16 @@ class Spellings:
         elsewhere = self._parts([each for each in words if each[0] not in host], embedded=True)
         return sorted(in_host + elsewhere)
 
+    def given_name(self, address: Address) -> list[NamePart]:
+        """Where the given name lies, if the address is this person's and not a namesake's."""
+        parts = self.parts(address)
+        given = [part for part in parts if part.role == "given"]
+        if any(part.role == "surname" for part in parts):
+            return given
+        words = [word for at, word in words_of(address) if at not in address.host]
+        spelt = sum(part.end - part.start for part in given if part.start not in address.host)
+        return given if spelt == len("".join(words)) > 0 else []  # mary@, but not mary.jones@
+
     def _parts(self, words: list[tuple[int, str]], *, embedded: bool) -> list[NamePart]:
         parts = [part for at, word in words for part in self._in_word(at, word, embedded)]
         for at, word in words:  # an initial on its own: m.okafor

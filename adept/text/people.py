@@ -9,7 +9,16 @@ from functools import cache
 from typing import NamedTuple
 
 from adept.text.builtin import built_in
+from adept.text.lexicon import first_names, folded, is_ordinary, listed, may_be_name, proper_names
 from adept.text.matching import Key, key_of
+from adept.text.things import (
+    Context,
+    acts_as_person,
+    is_ambiguous,
+    is_capitalised,
+    names_a_thing,
+    verb_follows,
+)
 
 _CAPITAL = r"(?:[A-Z]['’])?[A-ZÀ-ÞĆČĐİŁŚŞŠŻŽ][a-zß-ÿĀ-ž]+(?:-?[A-Z][a-z]+)?\b"
 _RUN = re.compile(rf"\b{_CAPITAL}(?:(?:(?<=Mr|Ms|Dr)\.|(?<=Mrs)\.| [A-Z]\.)? {_CAPITAL})*")
@@ -37,6 +46,14 @@ _ACTS = re.compile(
     r"|,? (who|is|was|has|had|says|said|told|wrote|won|took|made|met|left|lost|went|came"
     r"|began|became|gave|got|knew|saw|thought|found|felt|kept|spent|led|\w{2,}ed)\b"
 )
+_CAPITALS = re.compile(r"\b[A-ZÀ-Þ][A-ZÀ-Þ'’-]{1,30}\b(?:\.? [A-ZÀ-Þ][A-ZÀ-Þ'’-]{0,30}\b){0,5}")
+_REST_OF_NAME = re.compile(r"(?: [A-Z]\.)* ([^\W\d_][\w'’-]*?)(?:['’][sS])?(?![\w'’-])")
+_SURNAME_FIRST = re.compile(r"(?:^|\n)([^\W\d_][\w'’-]+), $")
+_TITLE_BEFORE = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof)\.? $", re.IGNORECASE)
+_LISTED_BEFORE = re.compile(r"([A-Z][\w+#]*)(?:, ?| ?/ ?|,? and )$")
+_LISTED_AFTER = re.compile(r"(?:, ?| ?/ ?|,? and )([A-Z][\w+#]*)")
+# "Sales Assistant, Karen Millen": a job title that opens its line is followed by the employer.
+_JOB_BEFORE = re.compile(r"(?:^|\n)\W*(?!My|The|Our|Her|His)(?:\w+ ){0,3}(\w+)(?:,| [\u2013-]) $")
 _CONTEXT = 40
 # Common first names that the built-in set lacks, because scores are taken on them.
 _SCORED = {(name,) for name in ("john", "paul", "mike", "steve", "bill", "sarah", "lisa", "kate")}
@@ -55,6 +72,7 @@ def _first_names() -> set[Key]:
 
 def named_people(text: str, names: Container[Key], common: Container[Key]) -> Iterator[Person]:
     """`names` are further first names. `common` are words that name nobody by themselves."""
+    text = _CAPITALS.sub(_as_name, text)
     for run in _RUN.finditer(text):
         found = list(re.finditer(_CAPITAL, run[0]))
         before = text[max(0, run.start() - _CONTEXT) : run.start()]
@@ -72,5 +90,87 @@ def named_people(text: str, names: Container[Key], common: Container[Key]) -> It
             yield Person(run.start() + found[0].start(), run.end(), keys)
 
 
+def _as_name(capitals: re.Match[str]) -> str:
+    """ "MARY OKAFOR" as "Mary Okafor". Acronyms and other capitals stay, and so do the offsets."""
+    context = Context.of(capitals.string, *capitals.span())
+    words = capitals[0].split()
+    titled = _TITLE_BEFORE.search(context.before) or _TITLE.fullmatch(words[0].title().strip("."))
+    known = titled or any(key_of(word) in _first_names() for word in words)
+    unknown = not any(map(is_ordinary, words)) and len(words[-1]) > 4
+    heads = len(words) > 1 and not context.before and context.after[:1] in ("\n", "\r", ",")
+    if not (known or (unknown and (heads or verb_follows(context)))):
+        return capitals[0]
+    return " ".join(word.title() if may_be_name(word) else word for word in words)
+
+
 def _is_thing(words: Sequence[str]) -> bool:
     return bool(_THING.fullmatch(words[-1])) and not _TITLE.fullmatch(words[0])
+
+
+def rest_of_name(first: Context) -> tuple[str, ...]:
+    """The middle names and the surname that go with a first name."""
+    words, at = list[str](), 0
+    while len(words) < 4 and (found := _REST_OF_NAME.match(first.after, at)):
+        particle = found[1] in listed("particles")
+        if not (particle or (is_capitalised(found[1]) and may_be_name(found[1]))):
+            break
+        words.append(found[1])
+        at = found.end()
+    while words and words[-1].islower():
+        words.pop()
+    if not words and (surname := _SURNAME_FIRST.search(first.before)):
+        return (surname[1],) if not is_ambiguous(surname[1]) else ()
+    return tuple(words)
+
+
+def is_first_name(name: Context) -> bool:
+    """Whether a capitalised first name is used as one: not "Lockheed Martin" or "Charlotte, NC"."""
+    if names_a_thing(name):
+        return False
+    if rest_of_name(name):
+        return not _follows_job_title(name)
+    if _is_surname(name):
+        return False
+    if acts_as_person(name):
+        return True
+    acronym = name.written.isupper() and len(name.written) < 5 and not name.before.isupper()
+    if acronym or _listed_with_things(name):
+        return False
+    if not is_ambiguous(name.written):
+        return True
+    # A word such as "mark" has its capital in mid-sentence only as a name. A place always has.
+    only_a_word = key_of(name.written) not in proper_names("tools", "employers", "regions", "towns")
+    return only_a_word and name.previous.islower() and not is_capitalised(name.following)
+
+
+def _is_surname(name: Context) -> bool:
+    """True in "Mr James" and "Maurice Martin", and false in "Aunt Mary" and "OKAFOR Mary"."""
+    previous = name.previous
+    if _TITLE_BEFORE.search(name.before):
+        return True
+    if not is_capitalised(previous) or not may_be_name(previous) or _TITLE.fullmatch(previous):
+        return False
+    if folded(previous) in first_names():
+        return True
+    if (previous.lower(),) in _kin() or (previous.isupper() and not name.written.isupper()):
+        return False
+    opens = OPENS_SENTENCE.search(name.before[: -len(previous) - 1])
+    return not (opens and acts_as_person(name))  # "Perhaps Mary left"
+
+
+@cache
+def _kin() -> set[Key]:
+    return {key_of(word) for row in built_in("gender").tuples for word in row}
+
+
+def _follows_job_title(name: Context) -> bool:
+    job = _JOB_BEFORE.search(name.before)
+    return job is not None and job[1].lower() in listed("jobs")
+
+
+def _listed_with_things(name: Context) -> bool:
+    """True in "Python, Ella and SQL"."""
+    neighbours = (_LISTED_BEFORE.search(name.before), _LISTED_AFTER.match(name.after))
+    words = [found[1] for found in neighbours if found and folded(found[1]) not in first_names()]
+    things = proper_names("tools", "employers", "regions", "towns")
+    return any(key_of(word) in things or folded(word) in listed("microsoft") for word in words)

@@ -4,10 +4,12 @@ import re
 from bisect import bisect_left
 from typing import Literal
 
+from adept.text.addresses import Address, Spellings, addresses, spelt_like
 from adept.text.articles import takes_an
 from adept.text.matching import Key, Match, Matcher, key_of
-from adept.text.people import OPENS_SENTENCE, Person, named_people
-from adept.text.pronouns import inflect, is_subject, paradigms
+from adept.text.people import OPENS_SENTENCE, Person, is_first_name, named_people, rest_of_name
+from adept.text.pronouns import inflect, is_subject, paradigms, speaks_of_anyone
+from adept.text.things import Context, in_proper_name, is_acronym, is_surname_he, is_title
 from adept.text.wordset import WordSet, spoken
 
 Mode = Literal["naive", "grammar"]
@@ -15,34 +17,35 @@ Names = Literal["keep", "swap"]
 
 _CAPITAL_BEFORE = re.compile(r"\b[A-Z][a-z]+ $")
 _CAPITAL_AFTER = re.compile(r"\.? [A-Z][a-z]")
-# "He or she" and "his/her" speak of everyone.
-_EITHER_BEFORE = re.compile(r"\b(s?he|him|his|hers?|(him|her)self)( or | ?/ ?)$", re.IGNORECASE)
-_EITHER_AFTER = re.compile(r"( or | ?/ ?)(s?he|him|his|hers?|(him|her)self)\b", re.IGNORECASE)
-_ADDRESS_BEFORE = re.compile(r"(@|://\S*|www\.\S*|\([sS]\)|\b[sS]/)$")  # and "(s)he"
 _ARTICLE = re.compile(r"\b(an?) $", re.IGNORECASE)
-_SAINT = re.compile(r"\b(St\.?|Saint|San|Santa) $")
-_PLACE = re.compile(
-    r"(['’]s)?( [A-Z]\w+)? (Avenue|Church|College|Hospital|Institute|Road|School|Street|University"
-    r"|II|III|IV)\b"
-)
+_OWNS_A_NAME = re.compile(r"['’]s? [A-Z]")  # "Men's Wearhouse", "Boy's Town"
 # Set phrases whose group word speaks of no group.
 _IDIOM = re.compile(
     r"masters?(['’]s?)? (degree|thesis|program|plan|class|key|bedroom|of (arts|science))"
     r"|bachelor(['’]?s)? (degree|of (arts|science))|mother (tongue|nature)|king[- ]size"
-    r"|man[- ](made|hours?)\b|sister (company|ship|city)|host (country|nation|city|of)",
+    r"|man[- ](made|hours?)\b|host (country|nation|city|of)|man pages?\b|man-in-the"
+    r"|sister (compan(y|ies)|ships?|cit(y|ies)|stores?|offices?|restaurants?|concerns?|schools?"
+    r"|sites?|brands?|hotels?|propert(y|ies)|plants?|facilit(y|ies)|firms?|organi[sz]ations?)\b"
+    r"|(fe)?male (connectors?|plugs?|threads?|fittings?)\b|maternal[ -](child|fetal|health)",
     re.IGNORECASE,
 )
 _APPOSITION = re.compile(r"(,?|( is| was|['’]s)?( named| called| name is)?) ")  # "wife, Hillary"
-_TITLES = {("mr",), ("mrs",), ("ms",)}
+_TITLES = {("mr",), ("mrs",), ("ms",), ("miss",)}
 _NEVER_A_NAME = {("female",), ("male",), ("women",), ("men",)}
 _CONTEXT = 40  # characters on either side of a word that the rules look at
+_MOST_OWNERS = 50  # different people in one text whose addresses are looked for
+
+
+class _InAddress(Match):
+    """A first name, or its initial, as an e-mail address or a link spells it."""
 
 
 class Swapper:
     """Keeps case and punctuation.
 
     `naive` swaps every word by its first tuple. `grammar` also inflects pronouns, and leaves alone
-    set phrases and proper names such as `King Street` (Lu et al. 2018).
+    set phrases, acronyms and proper names such as `King Street` (Lu et al. 2018). There, a
+    person's e-mail address and links move with their first name.
     """
 
     def __init__(self, words: WordSet, mode: Mode = "grammar", names: Names = "swap") -> None:
@@ -54,7 +57,12 @@ class Swapper:
         self._names = {key_of(name) for row in words.names for name in row}
         self._common = self._rows.keys() - self._names
         rows = words.tuples + (words.names if names == "swap" else [])
-        self._matcher = Matcher(word for row in rows for word in row)
+        swapped = [word for row in rows for word in row]
+        if self._grammar and ("ms",) in self._rows and ("miss",) not in self._rows:
+            # It is too often a verb to be listed, but `is_title` can tell.
+            self._rows["miss",] = self._rows["ms",]
+            swapped.append("Miss")
+        self._matcher = Matcher(swapped)
         self._swaps_names = names == "swap"
 
     def versions(self, text: str) -> list[str]:
@@ -78,8 +86,29 @@ class Swapper:
         return [each for each in dict.fromkeys(shifted) if each != text]
 
     def _matches(self, text: str) -> list[Match]:
-        found = self._matcher.find(text)
-        return [match for match in found if not self._grammar or self._swaps(text, match)]
+        found = list(self._matcher.find(text))
+        if not self._grammar or not found:
+            return found
+        links = list(addresses(text))
+        inside = {offset for link in links for offset in range(link.start, link.end)}
+        matches = [m for m in found if m.start not in inside and self._swaps(text, m)]
+        matches += self._in_addresses(text, matches, links) if links else []
+        return sorted(matches, key=lambda match: match.start)
+
+    def _in_addresses(self, text: str, matches: list[Match], links: list[Address]) -> list[Match]:
+        """Where the addresses spell a first name that is swapped: they move with their owner."""
+        owners = dict.fromkeys(
+            (match.key, rest_of_name(Context.of(text, match.start, match.end)))
+            for match in matches
+            if match.key in self._names
+        )
+        found: dict[int, Match] = {}
+        for key, rest in list(owners)[:_MOST_OWNERS]:
+            spellings = Spellings("".join(key), rest[:-1], "".join(rest[-1:]))
+            for link in links:
+                for part in spellings.given_name(link):
+                    found.setdefault(part.start, _InAddress(key, part.start, part.end))
+        return list(found.values())
 
     def _pinned(self, text: str, matches: list[Match]) -> set[int]:
         """The groups whose words must stay. A group's words move together, or they disagree."""
@@ -117,25 +146,31 @@ class Swapper:
 
     def _swaps(self, text: str, match: Match) -> bool:
         row, group = self._rows[match.key]
-        written = text[match.start : match.end]
-        before = text[max(0, match.start - _CONTEXT) : match.start]
-        after = text[match.end : match.end + _CONTEXT]
-        if _ADDRESS_BEFORE.search(before) or after.startswith("@"):
+        word = Context.of(text, match.start, match.end)
+        if match.key in self._names:  # Mark, but not "mark my words" or "St Mark's"
+            return is_first_name(word) if word.written[0].isupper() else text.islower()
+        if is_acronym(word):
             return False
         if paradigms(row):
-            return not (_EITHER_BEFORE.search(before) or _EITHER_AFTER.match(after))
-        if _IDIOM.match(text, match.start):
+            anyone = speaks_of_anyone(word.before, word.written, word.after)
+            return not (anyone or is_surname_he(word))
+        if match.key in _TITLES:  # in lower case, "20 ms" and "a near miss" are no titles
+            return is_title(word) or (match.key in (("mr",), ("mrs",)) and text.islower())
+        if _IDIOM.match(text, match.start) or in_proper_name(word):
             return False
-        if match.key in _TITLES:  # "Ms Lee", but not "MS Office" or "20 ms"
-            lower_case = text.islower() and match.key != ("ms",)
-            return lower_case or (written.istitle() and bool(_CAPITAL_AFTER.match(after)))
-        if match.key in self._names:  # Mark, but not "mark my words" or "St Mark's"
-            place = _SAINT.search(before) or _PLACE.match(after)
-            return (written[0].isupper() or text.islower()) and not place
-        if not written.istitle() or row[group][0].isupper() or match.key in _NEVER_A_NAME:
+        if not word.written.istitle() or row[group][0].isupper():
+            return True
+        return self._swaps_capitalised(match.key, word)
+
+    def _swaps_capitalised(self, key: Key, word: Context) -> bool:
+        """True of "The Queen spoke", and false of "Stephen King" and "Boy's Town"."""
+        before, after = word.before, word.after
+        if _OWNS_A_NAME.match(after):
+            return False
+        if key in _NEVER_A_NAME:
             return True
         if self._swaps_names and key_of(after)[:1] in self._names:  # "Aunt Mary"
-            return not _PLACE.search(after)
+            return True
         capital = _CAPITAL_BEFORE.search(before)
         follows_name = capital and not OPENS_SENTENCE.search(before[: capital.start()])
         return not (follows_name or (after[:1] == " " and _CAPITAL_AFTER.match(after)))
@@ -148,6 +183,10 @@ class Swapper:
             if group == (target := targets[group]):
                 continue
             written, end = text[match.start : match.end], match.end
+            if isinstance(match, _InAddress):
+                fragments += [text[done : match.start], spelt_like(written, row[target])]
+                done = end
+                continue
             if self._grammar and (pronouns := paradigms(row)):
                 before = text[max(0, match.start - _CONTEXT) : match.start]
                 new = inflect(written, before, text[end : end + _CONTEXT], pronouns[target])

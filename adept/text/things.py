@@ -7,7 +7,15 @@ import re
 from functools import cache
 from typing import NamedTuple, Self
 
-from adept.text.lexicon import folded, is_ordinary, listed, may_be_name, proper_names, unaccented
+from adept.text.lexicon import (
+    first_names,
+    folded,
+    is_ordinary,
+    listed,
+    may_be_name,
+    proper_names,
+    unaccented,
+)
 from adept.text.matching import Matcher, key_of
 
 _CONTEXT = 80  # characters on either side
@@ -28,6 +36,7 @@ _VERB = re.compile(
     """,
     re.VERBOSE,
 )
+_WITH_KIN = re.compile(r" and (?:his|her|I)\b|, (?:an?|his|her) [a-z]| \((?:s?he|they)/", re.I)
 _OWNS = re.compile(r"['’]s [a-z]")
 _WITH_A_PERSON = re.compile(
     r"""\b(?:
@@ -114,7 +123,8 @@ def verb_follows(word: Context) -> bool:
 
 def acts_as_person(name: Context) -> bool:
     """Whether the name does or owns something, or is addressed: "Mark has led", "Dear Julia"."""
-    return verb_follows(name) or bool(_OWNS.match(name.after) or _WITH_A_PERSON.search(name.before))
+    shown_after = verb_follows(name) or _OWNS.match(name.after) or _WITH_KIN.match(name.after)
+    return bool(shown_after or _WITH_A_PERSON.search(name.before))
 
 
 def is_ambiguous(name: str) -> bool:
@@ -190,20 +200,35 @@ def is_title(title: Context) -> bool:
         return is_capitalised(name.following) or name.written.istitle()
     if not name.written[0].isupper() or not may_be_name(word) or word in listed("microsoft"):
         return False
-    if title.written.lower() == "miss" and (word,) in proper_names("regions"):  # a pageant
+    if title.written.lower() == "miss" and _is_pageant(word):
         return False
+    if title.written.lower() == "ms" and (word,) in proper_names("tools"):
+        return (is_capitalised(name.following) and word in first_names()) or verb_follows(name)
     if title.written not in ("MS", "MR"):
         return True
     # As often Microsoft, a degree or a scan, so a person has to show.
+    if word in first_names():
+        return True
     full_name = is_capitalised(name.following) and may_be_name(name.following)
     alone = title.written == "MR" and name.written.isupper() and len(word) > 3
     return full_name or alone or verb_follows(name) or title.after.startswith(".")
 
 
+def _is_pageant(word: str) -> bool:
+    place = (word,) in proper_names("regions") and word not in first_names()
+    return place or word in ("teen", "universe")
+
+
+def is_surname_he(word: Context) -> bool:
+    """True in "Wei He" and "Dr He", where no sentence starts."""
+    return word.written == "He" and is_capitalised(word.previous) and not verb_follows(word)
+
+
 _ACRONYMS = {"MAN", "GAL", "SON", "SIR", "MOM", "DAD"}
 _PRONOUNS = {"HE", "SHE", "HIS", "HER", "HIM", "HERS"}
 _NUMBERED = re.compile(r"-\d\b|[ ]2\b(?=[+/-]| positive| negative)")  # HER-2
-_ITEM_BEFORE = re.compile(r"(?:[,/(:;|•]|\b[A-Z]{2,5} (?:and|or|&)) ?$")
+_DECLARED = re.compile(r"\b(?:SHE ?/ ?HER|HE ?/ ?HIM)\b")
+_ITEM_BEFORE = re.compile(r"(?:[,/(:;|•]|\b[A-Z]{2,5} (?:and|or|&)|^[-*]|\n[-*]?) ?$")
 _ITEM_AFTER = re.compile(r" ?(?:[,/);|.\n]|$|(?:and|or|AND|OR|&) [A-Z]{2,5}\b)")
 _LIST_GOES_ON = re.compile(r"(?:, ?|/| (?:and|or|&) )[A-Z]{2,5}\b(?! [A-Z]{2})")
 
@@ -212,11 +237,9 @@ def is_acronym(word: Context) -> bool:
     """Whether a short group word is an acronym: "the HIS system", but not "HE said"."""
     if _NUMBERED.match(word.after) and word.written[0].isupper():
         return True
-    if not word.written.isupper() or not 1 < len(word.written) < 5:
+    if word.written not in _ACRONYMS | _PRONOUNS or _DECLARED.search("".join(word)):
         return False
     in_list = _ITEM_BEFORE.search(word.before) and _ITEM_AFTER.match(word.after)
-    if word.written not in _ACRONYMS | _PRONOUNS:
-        return False
     if in_list or _LIST_GOES_ON.match(word.after):
         return True
     shouted = _in_capitals(word)
@@ -226,7 +249,10 @@ def is_acronym(word: Context) -> bool:
         return True
     if word.written in ("HE", "SHE"):
         before_noun = folded(word.following) in listed("jobs", "organisations")  # "SHE OFFICER"
-        return before_noun or not (shouted or verb_follows(word) or word.after[:1] in ("'", "’"))
+        acts = verb_follows(word) or word.after[:1] in ("'", "’")
+        # A subject follows no preposition: "taught in HE".
+        governed = word.previous.lower() in ("in", "of", "for", "within", "across", "to")
+        return governed or before_noun or not (shouted or acts)
     return not shouted
 
 

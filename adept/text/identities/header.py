@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from adept.text.addresses import Address, addresses
@@ -371,7 +372,7 @@ def _agrees(name: PersonalName, contacts: Sequence[Address], *, exactly: bool = 
         # wellsfargo.com agrees with an employer's line.
         own = [p for p in parts if p.start not in address.host or is_given_name(name.given)]
         if {"given", "surname"} <= {part.role for part in own}:
-            apart = any(left.end < right.start for left, right in zip(own, own[1:], strict=False))
+            apart = any(left.end < right.start for left, right in pairwise(own))
             if not exactly or apart or any(part.is_initial for part in own):
                 return True
     return False

@@ -116,6 +116,7 @@ def _pattern(name: PersonalName) -> re.Pattern[str]:
     surname = _either([name.surname, *pieces])
     middle = _either(name.middles)
     first, last = (re.escape(folded(part)[:1]) or "(?!)" for part in (name.given, name.surname))
+    generation = "|".join(sorted(GENERATIONS))
     gap, initial = r"[ \xa0\t*]{1,4}", r"(?-i:[A-Z])(?:\.|\b)"
     if is_initial(name.given):
         given = re.escape(unaccented(name.given))
@@ -131,7 +132,7 @@ def _pattern(name: PersonalName) -> re.Pattern[str]:
                     |(?-i:(?!And|AND|Or|OR)[A-Z][A-Za-z]{{1,15}}))){{0,3}}?
                 (?:{gap}|[ ]?\r?\n[ ]?){surname}
                 (?:-(?-i:[A-Z])[a-z]{{2,15}}\b(?![ ](?-i:[A-Z])))?
-                (?:,?[ ](?:{"|".join(sorted(GENERATIONS))})\b(?:\.(?=[ ]?(?:[,\r\n]|(?-i:[a-z]))))?)?
+                (?:,?[ ](?:{generation})\b(?:\.(?=[ ]?(?:[,\r\n]|(?-i:[a-z]))))?)?
                 (?:[ ]\(nee[ ][\w'-]{{2,20}}\))?)
           | (?P<reversed>{surname},?{gap}{given}(?:[ ](?:{middle}|{initial}(?![\w'-]))){{0,3}})
           | (?P<joined>{given}[._-]?{surname}|{surname}[._-]{given})

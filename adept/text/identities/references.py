@@ -25,6 +25,7 @@ from adept.text.things import (
     acts_as_person,
     is_acronym,
     is_capitalised,
+    is_surname_he,
     is_title,
     names_a_thing,
 )
@@ -32,8 +33,11 @@ from adept.text.things import (
 _PRONOUN = re.compile(r"\b(?:s?he|hers?|him|his|(?:her|him)self)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+")
 _SENTENCE_END = re.compile(
-    r"""(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMrs)(?<!\bProf)(?<!\b[A-Z])[.!?]["”)]?[ ]?(?=[A-Z"“])
-      | \n(?=[^a-z]) | [•●▪]""",
+    r"""
+    (?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bMrs)(?<!\bProf)(?<!\b[A-Z])  # titles and initials
+        [.!?]["”)]?[ ]{0,2}(?=[A-Z"“])
+    | \n(?=[^a-z]) | [•●▪]
+    """,
     re.VERBOSE,
 )
 # A line of a CV has no subject, or has "I".
@@ -148,8 +152,7 @@ def _reference(
         context = Context.of(text, *word.span())
         if is_acronym(context) or speaks_of_anyone(context.before, written, context.after):
             return []
-        surname = written == "He" and is_capitalised(context.previous)
-        if surname and not acts_as_person(context):
+        if is_surname_he(context):
             return []
         role = role_of(written, context.before, context.after)
         return [_Reference(*word.span(), "pronoun", sex_of(written), opens, role)]

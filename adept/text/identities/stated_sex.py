@@ -15,7 +15,8 @@ _STATEMENT = re.compile(
     \b(?:gender|sex)[ *]{0,4}[:\t|\u2013-][\s*]{0,4}
         (?P<sex>female|male|woman|man|non-?binary|[fmx])\b(?![ ]?/)
   | (?:^|(?<=[|•,]))[ ]{0,4}(?:(?:gender|sex)[ ])?(?P<bare>female|male)(?=[ ]{0,4}(?:[|•,\r\n]|$))
-  | \b(?:title|salutation)[ *]{0,4}[:\t|][ *]{0,4}(?P<title>mrs?|miss|ms|mx)\b(?=\.?[ ]*(?:[|\r\n]|$))
+  | \b(?:title|salutation)[ *]{0,4}[:\t|][ *]{0,4}
+        (?P<title>mrs?|miss|ms|mx)\b(?=\.?[ ]*(?:[|\r\n]|$))
   | (?:\bpronouns[ *]{0,4}:?[ *]{0,4})?\(?\b(?P<pronouns>
         (?:she|he|they)(?:[ ]?/[ ]?(?:hers?|him|his|them|theirs?|they)\b){1,2}
     )\)?
