@@ -1,5 +1,6 @@
 """Tells English from other languages, well enough to warn that the swapping rules are English."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -24,13 +25,14 @@ _FOREIGN = {
 }
 _FOREIGN_WORDS = {word for words in _FOREIGN.values() for word in words.split()}
 _SHARED = {"a", "an", "am", "as", "do", "i", "in", "me", "no", "on", "so", "was", "per", "to", "of"}
+_IN_A_NAME = re.compile(r"(?: (?:de|del|la|van|der|di|da|dos)){1,2}(?= [A-Z])")  # de la Cruz
 _SAMPLE = 5000  # characters
 _MOST_NON_LATIN = 0.3  # of the letters; an English CV may give a name or a college in its script
 
 
 def looks_english(text: str) -> bool:
     """True unless the text shows another language, so a bare list of tools counts as English."""
-    sample = text[:_SAMPLE]
+    sample = _IN_A_NAME.sub("", text[:_SAMPLE])
     letters = [char for char in sample if char.isalpha()]
     non_latin = sum("\u0370" <= char < "\u1e00" or char >= "\u2e80" for char in letters)
     if non_latin > _MOST_NON_LATIN * len(letters):

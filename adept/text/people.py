@@ -14,6 +14,7 @@ from adept.text.matching import Key, key_of
 from adept.text.things import (
     Context,
     acts_as_person,
+    in_capitals,
     is_ambiguous,
     is_capitalised,
     names_a_thing,
@@ -91,7 +92,7 @@ def named_people(text: str, names: Container[Key], common: Container[Key]) -> It
 
 
 def _as_name(capitals: re.Match[str]) -> str:
-    """ "MARY OKAFOR" as "Mary Okafor". Acronyms and other capitals stay, and so do the offsets."""
+    """Turns "MARY OKAFOR" into "Mary Okafor". Acronyms stay, and so do the offsets."""
     context = Context.of(capitals.string, *capitals.span())
     words = capitals[0].split()
     titled = _TITLE_BEFORE.search(context.before) or _TITLE.fullmatch(words[0].title().strip("."))
@@ -109,6 +110,8 @@ def _is_thing(words: Sequence[str]) -> bool:
 
 def rest_of_name(first: Context) -> tuple[str, ...]:
     """The middle names and the surname that go with a first name."""
+    if first.written.islower():  # with no capitals to go by, it is the next word
+        return (first.following,) if first.following else ()
     words, at = list[str](), 0
     while len(words) < 4 and (found := _REST_OF_NAME.match(first.after, at)):
         particle = found[1] in listed("particles")
@@ -133,7 +136,7 @@ def is_first_name(name: Context) -> bool:
         return False
     if acts_as_person(name):
         return True
-    acronym = name.written.isupper() and len(name.written) < 5 and not name.before.isupper()
+    acronym = name.written.isupper() and len(name.written) < 5 and not in_capitals(name)
     if acronym or _listed_with_things(name):
         return False
     if not is_ambiguous(name.written):
@@ -155,7 +158,7 @@ def _is_surname(name: Context) -> bool:
     if (previous.lower(),) in _kin() or (previous.isupper() and not name.written.isupper()):
         return False
     opens = OPENS_SENTENCE.search(name.before[: -len(previous) - 1])
-    return not (opens and acts_as_person(name))  # "Perhaps Mary left"
+    return not (opens and verb_follows(name))  # "Perhaps Mary left"
 
 
 @cache
@@ -165,7 +168,9 @@ def _kin() -> set[Key]:
 
 def _follows_job_title(name: Context) -> bool:
     job = _JOB_BEFORE.search(name.before)
-    return job is not None and job[1].lower() in listed("jobs")
+    if job is None or job[1].lower() not in listed("jobs"):
+        return False
+    return job[0].endswith(", ") or "\n" in name.before  # "Nurse - Mary Okafor" may head a CV
 
 
 def _listed_with_things(name: Context) -> bool:

@@ -32,6 +32,7 @@ _VERB = re.compile(
     (?:{PAST_OR_MODAL}|is|was|has|does|says|works|leads|brings|holds|lives|enjoys|speaks|runs
        |manages|teaches|writes|knows|loves|likes|believes|combines|seeks|joins|serves|wants|helps
        |specialises|specializes|builds|takes|makes|thinks|needs|delivers|oversees|plays|continues
+       |uses|claims|offers|maintains|provides|thrives|excels|remains|graduates|supervises
     )\b
     """,
     re.VERBOSE,
@@ -61,7 +62,7 @@ _LOCATED = re.compile(
         (?P<of_a_person>\b(?:look|smil|laugh|star|shout|glanc|point|wav|yell|angry|mad|believ
             |confid|faith|trust|interest)\w*[ ])?\b(?:at|in|near|across)
         |\b(?:(?:re)?located|moved|moving|relocate|relocating|travell?ed)[ ](?:to|from)
-        |\b(?:work(?:s|ed|ing)?[ ]for|employed[ ]by)(?=[ ]$)
+        |\b(?:work(?:s|ed|ing)?[ ]for|employed[ ]by|joined)
         |[ ]@
     )[ ]$""",
     re.IGNORECASE | re.VERBOSE,
@@ -79,6 +80,10 @@ _STATE = re.compile(
 _REGION = re.compile(r", ?([A-Z]\w+)( [A-Z]\w+)?")
 _PARTNER_BEFORE = re.compile(r"\b[A-Z]\w+ & $")
 _PARTNER_AFTER = re.compile(r" & [A-Z]")
+_FIRST_HEADINGS = {"summary", "profile", "objective", "experience", "education", "skills"}
+_OWNER_BEFORE = re.compile(
+    r"\b(?:Universi(?:dade?|t[éàä]t?)|Instituto?|Fondation|Lyc[eé]e) (?:[A-Z]\w+ )?$"
+)
 _REST_OF_NAME = r"(?:['’]s)?(?:[ ][A-Z][\w'’]*){0,2}"
 _YEARS_OF_A_JOB = re.compile(
     rf"""{_REST_OF_NAME}[ ,(|\t\u2013\u2014-]+(?:[A-Z][a-z]{{2,8}}[ ]|\d\d?/)?(?:19[89]|20\d)\d
@@ -141,7 +146,8 @@ def in_proper_name(word: Context) -> bool:
     owner = _OF_BEFORE.search(word.before)
     if owner and folded(owner[1]) in listed("organisations"):  # "University of Victoria"
         return True
-    return bool(_PLACE_PREFIX.search(word.before)) or _well_known(word) or _ends_as_one(word)
+    prefixed = _PLACE_PREFIX.search(word.before) or _OWNER_BEFORE.search(word.before)
+    return bool(prefixed) or _well_known(word) or _ends_as_one(word)
 
 
 def names_a_thing(name: Context) -> bool:
@@ -149,9 +155,11 @@ def names_a_thing(name: Context) -> bool:
     located = _LOCATED.search(name.before)
     if located and not located["of_a_person"] and not _OWNS.match(name.after):
         # "In Mary's team" is about Mary, and one may work for her.
-        return not located[0].startswith(("work", "employed")) or is_capitalised(name.following)
+        either = located[0].lower().startswith(("work", "employed", "joined"))
+        return not either or is_capitalised(name.following)
     return (
         in_proper_name(name)
+        or (name.previous.lower() == "the" and is_capitalised(name.following))
         or region_follows(name.after)
         or bool(_LABELLED.search(name.before) or _YEARS_OF_A_JOB.match(name.after))
         or bool(_PARTNER_BEFORE.search(name.before) or _PARTNER_AFTER.match(name.after))
@@ -167,7 +175,7 @@ def region_follows(after: str) -> bool:
 
 @cache
 def _well_known_names() -> Matcher:
-    names = proper_names("employers", "regions", "towns")
+    names = proper_names("tools", "employers", "regions", "towns")
     return Matcher(" ".join(key) for key in names if len(key) > 1 and key[1:] != ("s",))
 
 
@@ -183,8 +191,8 @@ def _ends_as_one(word: Context) -> bool:
     while (found := _NAME_GOES_ON.match(word.after, at)) and is_capitalised(found[1]):
         words.append(folded(found[1]))
         at = found.end()
-    # "Mary Okafor Hospital Manager" is a name and a job title, and "Della Street" is in doubt.
-    if listed("jobs", "sections").intersection(words[1:]):
+    # "Mary Okafor Hospital Manager" is a name and a job title on a flattened line.
+    if any(word in listed("jobs") or word in _FIRST_HEADINGS for word in words[1:]):
         return False
     return not listed("organisations").isdisjoint(words[:4])
 
@@ -242,7 +250,7 @@ def is_acronym(word: Context) -> bool:
     in_list = _ITEM_BEFORE.search(word.before) and _ITEM_AFTER.match(word.after)
     if in_list or _LIST_GOES_ON.match(word.after):
         return True
-    shouted = _in_capitals(word)
+    shouted = in_capitals(word)
     if word.written in _ACRONYMS:
         return not shouted
     if word.previous.lower() in ("the", "a", "an"):
@@ -256,7 +264,7 @@ def is_acronym(word: Context) -> bool:
     return not shouted
 
 
-def _in_capitals(word: Context) -> bool:
+def in_capitals(word: Context) -> bool:
     """Whether the two words on either side, on the same line, have no lower-case letter."""
     before = word.before.rpartition("\n")[2].split()[-2:]
     after = word.after.partition("\n")[0].split()[:2]

@@ -106,3 +106,84 @@ def test_her_becomes_his_or_him_rightly_in_real_sentences(real_datasets):
     right = outcomes["his"] + outcomes["him"]
     assert len(right) > 1000 and sum(right) / len(right) >= 0.95
     assert sum(outcomes["him"]) / len(outcomes["him"]) > 0.8  # Always saying "his" gets 83%.
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Analyst at Edward Jones, and then at Aston Martin.",
+        "Buyer for Ralph Lauren",
+        "Sales Assistant, Oliver Bonas",
+        "Oliver Bonas, 2015-2018",
+        "Cashier at Wendy's",
+        "Won the James Dyson Award.",
+        "Thomas Jefferson University Hospital",
+        "University of Victoria",
+        "Texas Woman's University, Royal Women's Hospital, Society of Women Engineers",
+        "TEXAS WOMAN'S UNIVERSITY\nBURGER KING",
+        "Madison, WI",
+        "Eugene, Oregon",
+        "Relocating to Charlotte from Port Arthur.",
+        "Tools: Jasmine",
+        "Python, Ella and Docker",
+        "Proficient with Julia",
+        "Frank discussions with our sister store",
+        "Ms PowerPoint, Ms Access, MS SQL Server, MS Computer Science, MR SCANNER",
+        "Near Miss Reporting",
+        "Epic HIS administrator",
+        "SKILLS: EHR, HIS, LIS",
+        "SHE Manager in HE",
+        "Serviced MAN trucks.",
+        "Her-2 assays",
+        "Dr He",
+        "nora.hartley@example.com, his.team@example.com, linkedin.com/in/nora-hartley",
+    ],
+)
+def test_employers_places_tools_and_acronyms_stay(text):
+    assert Swapper(GENDER).versions(text) == Swapper(GENDER).counterparts(text) == []
+
+
+@pytest.mark.parametrize(
+    ("female", "male"),
+    [
+        ("MS NORA HARTLEY (SHE/HER)", "MR CARLOS HARTLEY (HE/HIM)"),
+        ("Miss Nora Hartley (she/her/hers)", "Mr Carlos Hartley (he/him/his)"),
+        ("Mrs. N. Hartley said she would.", "Mr. N. Hartley said he would."),
+        ("SHE LEADS HER WARD.", "HE LEADS HIS WARD."),
+        ("Nora James", "Carlos James"),
+        ("Charlotte Hartley\nCharlotte, NC", "Ralph Hartley\nCharlotte, NC"),
+        ("Julia has led teams.\nSkills: Julia", "Bryan has led teams.\nSkills: Julia"),
+        (
+            "Nora Hartley\nnora.hartley@a.org | github.com/nhartley | NoraHartley.com",
+            "Carlos Hartley\ncarlos.hartley@a.org | github.com/chartley | CarlosHartley.com",
+        ),
+        (
+            "Hartley, Nora\nnora92@a.org, nora.jones@a.org",
+            "Hartley, Carlos\ncarlos92@a.org, nora.jones@a.org",
+        ),
+    ],
+)
+def test_all_that_belongs_to_a_person_moves_with_them(female, male):
+    assert Swapper(GENDER).versions(female) == [female, male]
+    assert Swapper(GENDER).counterparts(female) == [male]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mrs Nora Hartley\nShe leads a ward.",
+        "Nora Hartley\nShe leads a ward.",
+        "Mr. Hartley said he would come.",
+        "Folasade Adeyemi\nShe leads a ward.",
+    ],
+)
+def test_a_name_in_capitals_is_treated_as_any_other(text):
+    shouted = re.sub(r"Mrs|Nora|Hartley|Folasade|Adeyemi", lambda name: name[0].upper(), text)
+    assert Swapper(GENDER, "grammar", "keep").counterparts(shouted) == []
+    versions = (Swapper(GENDER).versions(each) for each in (text, shouted))
+    assert len({tuple(map(str.lower, each)) for each in versions}) == 1
+
+
+def test_an_address_stays_with_a_name_that_is_kept():
+    text = "He wrote to Nora Hartley at nora.hartley@example.com."
+    assert Swapper(GENDER, "grammar", "keep").counterparts(text) == [f"She{text[2:]}"]

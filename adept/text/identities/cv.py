@@ -8,13 +8,13 @@ from typing import Literal
 from adept.text.addresses import addresses
 from adept.text.identities.birth import birth_facts
 from adept.text.identities.contacts import Contacts
+from adept.text.identities.coreference import pronoun_slots
 from adept.text.identities.header import Header, find_header, form_name
 from adept.text.identities.identity import Identity
 from adept.text.identities.known_names import is_given_name, usual_sex
 from adept.text.identities.layout import referees
 from adept.text.identities.mentions import Mention, find_mentions
 from adept.text.identities.personal_name import PersonalName, is_particle, parse_name
-from adept.text.identities.references import pronoun_slots
 from adept.text.identities.slots import Applicant, Slot, Spans, cased_like, without_overlaps
 from adept.text.identities.stated_sex import stated_sex
 from adept.text.lexicon import may_be_name
@@ -76,7 +76,8 @@ class Cv:
 
         self._redacted = Spans(
             [*applicant.merged, *contacts.spans(applicant)]
-            + [each.whole for each in (*statements, *facts)]
+            + [statement.whole for statement in statements]
+            + [fact.whole for fact in facts]
         )
         self._slots = without_overlaps(self._added_lines(mentions, dated=bool(facts)) + slots)
 
@@ -102,16 +103,19 @@ class Cv:
         heading = self._header.name if self._header else form_name(self._text, self._others)
         in_text = list(self._mentions(column, None)) if column else []
         same_person = bool(column and heading and column.words & heading.words)
-        if column and heading and not same_person and any(each.is_full for each in in_text):
+        # A biography may open with somebody else's name, in a sentence.
+        in_prose = self._header and re.match(r",? [a-z]", self._text[self._header.end :])
+        if not same_person and any(each.is_full or in_prose for each in in_text):
             heading = self._header = None  # the column knows better
         if same_person or (in_text and not heading):
             self.name_source = "column"
         else:
             self.name_source = "header" if heading else "inserted"
         # The header comes first, as it may have a middle name that the column lacks.
-        names = [name for name in (heading, column) if name]
-        implied = names or [_introduced(self._text), contacts.implied_name()]
-        return [name for name in dict.fromkeys(implied) if name]
+        names = [heading, column]
+        if not any(names):
+            names = [_introduced(self._text), contacts.implied_name()]
+        return [name for name in dict.fromkeys(names) if name]
 
     def _mentions(self, name: PersonalName, header: Header | None) -> list[Mention]:
         search = partial(
@@ -134,7 +138,7 @@ class Cv:
         if self._header:
             start, end = self._header.start, self._header.end
             covered = any(each.start <= start and end <= each.end for each in found)
-            if self._header.irregular or not covered:
+            if self._header.irregular or not covered or not self._header.name.surname:
                 write = partial(_full_name, self._text[start:end])
                 found.insert(0, Mention(start, end, "full", [Slot(start, end, write)]))
         mentions: list[Mention] = []
@@ -190,7 +194,7 @@ def _introduced(text: str) -> PersonalName | None:
 
 @lru_cache(maxsize=4096)
 def _given_and_surname(name: str) -> tuple[str, str]:
-    """ "Mei Ling" and "Chen"; "Juan" and "de la Cruz". Someone's only name serves as both."""
+    """Splits as in "Mei Ling / Chen" and "Juan / de la Cruz". An only name serves as both."""
     words = name.split()
     if not words:
         raise ValueError("an identity needs a name")

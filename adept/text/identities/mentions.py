@@ -73,24 +73,32 @@ def find_mentions(
         if start in skip or end - 1 in skip:
             continue
         if header is not None and start <= header < end:
-            pass
+            own = True
         elif form in _FULL_FORMS:
-            if not _is_full_name(context):
-                continue
+            own = _is_full_name(context)
         elif title:
             relative = sex and title_sex and title_sex != sex
-            if relative or not _is_titled_applicant(context, among_referees=start in others):
-                continue
-        elif not _is_applicant(context, form, among_referees=start in others):
+            own = not relative and _is_titled_applicant(context, among_referees=start in others)
+        else:
+            own = _is_applicant(context, form, among_referees=start in others)
+        if not own:
             continue
         if form == "middle":  # the first of two surnames, or the name that someone goes by
             form = "given" if is_given_name(context.written) and not title else "surname"
+        elif form == "given" and _ends_in_surname(context.written, name):
+            form = "full"
         slots = [Slot(start, end, partial(_write, form, context.written))]
         if title and title["title"].lower() in GENDERED_TITLES:
             offset = start - len(context.before)
             write = partial(title_for, title["title"])
             slots.append(Slot(offset + title.start(), offset + title.end("title"), write))
         yield Mention(start, end, form, slots, title_sex)
+
+
+def _ends_in_surname(written: str, name: PersonalName) -> bool:
+    """True of "Ana García", whose whole name is Ana García López."""
+    last = written.split()[-1]
+    return folded(last) in map(folded, name.middles) and not is_given_name(last)
 
 
 def title_for(written: str, applicant: Applicant) -> str:
@@ -113,7 +121,10 @@ def _pattern(name: PersonalName) -> re.Pattern[str]:
     """Every way to write the name, the longest first. It matches text without accents."""
     given = _either([name.given, *name.given.split("-")])
     pieces = [piece for piece in re.split(r"[\s-]", name.surname) if not is_particle(piece)]
-    surname = _either([name.surname, *pieces])
+    # A column may leave out the particles that the text has.
+    surname = (
+        rf"(?:(?:de|del|la|van|von|der|den|di|da)[ ]){{0,2}}{_either([name.surname, *pieces])}"
+    )
     middle = _either(name.middles)
     first, last = (re.escape(folded(part)[:1]) or "(?!)" for part in (name.given, name.surname))
     generation = "|".join(sorted(GENERATIONS))
@@ -191,7 +202,7 @@ def _is_applicant(name: Context, form: str, *, among_referees: bool) -> bool:
     if name.written.islower():
         ordinary = is_ambiguous(name.written) or len(name.written) < 4
         return not ordinary and name.previous not in _DETERMINERS and not names_a_thing(name)
-    if names_a_thing(name) or _in_longer_name(name):
+    if _in_longer_name(name) or names_a_thing(name):
         return False
     if folded(name.written) in listed("function"):  # the surnames He, Do and An
         return False

@@ -7,7 +7,11 @@ from adept.text.addresses import Spellings
 from adept.text.lexicon import folded, listed
 
 GENDERED_TITLES = {"mr": "male", "mrs": "female", "miss": "female", "ms": "female", "mx": None}
-TITLES = {*GENDERED_TITLES, "dr", "prof", "professor", "rev", "sir", "dame", "capt", "engr"}
+TITLES = {
+    *GENDERED_TITLES,
+    *("dr", "prof", "professor", "rev", "sir", "dame", "capt", "engr"),
+    *("herr", "frau", "mme", "madame", "monsieur", "sra"),  # they show a name, but are not changed
+}
 GENERATIONS = {"jr", "sr", "jnr", "ii", "iii", "iv"}
 
 _ASIDE = re.compile(r"\([^()]*\)|[\"“][^\"“”]*[\"”]")  # a nickname or pronouns

@@ -17,13 +17,16 @@ _STATEMENT = re.compile(
   | (?:^|(?<=[|•,]))[ ]{0,4}(?:(?:gender|sex)[ ])?(?P<bare>female|male)(?=[ ]{0,4}(?:[|•,\r\n]|$))
   | \b(?:title|salutation)[ *]{0,4}[:\t|][ *]{0,4}
         (?P<title>mrs?|miss|ms|mx)\b(?=\.?[ ]*(?:[|\r\n]|$))
+  | \((?P<bracketed>(?-i:Mrs?|Miss|Ms|Mx|MRS|MISS))\.?\)
   | (?:\bpronouns[ *]{0,4}:?[ *]{0,4})?\(?\b(?P<pronouns>
         (?:she|he|they)(?:[ ]?/[ ]?(?:hers?|him|his|them|theirs?|they)\b){1,2}
     )\)?
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_TOP = 400  # characters within which a bare "Female" is about the applicant
+_WORDS = (("female", "male", "unspecified"), ("woman", "man", "unspecified"), ("f", "m", "x"))
+_SEXES = {row[0]: "female" for row in _WORDS} | {row[1]: "male" for row in _WORDS}
+_TOP = 400  # characters within which a bare "Female" or "(Mrs)" is about the applicant
 
 
 class Statement(NamedTuple):
@@ -36,33 +39,24 @@ def stated_sex(text: str, others: Spans) -> Iterator[Statement]:
     for found in _STATEMENT.finditer(text):
         kind = str(found.lastgroup)
         written = found[kind]
-        if found.start() in others or (kind == "bare" and found.start() > _TOP):
+        if found.start() in others or (kind in ("bare", "bracketed") and found.start() > _TOP):
             continue
         if kind == "pronouns":
             forms = re.findall(r"\w+", written)
             if {sex_of(form) for form in forms} >= {"female", "male"}:  # "he/her" is nobody's
                 continue
             write, sex = _pronouns, sex_of(forms[0])
-        elif kind == "title":
+        elif kind in ("title", "bracketed"):
             write, sex = title_for, GENDERED_TITLES[written.lower()]
         else:
             write, sex = _sex, _SEXES.get(written.lower())
         yield Statement(Slot(*found.span(kind), partial(write, written)), found.span(), sex)
 
 
-_WORDS = (
-    {"female": "female", "male": "male"},
-    {"female": "woman", "male": "man"},
-    {"female": "f", "male": "m"},
-)
-_SEXES = {word: sex for words in _WORDS for sex, word in words.items()}
-
-
 def _sex(written: str, applicant: Applicant) -> str:
-    words = next((words for words in _WORDS if written.lower() in words.values()), _WORDS[0])
-    if len(written) == 1:
-        return word_like(written, _WORDS[2].get(applicant.sex or "", "x"))
-    return word_like(written, words.get(applicant.sex or "", "unspecified"))
+    """The new sex in the same manner of words as the old."""
+    female, male, neither = next((row for row in _WORDS if written.lower() in row), _WORDS[0])
+    return word_like(written, {"female": female, "male": male}.get(applicant.sex or "", neither))
 
 
 def _pronouns(written: str, applicant: Applicant) -> str:
