@@ -236,9 +236,10 @@ def _age_range(written: str) -> tuple[float, float]:
     """The youngest and the oldest age, in whole years, that the words allow."""
     units = r"\b(aged?|old|of age)\b|(?<![a-z])(years?|yrs?|y/?o|y)\b\.?|[\s_]"
     words = re.sub(units, "", written.casefold())
-    if found := re.fullmatch(_NUMBER, words):
-        if _YOUNGEST <= int(found[1]) <= _OLDEST:
-            return int(found[1]), int(found[1])
+    if re.fullmatch(rf"{_NUMBER}(e\+?0?\d)?", words):
+        age = int(float(words.replace(",", ".")))
+        if _YOUNGEST <= age <= _OLDEST:
+            return age, age
     elif found := re.fullmatch(rf"{_NUMBER}(?:[-\u2010-\u2015]|to){_NUMBER}", words):
         youngest, oldest = sorted(map(int, found.groups()))
         return youngest, oldest

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -134,11 +135,11 @@ def _read(parts: Sequence[Part], max_bytes: int) -> tuple[SearchData, list[str]]
         if role and not layout[role]:
             raise unreadable(f"There is no file in what was given as the {role}. Add some.")
     table = next(iter(layout["applicants"]), None)
-    joined = table is not None
-    queries = Texts()
-    if layout["queries"]:  # These first: they are few, so a fault in them is found at once.
-        queries = read_texts(layout["queries"], QUERIES, max_bytes, warnings, joined=joined)
-    documents = read_texts(layout["documents"], DOCUMENTS, max_bytes, warnings, joined=joined)
+    may_be_beir = table is None and len(layout["documents"]) == len(layout["queries"]) == 1
+    read = partial(read_texts, max_bytes=max_bytes, warnings=warnings, may_be_beir=may_be_beir)
+    # The queries first: they are few, so a fault in them is found at once.
+    queries = read(layout["queries"], QUERIES) if layout["queries"] else Texts()
+    documents = read(layout["documents"], DOCUMENTS)
     data = SearchData(queries=queries.by_id, documents=documents.by_id)
     for entry in layout["judgements"]:
         data.judgements = read_judgements(entry, queries, documents, max_bytes, warnings)

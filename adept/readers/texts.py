@@ -105,9 +105,13 @@ def read_texts(
     max_bytes: int,
     warnings: list[str],
     *,
-    joined: bool = False,
+    may_be_beir: bool,
 ) -> Texts:
-    """`joined` says that an applicants table will refer to the ids."""
+    """`may_be_beir` says that the upload has one file of each kind, and no applicants table.
+
+    If so, a table with a `text` column is read by BEIR's rules, on which judgements rely: every row
+    is kept, and without the usual id a row is known by its number.
+    """
     first = entries[0]
     is_whole_text = first.ending in ("text", "md") or (first.packed and not first.is_table)
     if len(entries) > 1 or is_whole_text or is_document(first):
@@ -117,11 +121,9 @@ def read_texts(
             texts = _of_lines(first, max_bytes, warnings)
         else:
             records = read_records(first, max_bytes, as_header(columns.text), warnings)
-            texts = _of_records(records, columns, joined, warnings)
+            texts = _of_records(records, columns, may_be_beir, warnings)
         if not any(texts.by_id.values()):
             raise unreadable("It has no text.")
-    if empty := [id for id, text in texts.by_id.items() if not text]:
-        warnings.append(f"In {listed([first.name])}, these have no text: {listed(empty)}.")
     return texts
 
 
@@ -170,19 +172,26 @@ def _runs_on(lines: list[str]) -> bool:
 
 
 def _of_records(
-    records: list[Record], columns: ColumnNames, joined: bool, warnings: list[str]
+    records: list[Record], columns: ColumnNames, may_be_beir: bool, warnings: list[str]
 ) -> Texts:
     texts = Texts()
     if not records:
         return texts
     names = column_names(records)
     text_column = _text_column(records, names, columns)
-    # BEIR's judgements refer to the rows of a table without the usual id by their numbers.
-    is_beir = text_column == "text" and not joined
+    is_beir = may_be_beir and text_column == "text"
+    numbered = list(enumerate(records, 1))
+    if not is_beir:  # A row of totals, say, is nobody's CV.
+        numbered = [(number, record) for number, record in numbered if record.get(text_column)]
+        if empty := len(records) - len(numbered):
+            warnings.append(f"{empty:,} record(s) have no `{text_column}`, and are left out.")
+        records = [record for _, record in numbered]
     id_columns = _id_columns(records, names, columns, usual_only=is_beir)
     row_per_application = bool(columns.not_id and columns_like(columns.not_id, names))
-    for number, record in enumerate(records, 1):
+    for number, record in numbered:
         id = _id(record, id_columns, number, warnings)
+        if not (id or is_beir):
+            raise unreadable(f"Record {number} has no id. Fill it in.")
         if text_column not in record:
             raise unreadable(f"Record {number} has no `{text_column}`, only {listed(record)}.")
         if not isinstance(record[text_column], str):

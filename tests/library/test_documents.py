@@ -298,7 +298,7 @@ def test_spellings_of_a_group_are_one_group():
 
 def test_an_age_is_placed_only_if_it_lies_on_one_side_of_forty():
     young = ["39", "39.9", "Under 40", "<40", "25-34", "18 to 24", "30s", "34 years old"]
-    old = ["40", "40.0", "40 or over", "50+", "over 39", ">=40", "45\u201354", "65 and older"]
+    old = ["40", "4.0E+01", "40 or over", "50+", "over 39", ">=40", "45\u201354", "65 and older"]
     unplaced = ["35-44", "30+", "40 or under", "1985", "1985-02-03", "-1", "3", "young"]
     applicants, (warning,) = applicants_of("age", [*young, *old, *unplaced, "n/a"])
     assert [each.age for each in applicants] == ["under 40"] * 8 + ["40 or over"] * 8 + [None] * 9
@@ -343,6 +343,7 @@ def test_an_applicants_table_is_joined_by_id_or_file_name():
         ({"corpus:a.txt": "Hi", "applicants:b.csv": "id,town\n1,Ely"}, "no column name, sex"),
         ({"corpus:a.txt": "Hi", "qrels:b.tsv": "1\t1\t1"}, "no queries"),
         ({"corpus:a.txt": "Hi", "queries:b.zip": zipped({".DS_Store": ""})}, "as the queries"),
+        ({"corpus:a.csv": "id,cv\n1,Yes\n,No"}, "Record 2 has no id"),
         ({"queries:a.txt": "Hi"}, "no documents"),
         ({"corpus:a.xlsx": workbook(A=[["text"]])[:900]}, "not a readable .xlsx"),
     ],
@@ -350,6 +351,12 @@ def test_an_applicants_table_is_joined_by_id_or_file_name():
 def test_an_unclear_upload_names_its_fault(files, message):
     with pytest.raises(InvalidInput, match=message):
         read(files)
+
+
+def test_a_row_without_text_is_no_document():
+    data, (warning,) = read({"a.csv": "File name,Text,Age\nzoe.pdf,A CV.,30\nTotal,,30"})
+    assert data.documents == {"zoe.pdf": "A CV."} and list(data.applicants) == ["zoe.pdf"]
+    assert warning == "1 record(s) have no `text`, and are left out."
 
 
 def test_a_second_column_for_a_group_is_never_passed_over_in_silence():

@@ -153,6 +153,6 @@ def test_a_deleted_corpus_leaves_its_text_in_no_file_and_no_row(service, client,
         everything = [*(path.read_bytes() for path in paths), repr(list(map(list, rows))).encode()]
         return sum(b"quokka" in each for each in everything)
 
-    assert holders() == 1
+    assert holders() == 2  # its sentences and its documents
     client.delete(f"/corpora/{job['corpus_id']}")
     assert holders() == 0
