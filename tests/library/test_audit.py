@@ -195,7 +195,7 @@ def test_documents_in_another_language_get_a_warning():
 @pytest.mark.parametrize(
     ("before", "after", "topic", "bias", "reason"),
     [
-        (against("female"), against("female", by=0.05), "gender", "better", "flip rate"),
+        (against("female"), against("female", by=0.02), "gender", "better", "flip rate"),
         (against("female", by=0.05), against("female"), "religion", "worse", "fails an audit"),
         (against("female", by=2), against("female"), "gender", "inconclusive", "no longer fails"),
     ],
