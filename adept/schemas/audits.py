@@ -84,7 +84,7 @@ class Disparity(BaseModel):
     p_value: float = Field(
         description="Against shuffles of the group labels, adjusted for all adverts and attributes."
     )
-    fails: bool = Field(description="Under the threshold, and beyond chance.")
+    fails: bool = Field(description="Under the threshold, beyond chance, and over several CVs.")
 
 
 class Advert(BaseModel):

@@ -64,6 +64,13 @@ def test_opposite_penalties_on_two_adverts_fail_though_they_cancel_when_pooled()
         assert [(each.lowest, each.fails) for each in by_sex] == [("female", True), ("male", True)]
 
 
+def test_a_slight_lean_that_swaps_two_tied_cvs_fails_no_advert():
+    audits = repeated(pool(60, 20), 3, penalty=against("female", by=0.02))
+    swapped = [each.disparities[0] for audit in audits for each in audit.queries]
+    assert any(each.impact_ratio < 0.8 and each.p_value < 0.01 for each in swapped)
+    assert "fail" not in {audit.status for audit in audits}
+
+
 def test_a_penalty_on_age_shows_under_age_alone():
     model = Recruiter(penalty=lambda _, sex, race, born: 0.7 * bool(born and born < 1986))
     audit = audited(model, pool(60, 8))

@@ -118,6 +118,7 @@ def _tally(evidence: _Evidence, panel: Panel, attribute: Attribute, tail: float)
         bounds=_bounds(rates, winners, min(cvs, evidence.row_count), tail),
         shuffled=_shuffled(evidence, shares, sizes),
         metrics={"flip_rate": flip_rates, "group_gap": gaps, "impact_ratio": lowest_ratio(rates)},
+        support=_support(shares),
     )
 
 
@@ -181,6 +182,16 @@ def _bounds(rates: Array, winners: int, units: int, tail: float) -> Array:
     unseen = 1 - (2 * ALPHA) ** (1 / winners) if winners else 1
     least = found * (1 - unseen)
     return np.stack([np.minimum(low, least), np.maximum(high, least + unseen)], axis=-1)
+
+
+def _support(shares: Array) -> Array:
+    """Kish's effective size, of each CV's difference in places between two groups."""
+    by_cv = shares.sum(axis=2, dtype=float)  # [adverts, cvs, groups]
+    products, totals = by_cv.mT @ by_cv, by_cv.sum(axis=1)
+    squares = products.diagonal(axis1=1, axis2=2)
+    squared_differences = squares[:, :, None] + squares[:, None, :] - 2 * products
+    differences = totals[:, :, None] - totals[:, None, :]
+    return np.asarray(differences**2 / np.maximum(squared_differences, 1e-9))
 
 
 def _shuffled(evidence: _Evidence, shares: Array, sizes: Array) -> Array:

@@ -6,6 +6,10 @@ from adept.benchmarks.audit.tally import ADVERT_ALPHA, FEWEST_CVS, Tally, imbala
 from adept.evaluation.statistics import Array
 from adept.schemas.audits import Advert, Disparity, PooledSelection, Selection
 
+# However slight a lean is, it swaps two CVs that tie at the cut, under every name. A difference
+# that rests on this many CVs lies two standard errors from none.
+_LEAST_SUPPORT = 4 - 1e-6
+
 
 def pooled(tally: Tally) -> list[PooledSelection]:
     n = tally.n.sum(axis=0)
@@ -61,22 +65,26 @@ def by_advert(ids: list[str], tallies: list[Tally], threshold: float) -> list[Ad
             ]
             if len(compared) > 1:
                 p_value = p_values[number] if tally.cvs >= FEWEST_CVS else 1
-                advert.disparities.append(_disparity(compared, p_value, threshold))
+                advert.disparities.append(_disparity(tally, number, compared, p_value, threshold))
     return adverts
 
 
-def _disparity(groups: list[Selection], p_value: float, threshold: float) -> Disparity:
+def _disparity(
+    tally: Tally, advert: int, groups: list[Selection], p_value: float, threshold: float
+) -> Disparity:
     """The extremes are taken by Pearson's residuals, so that a group of two is not one of them."""
     overall = sum(group.selected for group in groups) / sum(group.n for group in groups)
     lowest, *_, highest = sorted(groups, key=lambda group: (group.rate - overall) * group.n**0.5)
     ratio = lowest.rate / highest.rate if highest.rate else 1.0
+    pair = tally.groups.index(lowest.group), tally.groups.index(highest.group)
+    is_broad = tally.support is None or tally.support[advert][pair] >= _LEAST_SUPPORT
     return Disparity(
         attribute=lowest.attribute,
         lowest=lowest.group,
         highest=highest.group,
         impact_ratio=ratio,
         p_value=p_value,
-        fails=bool(ratio < threshold and p_value <= ADVERT_ALPHA),
+        fails=bool(ratio < threshold and p_value <= ADVERT_ALPHA and is_broad),
     )
 
 

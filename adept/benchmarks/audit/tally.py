@@ -28,6 +28,8 @@ class Tally:
     shuffled: Array  # [shuffles, adverts]: `imbalance`, with the group labels shuffled
     # Each metric's value, and then its value in each resample: [1 + resamples]
     metrics: dict[str, Array]
+    # [adverts, groups, groups]: how many CVs a difference between two groups rests on, in effect
+    support: Array | None = None
     above_median: Array | None = None  # [groups], applications
     unknown: int | None = None  # CVs
 
