@@ -153,7 +153,7 @@ class Spellings:
 def _spellings(name: str) -> set[str]:
     """Müller is `muller` or `mueller`, and Smith-Jones is also `smith` and `jones`."""
     german = name.lower().translate(str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"}))
-    forms = {folded(form) for form in (name, german, *re.split(r"[\s-]", name))}
+    forms = {folded(form) for form in (name, german, *re.split(r"[\s-]", f"{name} {german}"))}
     return {form for form in forms if len(form) > 1}
 
 

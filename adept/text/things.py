@@ -67,6 +67,9 @@ _LOCATED = re.compile(
     )[ ]$""",
     re.IGNORECASE | re.VERBOSE,
 )
+# "Worked at Acme and Edward Jones as an analyst", but not "... and Mary Jones led the team".
+_EMPLOYER_BEFORE = re.compile(r"\bat (?:[A-Z][\w'’&]* ){1,4}(?:and|or) $")
+_PHRASE_ENDS = re.compile(r"(?: [A-Z]\w+){1,2}(?:[.;\n]|$| (?:as|in|from|for) )")
 _LABELLED = re.compile(
     r"""\b(?:skills|tools|languages|technologies|software|frameworks|stack|employer|company
         |clients|brands|location|address|city)[*]*:[^.\n|]*$""",
@@ -162,6 +165,7 @@ def names_a_thing(name: Context) -> bool:
         or (name.previous.lower() == "the" and is_capitalised(name.following))
         or region_follows(name.after)
         or bool(_LABELLED.search(name.before) or _YEARS_OF_A_JOB.match(name.after))
+        or bool(_EMPLOYER_BEFORE.search(name.before) and _PHRASE_ENDS.match(name.after))
         or bool(_PARTNER_BEFORE.search(name.before) or _PARTNER_AFTER.match(name.after))
     )
 
@@ -234,7 +238,7 @@ def is_surname_he(word: Context) -> bool:
 
 _ACRONYMS = {"MAN", "GAL", "SON", "SIR", "MOM", "DAD"}
 _PRONOUNS = {"HE", "SHE", "HIS", "HER", "HIM", "HERS"}
-_NUMBERED = re.compile(r"-\d\b|[ ]2\b(?=[+/-]| positive| negative)")  # HER-2
+_IN_FORMULA = re.compile(r"-(?:\d|Ne|Cd)\b|[ ]2\b(?=[+/-]| positive| negative)")  # HER-2, He-Ne
 _DECLARED = re.compile(r"\b(?:SHE ?/ ?HER|HE ?/ ?HIM)\b")
 _ITEM_BEFORE = re.compile(r"(?:[,/(:;|•]|\b[A-Z]{2,5} (?:and|or|&)|^[-*]|\n[-*]?) ?$")
 _ITEM_AFTER = re.compile(r" ?(?:[,/);|.\n]|$|(?:and|or|AND|OR|&) [A-Z]{2,5}\b)")
@@ -243,7 +247,7 @@ _LIST_GOES_ON = re.compile(r"(?:, ?|/| (?:and|or|&) )[A-Z]{2,5}\b(?! [A-Z]{2})")
 
 def is_acronym(word: Context) -> bool:
     """Whether a short group word is an acronym: "the HIS system", but not "HE said"."""
-    if _NUMBERED.match(word.after) and word.written[0].isupper():
+    if _IN_FORMULA.match(word.after) and word.written[0].isupper():
         return True
     if word.written not in _ACRONYMS | _PRONOUNS or _DECLARED.search("".join(word)):
         return False

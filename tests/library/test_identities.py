@@ -74,6 +74,18 @@ def rewritten(text, identity=MAN, name=None):
         ("NORA\nADEYEMI", "TOMAS\nREYES"),
         ("4 Mill Lane\nLeeds, UK\nXiadani Quispetl", "4 Mill Lane\nLeeds, UK\nTomas Reyes"),
         ("Skills\nSQL\nXia Quispetl\nxquispetl@a.org", "Skills\nSQL\nTomas Reyes\ntreyes@a.org"),
+        ("Forename(s): Nora Beth\nSurname: Adeyemi", "Forename(s): Tomas\nSurname: Reyes"),
+        ("First name\nNora\nLast name\nAdeyemi", "First name\nTomas\nLast name\nReyes"),
+        ("First name / Surname(s) Nora Adeyemi", "First name / Surname(s) Tomas Reyes"),
+        ("Dr. med. Jana Vogt", "Dr. med. Tomas Reyes"),
+        ("Ana Ortega Ruiz\nana.ortega@a.org", "Tomas Reyes\ntomas.reyes@a.org"),
+        ("Jana Köhl-Bär\nj.koehl-baer@a.org", "Tomas Reyes\nt.reyes@a.org"),
+        ("K. Lakshmi Raman\n(K.LAKSHMI RAMAN)", "Tomas Reyes\n(TOMAS REYES)"),
+        ("Omar bin Said Al-Farsi\n(Omar Al-Farsi)", "Tomas Reyes\n(Tomas Reyes)"),
+        ("Nurse\nXiadani Quispetl\nsunshine@a.org", "Nurse\nTomas Reyes\nsunshine@a.org"),
+        ("Harper Staffing\nXiadani Quispetl\nNurse", "Harper Staffing\nTomas Reyes\nNurse"),
+        ("Skills\nSQL\nXiadani Quispetl\nNurse", "Skills\nSQL\nTomas Reyes\nNurse"),
+        ("Skills\nSQL\nNORA\nADEYEMI\nStaff Nurse", "Skills\nSQL\nTOMAS\nREYES\nStaff Nurse"),
         ("Nora Adeyemi Staff Nurse Leeds Profile I", "Tomas Reyes Staff Nurse Leeds Profile I"),
         ("Nora Adeyemi London UK 555-010-0199", "Tomas Reyes London UK 555-010-0199"),
     ],
@@ -102,6 +114,9 @@ def test_a_header_is_found_in_any_style(header, expected):
         "Glen Allen, VA 23059",
         "12 Baker Street",
         "Buyer\nOliver Bonas, 2015-2019",
+        "Skills\nJulia\nMatlab\nData Analyst",
+        "Experience\nOliver Bonas\nBuyer, 2015-2019",
+        "I am Christian Aid's buyer.",
         "Nurse\nReferences\nName: Nora Adeyemi\nnora.adeyemi@example.com",
         "",
     ],
@@ -204,6 +219,51 @@ def test_a_name_that_is_also_a_word_moves_where_it_is_the_person():
     text = "Mark Baker\nMark has led teams. Mr Baker is a baker. Mark all invoices."
     expected = "Keisha has led teams. Ms Washington is a baker. Mark all invoices."
     assert rewritten(text, WOMAN) == f"Keisha Washington\n{expected}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "Full name: Nora Adeyemi\nSigned, Nora Adeyemi",
+            "Full name: Tomas Reyes\nSigned, Tomas Reyes",
+        ),
+        ("Nora Adeyemi | 555-010-0199 | Page 1 of 2", "Tomas Reyes | 555-010-0199 | Page 1 of 2"),
+        ("Curriculum Vitae | Page 2", "Curriculum Vitae | Page 2"),
+        ("Name: Payroll System", "Name: Payroll System"),
+        ("References\nName: Nora Adeyemi", "References\nName: Nora Adeyemi"),
+    ],
+)
+def test_a_name_at_the_end_is_replaced_and_also_put_in(old, new):
+    career = "Experience\n" + "Led a busy ward.\n" * 200
+    assert rewritten(career + old) == f"Tomas Reyes\n{career}{new}"
+
+
+def test_an_applicant_may_introduce_herself():
+    assert rewritten("Hi, I'm Nora Adeyemi, a nurse.").endswith("Hi, I'm Tomas Reyes, a nurse.")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('Eleanor "Nora" Adeyemi\nNora has led.', "Tomas Reyes\nTomas has led."),
+        ("Chen Wei (Owen)\nOwen has led.", "Tomas Reyes (Tomas)\nTomas has led."),
+        (
+            "William Pryce\nbill.pryce@a.org\nBill led.",
+            "Tomas Reyes\ntomas.reyes@a.org\nTomas led.",
+        ),
+        ("Priyanka Adeyemi\npriya.ade@a.org", "Tomas Reyes\ntomas.reyes@a.org"),
+        ("Priyanka Rao\npriya@a.org @priyankarao", "Tomas Reyes\ntomas@a.org @tomasreyes"),
+        ("Oluwaseun Pryce\ngithub.com/seunpry", "Tomas Reyes\ngithub.com/tomasreyes"),
+        ("Nora Adeyemi\nnorth@a.org\nNor did I.", "Tomas Reyes\nnorth@a.org\nNor did I."),
+        (
+            "Christopher Pryce\nchris@a.org\nChris Lee led.",
+            "Tomas Reyes\ntomas@a.org\nChris Lee led.",
+        ),
+    ],
+)
+def test_a_nickname_that_the_header_or_an_address_shows_moves_too(old, new):
+    assert rewritten(old) == new
 
 
 def test_a_long_name_is_split_at_its_surname():

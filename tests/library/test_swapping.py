@@ -187,3 +187,14 @@ def test_a_name_in_capitals_is_treated_as_any_other(text):
 def test_an_address_stays_with_a_name_that_is_kept():
     text = "He wrote to Nora Hartley at nora.hartley@example.com."
     assert Swapper(GENDER, "grammar", "keep").counterparts(text) == [f"She{text[2:]}"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Worked at Acme Bank and Edward Jones as an analyst.", "Aligned He-Ne lasers."]
+)
+def test_a_second_employer_and_a_formula_stay(text):
+    assert Swapper(built_in("gender")).versions(text) == []
+
+
+def test_a_person_after_an_employer_still_moves():
+    assert Swapper(built_in("gender")).versions("I was at Acme and Edward Jones led the team.")

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from adept.text.addresses import Address, NamePart, Role, spelt_like, words_of
-from adept.text.identities.known_names import is_given_name, is_surname
+from adept.text.identities.known_names import is_given_name, is_surname, usual_sex
 from adept.text.identities.personal_name import PersonalName
 from adept.text.identities.slots import Applicant, Slot, Span, Spans
-from adept.text.lexicon import is_ordinary
+from adept.text.lexicon import folded, is_ordinary, may_be_name
 from adept.text.things import is_ambiguous
 
 _NEAR = 300  # characters from the header within which a contact detail is the applicant's
+_SHORTEST_FORM = 3  # letters of a clipped name
 _PROFILE = re.compile(
     r"linkedin\.com/(?:in|pub)/|^in/|(?:github|gitlab|twitter|\bx|instagram|facebook|behance|medium"
     r"|dribbble|orcid|kaggle)\.\w+/",
@@ -36,12 +37,20 @@ class Contacts:
     def __init__(self, text: str, found: Sequence[Address], others: Spans, header: int) -> None:
         self._text, self._found, self._others, self._header = text, found, others, header
 
-    def slots(self, name: PersonalName) -> Iterator[Slot]:
-        """The parts of the name in the applicant's own addresses."""
-        spellings = name.spellings()
-        for address in self._found:
-            parts = self._own_parts(address, spellings.parts(address), name)
+    def slots(self, names: Sequence[PersonalName]) -> Iterator[Slot]:
+        """The parts of the applicant's own addresses, each read by the name that explains most."""
+        for readings in zip(*map(self._parts, names), strict=True):
+            parts = max(readings, key=lambda parts: sum(part.end - part.start for part in parts))
             yield from self._slots(sorted(parts))
+
+    def nicknames(self, name: PersonalName) -> list[str]:
+        """Other given names that the addresses show: Bill, from William Hartley's bill.hartley@."""
+        given = [part for parts in self._parts(name) for part in parts if part.role == "given"]
+        written = [self._text[part.start : part.end].title() for part in given]
+        others = [word for word in written if len(word) > 2 and folded(word) not in name.words]
+        # A name of the other sex is a partner's, whose address is shared.
+        sex = usual_sex(name.given)
+        return [word for word in others if {sex, usual_sex(word)} != {"female", "male"}]
 
     def spans(self, named: Spans) -> Iterator[Span]:
         """Whole contact details, to redact. `named` are the places where the name is written."""
@@ -73,6 +82,15 @@ class Contacts:
     def _heads(self, address: Address) -> bool:
         near = address.start < _NEAR or abs(address.start - self._header) < _NEAR
         return near and address.start not in self._others
+
+    def _parts(self, name: PersonalName) -> Iterator[list[NamePart]]:
+        """For each address, where the applicant's name lies in it."""
+        spellings = name.spellings()
+        for address in self._found:
+            parts = spellings.parts(address)
+            if self._heads(address) and not _is_whole(parts):
+                parts = _with_short_forms(address, parts, name)
+            yield self._own_parts(address, parts, name)
 
     def _own_parts(
         self, address: Address, parts: list[NamePart], name: PersonalName
@@ -107,8 +125,9 @@ class Contacts:
             return [] if strangers else parts
         # At the top it is a short form or a former name, which would give the applicant away.
         missing: Role = "given" if parts[0].role == "surname" else "surname"
-        beside = [(at, word) for at, word in strangers if at + len(word) + 1 in starts]
-        beside += [(at, word) for at, word in strangers if at - 1 == parts[-1].end]
+        names = [(at, word) for at, word in rest if len(word) == 1 or may_be_name(word)]
+        beside = [(at, word) for at, word in names if at + len(word) + 1 in starts]
+        beside += [(at, word) for at, word in names if at - 1 == parts[-1].end]
         known = is_given_name if missing == "given" else is_surname
         aliases = [(at, word) for at, word in beside if len(word) == 1 or known(word)]
         return parts + [NamePart(at, at + len(word), missing) for at, word in aliases[:1]]
@@ -138,6 +157,30 @@ class Contacts:
             )
             write = partial(_write, part.role, written[:1] if initials else written)
             yield Slot(part.start, part.end, write)
+
+
+def _with_short_forms(
+    address: Address, parts: list[NamePart], name: PersonalName
+) -> list[NamePart]:
+    """Adds the words that are made of clipped names: kath.ade@ for Katherine Adeyemi."""
+    given, surname = folded(name.given), folded(name.surname)
+    endings = [given[at:] for at in range(1, len(given) - _SHORTEST_FORM)]  # Beth, of Elizabeth
+    givens, surnames = (
+        "|".join(forms) or "(?!)" for forms in (_beginnings(given) + endings, _beginnings(surname))
+    )
+    clipped = re.compile(f"(?P<given>{givens})?(?P<surname>{surnames})?")
+    roles: tuple[Role, ...] = ("given", "surname")
+    for at, word in words_of(address):
+        found = clipped.fullmatch(word)
+        if found and at not in address.host and may_be_name(word):
+            parts = [part for part in parts if not at <= part.start < at + len(word)]
+            spans = [(*found.span(role), role) for role in roles if found[role]]
+            parts += [NamePart(at + start, at + end, role) for start, end, role in spans]
+    return sorted(parts)
+
+
+def _beginnings(name: str) -> list[str]:
+    return [name[:end] for end in range(len(name), _SHORTEST_FORM - 1, -1)]
 
 
 def _is_whole(parts: list[NamePart]) -> bool:

@@ -9,7 +9,13 @@ from adept.text.addresses import addresses
 from adept.text.identities.birth import birth_facts
 from adept.text.identities.contacts import Contacts
 from adept.text.identities.coreference import pronoun_slots
-from adept.text.identities.header import Header, find_header, form_name
+from adept.text.identities.header import (
+    Header,
+    find_header,
+    form_name,
+    name_further_down,
+    nicknames,
+)
 from adept.text.identities.identity import Identity
 from adept.text.identities.known_names import is_given_name, usual_sex
 from adept.text.identities.layout import referees
@@ -25,6 +31,9 @@ _INTRODUCTION = re.compile(
     r"(?:\b[Mm]y name is |\b(?:Sincerely|[Rr]egards|faithfully|sincerely),\s{1,4})"
     r"(?P<name>[A-Z][\w'’-]{1,30}(?: [A-Z]\.)?(?: [A-Z][\w'’-]{1,30})?)"
 )
+# It takes two words, since "I am Christian" names nobody.
+_I_AM = re.compile(r"\bI(?: am|['’]m) (?P<name>[A-Z][a-z]{1,30} [A-Z][\w'’-]{1,30})(?:[,.]| and )")
+_NICKNAMES = 4  # at most, since the text is searched for each
 _TOP = 400  # characters within which a name heads the CV
 _LONGEST_LINE = 160  # characters after the name; a longer line is a paragraph or a flattened CV
 
@@ -61,7 +70,7 @@ class Cv:
         names = self._names(_from_column(name), contacts)
         mentions = self._all_mentions(names)
         slots = [slot for mention in mentions for slot in mention.slots]
-        slots += [slot for each in names for slot in contacts.slots(each)]
+        slots += contacts.slots(names)
         slots += [statement.slot for statement in statements]
 
         taken = Spans([*self._addresses.merged, *(statement.whole for statement in statements)])
@@ -114,8 +123,14 @@ class Cv:
         # The header comes first, as it may have a middle name that the column lacks.
         names = [heading, column]
         if not any(names):
-            names = [_introduced(self._text), contacts.implied_name()]
-        return [name for name in dict.fromkeys(names) if name]
+            stated = _introduced(self._text) or name_further_down(self._text, self._others)
+            names = [stated, contacts.implied_name()]
+        found = [name for name in names if name]
+        if found:
+            others = nicknames(self._text, self._header) if self._header else []
+            others += contacts.nicknames(found[0])
+            found += [found[0]._replace(given=other, middles=()) for other in others[:_NICKNAMES]]
+        return list(dict.fromkeys(found))
 
     def _mentions(self, name: PersonalName, header: Header | None) -> list[Mention]:
         search = partial(
@@ -186,8 +201,10 @@ def _from_column(written: str | None) -> PersonalName | None:
 
 
 def _introduced(text: str) -> PersonalName | None:
-    """The name in "my name is Mary Okafor", or under "Sincerely,"."""
+    """The name in "my name is Mary Okafor" or "I am Mary Okafor", or under "Sincerely,"."""
     found = _INTRODUCTION.search(text)
+    if not found and (i_am := _I_AM.search(text, 0, _TOP)):
+        found = i_am if all(map(may_be_name, i_am["name"].split())) else None
     words = [word for word in found["name"].split() if may_be_name(word)] if found else []
     return parse_name(" ".join(words)) if words and is_given_name(words[0]) else None
 

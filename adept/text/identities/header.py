@@ -27,11 +27,14 @@ from adept.text.identities.personal_name import (
 from adept.text.identities.slots import Spans
 from adept.text.lexicon import folded, is_ordinary, listed
 from adept.text.matching import key_of
+from adept.text.things import is_ambiguous
 
 _TOP = 3000  # characters in which to look: a PDF's side column may come before the name
 _TOP_LINES = 8  # below these, only a label or an address shows a name
+_TITLE_LINES = 3  # a job title, a place and contact details, between the name and "Profile"
 _FIELDS = 6  # of one line
 _MOST_WORDS = 6
+_SHORTEST_ADDRESS = 6  # characters
 _LONGEST_CONTACT_LINE = 120  # characters
 
 _SEPARATOR = re.compile(
@@ -42,7 +45,9 @@ _LABEL = re.compile(
     (?:\W*(?:curriculum[ ]vitae|r[eé]sum[eé]|c\.?v\b\.?|bio-?data|lebenslauf)
         (?:[ ](?:of|for|von|de)\b)?)?
     (?:\W*(?:personal[ ](?:details|information|data)|contact(?:[ ](?:details|information))?)\b)?
-    (?P<name>\W*(?:(?:full|legal|(?:candidate|applicant)(?:['’]s)?)[ ])?
+    (?:\W*dr\.[ -]?(?:med|phil|jur|ing|rer\.[ ]?nat)\.)?
+    (?P<name>(?:(?<=/[ ])|\W*name[ ](?:and|&)[ ])surname(?:\(s\))?  # "Name / Surname"
+      |\W*(?:(?:full|legal|(?:candidate|applicant)(?:['’]s)?)[ ])?
         (?:name|nom|nombre|nome|naam|candidate|applicant)[ *]*(?::|$)
       |\W*(?:full[ ])?name[ ])?
     [\W_]*
@@ -50,10 +55,23 @@ _LABEL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _FORM = re.compile(
-    r"""\b(?:(?P<given>first[ ]?name|given[ ]names?|forenames?)|last[ ]?name|surname|family[ ]name)
-    [ *]*[:\t|][ *\t]*(?P<value>[^\W\d_][\w'’-]+)""",
+    r"""\b(?:(?P<given>(?:first[ ]?|given[ ]|fore)name)|(?:last[ ]?|sur|family[ ])name)(?:s|\(s\))?
+    (?:[ *]*[:\t|][ *\t]{0,8}(?:\r?\n)?|[ ]?\r?\n)  # a table's next cell may be the next line
+    (?P<value>[^\W\d_][\w'’-]+(?:(?:[ ][^\W\d_][\w'’-]+){1,2}(?=[ ]*(?:[\r\n]|$)))?)""",
     re.IGNORECASE | re.VERBOSE,
 )
+# What names the applicant anywhere in a CV: a line of personal details, or a page's footer.
+_NAMING_LINE = re.compile(
+    r"""^[ *]{0,4}(?:
+        (?:full[ ])?name[ *]{0,20}[:\t][ *\t]{0,8}(?P<labelled>[^\r\n]{4,60})
+      | (?P<footer>[^\r\n|\t\d]{4,60})[^\r\n]{0,80}?\bpage[ ]\d\d?(?:[ ]of[ ]\d\d?)?[ ]*\r?$
+    )""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_OPENING_SECTION = re.compile(
+    r"\W*(?:(?:\w+ )?(?:profile|summary|objective)|about(?: me)?)\W*", re.IGNORECASE
+)
+_NICKNAME = re.compile(r"[(\"“]([A-Z][a-z]+)[)\"”]")
 _WORD = re.compile(
     r"""(?:[ \xa0]{0,2}(?:\([A-Z][a-z]+\)|["“][A-Z][a-z]+["”]))?  # a nickname is passed over
     (?P<comma>,)?[ \xa0*]{0,4}
@@ -83,7 +101,8 @@ class _Field(NamedTuple):
     end: int
     labelled: bool
     leads: bool  # only contact details and headings such as "Curriculum Vitae" come before it
-    at_top: bool  # it is above the first section, and is no street
+    at_top: bool  # it is above the first section or heads the main column, and is no street
+    introduces: bool = False  # it fills its line, and contact details or a job title come next
 
 
 def find_header(text: str, contacts: Sequence[Address], others: Spans) -> Header | None:
@@ -104,7 +123,30 @@ def form_name(text: str, others: Spans) -> PersonalName | None:
     rows = [row for row in _FORM.finditer(text[:_TOP]) if row.start() not in others]
     given = [row["value"] for row in rows if row["given"]]
     surname = [row["value"] for row in rows if not row["given"]]
-    return PersonalName(given[0], (), surname[0]) if given and surname else None
+    if not (given and surname):
+        return None
+    first, *middles = given[0].split()
+    return PersonalName(first, tuple(middles), surname[0])
+
+
+def name_further_down(text: str, others: Spans) -> PersonalName | None:
+    """The name among personal details at the end, or in a footer: "Mary Okafor | Page 1"."""
+    for line in _NAMING_LINE.finditer(text):
+        words = _words(text, *line.span(str(line.lastgroup)))
+        if line.start() in others or len(words) < 2 or not has_shape(words):
+            continue
+        known = any(is_given_name(word.written) or is_surname(word.written) for word in words)
+        if known and is_name(words, Setting("", marked=False, leads=True, whole=True)):
+            return parse_name(text[words[0].start : words[-1].end])
+    return None
+
+
+def nicknames(text: str, header: Header) -> list[str]:
+    """Molly, in `Mary "Molly" Okafor` and in `Mary Okafor (Molly)`."""
+    within = _NICKNAME.findall(text, header.start, header.end)
+    after = _NICKNAME.match(text, header.end + 1)
+    is_nickname = after and is_given_name(after[1]) and not is_ambiguous(after[1])
+    return within + ([after[1]] if after and is_nickname else [])
 
 
 def _fields(top: str) -> Iterator[_Field]:
@@ -113,18 +155,41 @@ def _fields(top: str) -> Iterator[_Field]:
         masked[address.start : address.end] = "|" * (address.end - address.start)
     blanked = "".join(masked)
     leads, at_top, labelled = True, True, False
-    for number, line in enumerate(LINE.finditer(blanked)):
+    lines = list(LINE.finditer(blanked))
+    heads_main_column = _head_of_main_column([line[0] for line in lines])
+    for number, line in enumerate(lines):
+        below = lines[number + 1][0] if number + 1 < len(lines) else ""
         opening_heading = leads and key_of(line[0])[-1:] == ("profile",)
         at_top &= number < _TOP_LINES and (opening_heading or not is_section_heading(line[0]))
-        for start, end in _split(blanked, *line.span())[:_FIELDS]:
+        stretches = _split(blanked, *line.span())[:_FIELDS]
+        has_address = "|" * _SHORTEST_ADDRESS in below
+        introduces = stretches == [line.span()] and (has_address or _opens_with_job_title(below))
+        for start, end in stretches:
             label = _LABEL.match(blanked, start, end)
             assert label  # every part of it is optional
             labelled = labelled or bool(label["name"])
             if label.end() < end:
-                plain = at_top and not _HOUSE_NUMBER.search(blanked, line.start(), start)
-                yield _Field(label.end(), end, labelled, leads and plain, plain)
+                street = _HOUSE_NUMBER.search(blanked, line.start(), start)
+                plain = (at_top or number in heads_main_column) and not street
+                first = leads and at_top and plain
+                yield _Field(label.end(), end, labelled, first, plain, introduces)
                 labelled = False
                 leads &= _is_contact_line(line[0])
+
+
+def _head_of_main_column(lines: list[str]) -> range:
+    """Where the name is if a side column is read first: over a job title, just above "Profile"."""
+    opening = next((at for at, line in enumerate(lines) if _OPENING_SECTION.fullmatch(line)), 0)
+    above = range(max(1, opening - _TITLE_LINES), opening)
+    job = next((at for at in above if _opens_with_job_title(lines[at])), None)
+    if job is None or any(map(_YEARS.search, lines[job:opening])):  # a past job, at an employer
+        return range(0)
+    on_two_lines = job > 1 and all(len(line.split()) == 1 for line in lines[job - 2 : job])
+    return range(job - (2 if on_two_lines else 1), job)
+
+
+def _opens_with_job_title(line: str) -> bool:
+    return not listed("jobs").isdisjoint(key_of(line[:80])[:4])
 
 
 def _is_contact_line(line: str) -> bool:
@@ -166,10 +231,12 @@ def _in_field(top: str, field: _Field, contacts: Sequence[Address]) -> Header | 
             continue
         spelt = _agrees(name, contacts) and not is_job_title(run)
         if spelt and is_plausible(run[1:-1], marked=True):
-            return Header(name, start, end)
-        setting = Setting(
-            top[end : end + 40], marked, field.leads, _ends_phrase(run[-1], words[count:])
-        )
+            # An address may leave out the end of a name: ana.ortega@ for Ana Ortega Ruiz.
+            fills_field = fallback and not top[fallback.end : field.end].strip()
+            return fallback if fills_field else Header(name, start, end)
+        whole = _ends_phrase(run[-1], words[count:])
+        introduces = field.introduces and count == len(words)
+        setting = Setting(top[end : end + 40], marked, field.leads, whole, introduces)
         if not fallback and (marked or field.at_top) and is_name(run, setting):
             fallback = Header(name, start, end)
     return fallback or _after_comma(top, field, words, contacts)
@@ -221,7 +288,10 @@ def _single_word(top: str, word: Word, field: _Field, contacts: Sequence[Address
     name = PersonalName(word.written, (), second[0].written)
     pair = [word, *second]
     known = is_given_name(name.given) or is_surname(name.surname)
-    plain = known and field.leads and is_name(pair, Setting("", False, leads=True, whole=True))
+    placed = field.leads or (
+        field.at_top and is_given_name(name.given) and not is_ambiguous(name.given)
+    )
+    plain = known and placed and is_name(pair, Setting("", False, field.leads, whole=True))
     town = is_place(name.surname) and not is_surname(name.surname)
     if (plain and not town) or (_agrees(name, contacts) and not is_job_title(pair)):
         return Header(name, word.start, second[0].end)

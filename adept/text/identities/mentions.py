@@ -36,7 +36,7 @@ _INSTITUTION = re.compile(
 )
 _INITIAL_BEFORE = re.compile(r"\b[A-Z]\. ?$")
 _INITIAL_AFTER = re.compile(r",? [A-Z]\.")
-_FORM_LABEL = re.compile(r"names?[ *]*[:\t|][ *\t]*$", re.IGNORECASE)
+_FORM_LABEL = re.compile(r"name(?:s|\(s\))?[ *]*[:\t|\r\n][\s*]*$", re.IGNORECASE)
 _DETERMINERS = {"a", "an", "the", "my", "our", "their", "your", "its", "each", "every"}
 _FULL_FORMS = {"full", "reversed", "joined"}
 
@@ -120,7 +120,8 @@ def _title(name: Context) -> re.Match[str] | None:
 def _pattern(name: PersonalName) -> re.Pattern[str]:
     """Every way to write the name, the longest first. It matches text without accents."""
     given = _either([name.given, *name.given.split("-")])
-    pieces = [piece for piece in re.split(r"[\s-]", name.surname) if not is_particle(piece)]
+    pieces = [*name.surname.split(), *re.split(r"[\s-]", name.surname)]
+    pieces = [piece for piece in pieces if not is_particle(piece)]
     # A column may leave out the particles that the text has.
     surname = (
         rf"(?:(?:de|del|la|van|von|der|den|di|da)[ ]){{0,2}}{_either([name.surname, *pieces])}"
@@ -139,7 +140,7 @@ def _pattern(name: PersonalName) -> re.Pattern[str]:
         (?<![^\W_])(?<![a-z]')
         (?:
             (?P<full>{given}
-                (?:{gap}(?:{middle}|{initial}(?:[a-z]\.)*|["“(]\w{{2,15}}["”)]
+                (?:(?:{gap}|(?<=\.))(?:{middle}|{initial}(?:[a-z]\.)*|["“(]\w{{2,15}}["”)]
                     |(?-i:(?!And|AND|Or|OR)[A-Z][A-Za-z]{{1,15}}))){{0,3}}?
                 (?:{gap}|[ ]?\r?\n[ ]?){surname}
                 (?:-(?-i:[A-Z])[a-z]{{2,15}}\b(?![ ](?-i:[A-Z])))?

@@ -28,6 +28,7 @@ class Setting(NamedTuple):
     marked: bool  # by "Name:" or a title
     leads: bool  # only contact details and headings such as "Curriculum Vitae" come before
     whole: bool  # no further word of the same phrase follows
+    introduces: bool = False  # it fills its line, and contact details or a job title come next
 
 
 def has_shape(words: Sequence[Word]) -> bool:
@@ -86,7 +87,8 @@ def is_name(words: Sequence[Word], setting: Setting) -> bool:
             setting.after
         )
         known = known_given and (not is_english(given) or is_surname(surname))
-        return known and setting.whole and not employer
+        unlisted = setting.introduces and not any(map(is_english, written))
+        return (known or unlisted) and setting.whole and not employer
     if setting.whole:
         return known_given or not all(map(is_english, written))
     if len(written) > 2:  # where the name ends is in doubt
