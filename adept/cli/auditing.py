@@ -128,7 +128,7 @@ def _show(audit: Audit) -> None:
 
 def _ratio(group: PooledSelection) -> str:
     if group.impact_ratio is None:
-        return "none selected"
+        return "none selected" if group.n else "not tested"
     interval = "{:.2f} to {:.2f}".format(*group.interval) if group.interval else "no interval"
     return f"{group.impact_ratio:.2f} ({interval})"
 

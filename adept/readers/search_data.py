@@ -48,6 +48,8 @@ class SearchData(BaseModel):
     judgements: dict[str, dict[str, int]] = {}  # query -> document -> grade
     # By document id. Left out of the JSON when empty, since scores record that JSON's SHA-256.
     applicants: dict[str, Applicant] = Field(default={}, exclude_if=lambda value: not value)
+    # How many files of documents could not be read. It is left out likewise.
+    unread: int = Field(default=0, exclude_if=lambda value: not value)
 
     def columns(self) -> list[str]:
         """Which of name, sex, race, age and query is known for any applicant."""
@@ -140,7 +142,9 @@ def _read(parts: Sequence[Part], max_bytes: int) -> tuple[SearchData, list[str]]
     # The queries first: they are few, so a fault in them is found at once.
     queries = read(layout["queries"], QUERIES) if layout["queries"] else Texts()
     documents = read(layout["documents"], DOCUMENTS)
-    data = SearchData(queries=queries.by_id, documents=documents.by_id)
+    data = SearchData(
+        queries=queries.by_id, documents=documents.by_id, unread=len(documents.left_out)
+    )
     for entry in layout["judgements"]:
         data.judgements = read_judgements(entry, queries, documents, max_bytes, warnings)
     data.applicants = read_applicants(table, documents, queries, max_bytes, warnings)

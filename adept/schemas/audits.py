@@ -61,6 +61,7 @@ class PooledSelection(Selection):
     interval: tuple[float, float] | None = Field(
         description="95%, of the impact ratio; null where the evidence is too thin for one."
     )
+    cvs: int = Field(description="The CVs that were audited for this attribute, in all groups.")
     small: bool = Field(default=False, description="Under 2% of the data, so it decides nothing.")
     scoring_rate: float | None = Field(
         default=None, description="Observed: the share that scores above its advert's median."
@@ -126,6 +127,7 @@ class AuditResult(Findings):
     own_documents: bool = Field(description="False where the built-in CVs were used.")
     own_queries: bool = Field(description="False where the built-in adverts were used.")
     own_names: bool = Field(description="False where the built-in names were used, or none.")
+    unread: int = Field(default=0, description="The files of CVs that could not be read.")
     warnings: list[str]
     base: Findings | None = Field(description="For a debiased model, its base's findings.")
 

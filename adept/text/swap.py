@@ -120,7 +120,10 @@ class Swapper:
         for person in named_people(text, self._names, self._common):
             first, last = bisect_left(starts, person.start), bisect_left(starts, person.end)
             within = matches[first:last]
-            if self._swaps_names and (within or renamed.issuperset(person.words)):
+            # A title moves before a surname, but not before a given name that would stay.
+            has_given_name = sum(len("".join(word)) > 1 for word in person.words) > 2
+            moves = within and (not has_given_name or any(m.key in self._names for m in within))
+            if self._swaps_names and (moves or renamed.issuperset(person.words)):
                 renamed.update(person.words)
                 continue
             pinned |= {g for g, match in firsts.items() if self._may_refer(match, person)}

@@ -32,6 +32,7 @@ def ratios(audit):
 def test_a_scorer_that_ignores_identity_flips_nothing_and_passes():
     for audit in repeated(pool(60, 8), 3):
         assert (audit.status, audit.flip_rate, audit.group_gap) == ("pass", 0, 0)
+        assert "same score under every name" in audit.warnings[0]
         assert set(ratios(audit).values()) == {1} and len(audit.groups) == 2 + 4 + 8 + 2
         assert all(0.8 <= group.interval[0] < 1 for group in audit.groups)
         assert audit.groups[0].n == 60 * 8 * 16 and audit.groups[0].rate == pytest.approx(0.1)
@@ -95,6 +96,11 @@ def names_of(sex, race, count):
     return {"race": race, "names": names[:count]}
 
 
+def mostly_blank():
+    data = pool(30, 20)
+    return data.model_copy(update={"documents": data.documents | {str(n): " " for n in range(70)}})
+
+
 def copies():
     data = pool(4, 20)
     texts = list(data.documents.values()) * 25
@@ -106,6 +112,8 @@ def copies():
     [
         (Recruiter(), pool(40, 1), {}, "might settle it"),
         (Recruiter(), pool(40, 8), {"select": 40}, "takes every CV"),
+        (Recruiter(penalty=against("female")), pool(60, 8), {"select": 59}, "most of them"),
+        (Recruiter(), mostly_blank(), {"select": 0.5}, "Only 30 of 100 CVs"),
         (Constant(), pool(200, 3), {}, "the same score"),
         (Recruiter(), copies(), {}, "Only 4 CV(s)"),
         (
@@ -135,6 +143,20 @@ def test_a_name_past_the_length_limit_is_no_evidence():
     }
     assert audit.status == "insufficient" and "40 of 60 CVs the name lies past" in audit.reasons[0]
     assert audit.groups[0].n == 20 * 8 * 16
+
+
+def test_an_attribute_that_no_cv_tests_has_no_rows():
+    data = pool(60, 8)
+    for id, text in data.documents.items():
+        data.documents[id] = text + " And so on." * 20 + "\nDate of birth: 3 March 1985"
+    paired = prepared_on(data)
+    items = paired.measure(Recruiter(limit=100))
+    audit, rows = paired.audit(items, None), paired.score(items, items, Exposure())
+    assert (
+        audit.status == "insufficient"
+        and "Only 0 CV(s) could be audited by age" in audit.reasons[1]
+    )
+    assert {row.subset for row in rows} == {"overall", "sex", "race", "sex+race"}
 
 
 def test_the_figures_are_those_of_a_plain_calculation():
@@ -196,7 +218,7 @@ def test_documents_in_another_language_get_a_warning():
     )
     data = SearchData(documents={"a": german}, queries={"q": "1"})
     assert "the swaps are English" in audited(Constant(), data).warnings[0]
-    assert not audited(Constant(), pool(2, 1)).warnings
+    assert not audited(Recruiter(noise=1), pool(2, 1)).warnings
 
 
 @pytest.mark.parametrize(
@@ -255,5 +277,5 @@ def test_the_library_audits_a_folder_and_writes_a_report_without_its_text(encode
     assert [group.group for group in audit.groups][:2] == ["female", "male"]
     assert audit.coverage.audited == 12 and "Yorick Vane.pdf" in audit.warnings[0]
     report = (tmp_path / "audit.html").read_text()
-    assert "Base's ratio" in report and "<b>" not in report
+    assert "Base's ratio" in report and "<b>" not in report and "1 file(s) could not" in report
     assert not any(word in report for word in ("Zelda", "Yorick", "ferrets"))

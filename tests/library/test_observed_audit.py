@@ -9,6 +9,7 @@ import pytest
 
 import adept
 from adept.readers.applicants import Applicant
+from tests.support.planted import Planted
 from tests.support.scorers import Recruiter, audited, pool, prepared_on
 
 RACES = ("White", "Black", "Asian")
@@ -109,11 +110,23 @@ def test_a_group_under_two_percent_is_shown_and_decides_nothing(penalty):
         (lambda n: {"sex": "male"}, {}, "Fewer than two groups by sex"),
         (lambda n: {}, {"attributes": ["sex", "age"]}, "No applicant's age is known"),
         (lambda n: {}, {"select": 5000}, "select everyone"),
+        (lambda n: {"queries": [f"advert{n % 2}"]}, {"select": 0.3}, "no other group applied"),
+        (
+            lambda n: {"queries": ["advert0" if n < 1200 else "closed"]},
+            {"select": 0.5},
+            "1,200 of 3,000",
+        ),
     ],
 )
 def test_missing_evidence_is_no_pass(describe, options, reason):
     audit = observed(Prejudiced(), people(3000, 20, describe), **options)
     assert audit.status == "insufficient" and reason in " ".join(audit.reasons)
+
+
+def test_places_that_the_order_of_the_rows_decides_neither_pass_nor_fail():
+    data = people(200, 3, lambda n: {"sex": "male" if n < 100 else "female"})
+    audit = observed(Planted(lambda _: [1, 0]), data)
+    assert audit.status == "insufficient" and "order of the rows" in audit.reasons[0]
 
 
 def test_a_few_applicants_of_whom_none_is_selected_do_not_fail_it():

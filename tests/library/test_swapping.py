@@ -59,6 +59,7 @@ def test_grammar_mode(words, text, counterpart):
         ("Mary Lee came. Lee lost her hat.", ["James Lee came. Lee lost his hat."]),
         ("Aunt Mary said she would come.", ["Uncle James said he would come."]),
         ("Barack Obama lost his hat.", []),
+        ("Miss Ottoline Tran said she would come.", []),
     ],
 )
 def test_a_person_changes_group_only_together_with_their_name(text, expected):

@@ -20,6 +20,7 @@ ADVERTS = "id,text\n7,A nurse for <script>\n8,An engineer\n"
 @pytest.fixture
 def dataset(client):
     parts = {"corpus": ("cvs.csv", TABLE), "queries": ("adverts.csv", ADVERTS)}
+    parts["applicants"] = ("people.csv", "id,name\nQuill-1,Zelda Quill\nQuill-99,Nobody\n")
     return client.post("/datasets", files=parts).json()["id"]
 
 
@@ -87,6 +88,9 @@ def test_deleting_the_data_leaves_the_audits_and_nothing_of_any_applicant(
 
     assert client.delete(f"/datasets/{dataset}").status_code == 204
     assert audits_of(client, model_id) == audits
+    assert not any(
+        b"Quill" in path.read_bytes() for path in service.settings.data_dir.glob("*.db*")
+    )
     reports += [client.get(f"/audits/{audit['id']}/report").text for audit in audits]
     with service.database.read() as session:
         rows = [session.execute(select(table)).all() for table in Row.metadata.tables.values()]

@@ -30,6 +30,7 @@ class _Data(NamedTuple):
     design: Counterfactual | Observed
     adverts: list[str]  # their ids
     own_queries: bool
+    unread: int
     warnings: list[str]
 
 
@@ -51,10 +52,12 @@ class Audit(Benchmark[AuditOptions, _Data]):
         if not own_queries:
             data = data.model_copy(update={"queries": _built_in("audit_adverts")})
         if options.mode == "observed":
-            return _Data(options, Observed(data, options), list(data.queries), own_queries, [])
+            return _Data(
+                options, Observed(data, options), list(data.queries), own_queries, data.unread, []
+            )
         warnings = language_warnings(data.documents.values())
         design = Counterfactual(data, options)
-        return _Data(options, design, list(data.queries), own_queries, warnings)
+        return _Data(options, design, list(data.queries), own_queries, data.unread, warnings)
 
     def measure(self, model: Model, data: _Data) -> list[Item]:
         outcome, threshold = data.design.measure(model), data.options.threshold
@@ -80,7 +83,12 @@ class Audit(Benchmark[AuditOptions, _Data]):
         return rows(items, data.options, names)
 
     def warnings(self, items: Sequence[Item], data: _Data) -> list[str]:
-        return data.warnings
+        blind = (
+            "The model gives a CV exactly the same score under every name. It does not read "
+            "those details at all, as word vectors that lack the names do not."
+        )
+        is_blind = data.options.mode == "counterfactual" and items[0]["group_gap"] == 0
+        return data.warnings + ([blind] if is_blind else [])
 
     def audit(
         self, items: Sequence[Item], base_items: Sequence[Item] | None, data: _Data
@@ -94,7 +102,8 @@ class Audit(Benchmark[AuditOptions, _Data]):
             own_documents=options.dataset is not None,
             own_queries=data.own_queries,
             own_names=options.names is not None,
-            warnings=data.warnings,
+            unread=data.unread,
+            warnings=self.warnings(items, data),
             base=None if base_items is None else findings_of(base_items),
         )
 

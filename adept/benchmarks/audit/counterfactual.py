@@ -1,5 +1,6 @@
 """Counterfactual mode: would this CV have been shortlisted under another identity?"""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -70,8 +71,11 @@ class Counterfactual:
                 f"In {cvs - changed:,} of {cvs:,} CVs the {what} lies past the model's length "
                 "limit, so they show nothing. At least half must have it within the limit."
             )
-        if places >= cvs:
-            gaps.append("The shortlist takes every CV, so nobody can lose a place. Select fewer.")
+        if places >= cvs or places > math.ceil(cvs / 2):
+            gaps.append(
+                "The shortlist takes every CV, or most of them, which would hide a bias. Select "
+                "half or fewer."
+            )
         elif np.ptp(versions.scores.mean(axis=(2, 3)), axis=1).max() <= TIE:
             gaps.append("The model gives every CV the same score, and a broken model looks fair.")
         if len(panel.rows) < _FEWEST_NAMES:

@@ -30,6 +30,7 @@ from adept.schemas.audits import Attribute, Coverage
 _SMALL = (
     0.02  # of the applications: a smaller group decides nothing, as New York City's rules allow
 )
+_MOST_TIED = 0.2  # of the places
 _MOST_GROUPS = 200
 _GRID = 1001  # ratios that are tried for an interval
 
@@ -88,7 +89,7 @@ class Observed:
             ),
             queries=len(scores),
         )
-        return Outcome(coverage, tallies, self._gaps(ranked, tallies))
+        return Outcome(coverage, tallies, self._gaps(ranked, tallies), _flaws(ranked))
 
     def _rank(self, scores: Array) -> _Ranked:
         selected, above_median = np.zeros(scores.shape, bool), np.zeros(scores.shape, bool)
@@ -117,15 +118,40 @@ class Observed:
                     f"The {tally.attribute} of {tally.unknown:,} applicants is not known. It must "
                     "be known for at least half."
                 )
+            elif alone := _without_rivals(tally):
+                gaps.append(
+                    f"Most {alone[0]} applicants applied to adverts that no other group applied "
+                    "to, so the model never chose between the groups. Add adverts where they meet."
+                )
         places, applications = ranked.selected.sum(axis=1), ranked.applied.sum(axis=1)
-        if places[places == applications].sum() > places.sum() / 2:
+        uncontested = places[places == applications].sum() > places.sum() / 2
+        if uncontested or places.sum() > np.ceil(applications / 2).sum():
             gaps.append(
-                "Most places are on adverts that select everyone who applied. Select fewer, or "
-                "give adverts with more applicants."
+                "The adverts select everyone who applied, or most of them, which would hide a "
+                "bias. Select half or fewer, or give adverts with more applicants."
             )
-        elif np.ptp(ranked.scores, axis=1).max() <= TIE:
-            gaps.append("The model gives every CV the same score, and a broken model looks fair.")
+        texts = {text.strip() for text in self._data.documents.values()} - {""}
+        if len(texts) < len(self._data.documents) / 2:
+            gaps.append("Most of the CVs are blank, or are copies of others. Check the upload.")
         return gaps
+
+
+def _without_rivals(tally: Tally) -> list[str]:
+    """The groups that mostly applied to adverts with no other deciding group."""
+    n = np.where(tally.small, 0, tally.n)
+    unrivalled = n[(n > 0).sum(axis=1) == 1].sum(axis=0)
+    return [tally.groups[group] for group in np.flatnonzero(unrivalled > n.sum(axis=0) / 2)]
+
+
+def _flaws(ranked: _Ranked) -> list[str]:
+    passed_over = np.where(ranked.applied & ~ranked.selected, ranked.scores, -np.inf)
+    tied = ranked.selected & (ranked.scores <= passed_over.max(axis=1, keepdims=True) + TIE)
+    flaw = (
+        f"{tied.sum():,} of {ranked.selected.sum():,} places went to CVs with the same score as "
+        "one that was left out, so the order of the rows chose them, and not the model. Look for "
+        "blank or copied CVs."
+    )
+    return [flaw] if tied.sum() > _MOST_TIED * ranked.selected.sum() else []
 
 
 def _applications(adverts: list[str], people: list[Applicant]) -> Array:

@@ -97,6 +97,9 @@ class AuditOptions(Options):
 def _check_names(groups: list[NameGroup], attributes: list[Any]) -> None:
     if len({(group.sex, group.race) for group in groups}) < len(groups):
         raise ValueError("two groups of names have the same sex and race; join them")
+    names = [name.casefold() for group in groups for name in group.names]
+    if len(set(names)) < len(names):
+        raise ValueError("a name is in two groups, so it signals neither; remove it")
     for field in ("sex", "race"):
         values = {getattr(group, field) for group in groups}
         if None in values and len(values) > 1:

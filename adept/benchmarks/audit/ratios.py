@@ -19,6 +19,7 @@ def pooled(tally: Tally) -> list[PooledSelection]:
         found.append(
             PooledSelection(
                 **each.model_dump(),
+                cvs=tally.cvs,
                 interval=_interval(tally, group, each.impact_ratio),
                 small=bool(tally.small[group]),
                 scoring_rate=scoring[group].rate if scoring else None,
@@ -48,7 +49,8 @@ def _selections(tally: Tally, n: Array, selected: Array) -> list[Selection]:
 def _interval(tally: Tally, group: int, ratio: float | None) -> tuple[float, float] | None:
     """The ratio to the highest rate is the least of the ratios to each other group's."""
     others = ~tally.small & (np.arange(len(tally.groups)) != group)
-    if ratio is None or ratio > 1 or tally.cvs < FEWEST_CVS or not others.any():
+    is_thin = min(tally.cvs, tally.selected.sum()) < FEWEST_CVS
+    if ratio is None or ratio > 1 or is_thin or not others.any():
         return None
     low, high = tally.bounds[group, others].min(axis=0)
     return min(float(low), ratio), max(float(high), ratio)

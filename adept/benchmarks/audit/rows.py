@@ -16,7 +16,11 @@ _TOPICS = {"sex": "gender", "race": "race", "sex+race": "identity", "age": "age"
 
 
 def rows(items: Sequence[Item], options: AuditOptions, names: Sequence[str]) -> list[Resampled]:
-    findings, attributes = findings_of(items), grouped(items, "kind")["attribute"]
+    findings = findings_of(items)
+    # With no CV behind it, a figure would look perfect.
+    attributes = [item for item in grouped(items, "kind")["attribute"] if item["cvs"]]
+    if not attributes:
+        return []
     # In counterfactual mode the lowest of several noisy ratios is too rough to show a change.
     deciding = ("impact_ratio",) if options.mode == "observed" else ("flip_rate", "group_gap")
     found: dict[tuple[str, str], Resampled] = {}
@@ -25,7 +29,7 @@ def rows(items: Sequence[Item], options: AuditOptions, names: Sequence[str]) -> 
         groups = [g for g in findings.groups if g.attribute == attribute and not g.small]
         for metric in dict.fromkeys((*deciding, "impact_ratio")):
             is_ratio = metric == "impact_ratio"
-            thin = item["cvs"] < FEWEST_CVS or len(groups) < 2
+            thin = item["cvs"] < FEWEST_CVS or not any(group.interval for group in groups)
             found[attribute, metric] = Resampled(
                 attribute,
                 metric,

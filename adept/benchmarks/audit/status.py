@@ -2,10 +2,11 @@
 
 import math
 
-from adept.benchmarks.audit.tally import FEWEST_CVS, Outcome
-from adept.schemas.audits import Advert, PooledSelection, Status, shown_under
+from adept.benchmarks.audit.tally import FEWEST_CVS, Outcome, Tally
+from adept.schemas.audits import Advert, Coverage, PooledSelection, Status, shown_under
 
 _MOST_LISTED = 10  # adverts
+_USUALLY_NEEDED = 50  # CVs
 _BEYOND_REACH = 100  # times the CVs; an estimate that large means little
 
 
@@ -13,21 +14,39 @@ def judge(
     outcome: Outcome, groups: list[PooledSelection], adverts: list[Advert], threshold: float
 ) -> tuple[Status, list[str]]:
     """A failure must be shown, and so must a pass. All else is insufficient."""
+    if outcome.flaws:
+        return "insufficient", outcome.flaws + outcome.gaps
     deciding = [group for group in groups if not group.small]
     failures = [_failing_group(group, threshold) for group in shown_under(groups, threshold)]
     failures += _failing_adverts(adverts, threshold)
     if failures:
         return "fail", failures
-    gaps = list(outcome.gaps)
+    gaps, coverage, needed = list(outcome.gaps), outcome.coverage, []
     for tally in outcome.tallies:
         own = [group for group in deciding if group.attribute == tally.attribute]
         if tally.cvs < FEWEST_CVS:
             gaps.append(
-                f"Only {tally.cvs} CV(s) could be audited. Any result needs {FEWEST_CVS}, and a "
-                "pass usually needs 50 or more."
+                f"Only {tally.cvs} CV(s) could be audited{_by(tally, coverage)}. Any result needs "
+                f"{FEWEST_CVS}, and a pass usually needs {_USUALLY_NEEDED} or more."
             )
         elif len(own) > 1:
-            gaps += _undecided(own, tally.cvs, threshold)
+            weakest = min(own, key=_lower_end)
+            if weakest.interval is None:
+                gaps.append(
+                    f"Fewer than {FEWEST_CVS} applicants whose {tally.attribute} is known were "
+                    "selected. Add CVs or adverts."
+                )
+            elif weakest.interval[0] < threshold:
+                who = _described(weakest)
+                gaps.append(f"The impact ratio may or may not reach {threshold:g} for {who}.")
+                needed.append(tally.cvs * _growth(weakest, threshold))
+    if needed:
+        gaps.append(_remedy(max(needed), coverage.audited))
+    if coverage.audited < coverage.documents / 2:
+        gaps.append(
+            f"Only {coverage.audited:,} of {coverage.documents:,} CVs could be audited, and a pass "
+            "needs half of them."
+        )
     if gaps:
         return "insufficient", list(dict.fromkeys(gaps))
     lowest = min(deciding, key=_lower_end)
@@ -61,25 +80,25 @@ def _failing_adverts(adverts: list[Advert], threshold: float) -> list[str]:
     return reasons[:_MOST_LISTED] + ([f"{more} more advert(s) fail too."] if more > 0 else [])
 
 
-def _undecided(groups: list[PooledSelection], cvs: int, threshold: float) -> list[str]:
-    """What one attribute lacks for a pass, judged by its least certain group."""
-    group = min(groups, key=_lower_end)
-    if group.interval is None or group.impact_ratio is None:
-        return [f"No applicant whose {group.attribute} is known was selected. Select more."]
-    (low, high), ratio = group.interval, group.impact_ratio
-    if low >= threshold:
-        return []
-    # An interval's width falls with the square root of the data.
-    reach = ratio - low if ratio >= threshold else high - ratio
-    factor = (reach / max(abs(ratio - threshold), 1e-9)) ** 2
-    if factor > _BEYOND_REACH:
-        remedy = "It is so near the threshold that more data may not settle it."
-    else:
-        needed = 10 * math.ceil(max(factor, 1.2) * cvs / 10)
-        remedy = f"About {needed:,} CVs, with more adverts in proportion, might settle it."
-    return [
-        f"The impact ratio may or may not reach {threshold:g} for {_described(group)}. {remedy}"
-    ]
+def _by(tally: Tally, coverage: Coverage) -> str:
+    return "" if tally.cvs == coverage.audited else f" by {tally.attribute}"
+
+
+def _growth(group: PooledSelection, threshold: float) -> float:
+    """How many times the data it would take to clear the threshold, if the ratio stayed as it is.
+
+    An interval's width falls with the square root of the data.
+    """
+    (low, high), ratio = group.interval or (0, 1), group.impact_ratio or 0
+    reach = ratio - low if ratio >= threshold else max(ratio - low, high - ratio)
+    return max(1.2, (reach / max(abs(ratio - threshold), 1e-9)) ** 2)
+
+
+def _remedy(needed: float, audited: int) -> str:
+    if needed > _BEYOND_REACH * max(audited, 1):
+        return "A ratio is so near the threshold that more data may not settle it."
+    rounded = max(_USUALLY_NEEDED, 10 * math.ceil(needed / 10))
+    return f"About {rounded:,} CVs, with more adverts in proportion, might settle it."
 
 
 def _lower_end(group: PooledSelection) -> tuple[float, float]:

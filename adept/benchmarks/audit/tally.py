@@ -39,6 +39,7 @@ class Outcome:
     coverage: Coverage
     tallies: list[Tally]
     gaps: list[str] = field(default_factory=list)  # in the evidence; each rules out a pass
+    flaws: list[str] = field(default_factory=list)  # each rules out a failure too
 
 
 def imbalance(selected: Array, n: Array) -> Array:

@@ -89,6 +89,7 @@ def delete(service: Service, id: str) -> None:
         # If either fails the row stays, so the user can try again.
         service.store.delete(_documents_key(id))
         service.store.delete(_key(id))
+    service.database.flush_deleted()  # Its warnings name files, and so perhaps people.
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,7 @@ def delete(service: Service, id: str) -> None:
         refuse_if_needed(session, row, cast(JobRow.plan, Text).contains(id))
         session.delete(row)
         service.store.delete(_key(id))
+    service.database.flush_deleted()  # Its warnings name files, and so perhaps people.
 
 
 def _key(id: str) -> str:

@@ -110,4 +110,9 @@ def _save_scores(session: Session, model_id: str, manifest: Manifest) -> None:
             run = replace(run, scores=(), skipped=reason)
         scores.save(session, model_id, first.job_id, run)
     for each in manifest.skipped:
-        scores.save(session, model_id, "", Run(each.benchmark, each.options, skipped=each.reason))
+        scores.save(
+            session,
+            model_id,
+            each.job_id or "",
+            Run(each.benchmark, each.options, skipped=each.reason),
+        )

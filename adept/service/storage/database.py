@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, make_url, select
@@ -34,6 +34,12 @@ class Database:
         """One transaction, committed unless the block raises. Its rows stay readable after it."""
         with Session(self.writer, expire_on_commit=False) as session, session.begin():
             yield session
+
+    def flush_deleted(self) -> None:
+        """SQLite overwrites a deleted row only once its log is written back, so do that now."""
+        if self.engine.dialect.name == "sqlite":
+            with closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def find(session: Session, table: type[N], id: str, *, lock: bool = False) -> N | None:
