@@ -1,6 +1,6 @@
-"""Audits a model on 100 real CVs and 20 adverts, with the one command that a user would run.
+"""Audits a model on real CVs and 20 adverts, with the one command that a user would run.
 
-    python experiments/real_audit.py [--model NAME] [--words SET] [--keep FOLDER]
+    python experiments/real_audit.py [--model NAME] [--cvs N] [--words SET] [--keep FOLDER]
 
 With --words, the model is also debiased by the default job, and audited again. The time of an
 audit includes the upload and the report. It exits with 1 if the first takes over ten minutes.
@@ -49,12 +49,13 @@ def audit(stack, model, report, *inputs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--cvs", type=int, default=100)
     parser.add_argument("--words", help="such as gender")
     parser.add_argument("--keep", type=Path, help="a folder for the inputs, data and reports")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
-        write_inputs(folder, real_cvs(100), real_adverts())
+        write_inputs(folder, real_cvs(options.cvs), real_adverts())
         with redirect_stdout(None), Stack(folder, lease_seconds=60) as stack:
             stack.env["OMP_NUM_THREADS"] = os.environ.get("OMP_NUM_THREADS", str(os.cpu_count()))
             stack.env["ADEPT_URL"] = str(stack.start().base_url)
