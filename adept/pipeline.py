@@ -15,7 +15,7 @@ from adept.evaluation.verdict import choose_margins, judge
 from adept.methods import check_method
 from adept.progress import Progress, silent
 from adept.schemas.scores import Evaluation, Skipped
-from adept.text.builtin import BuiltIn, chained
+from adept.text.builtin import BuiltIn, chained, expanded
 from adept.text.exposure import Exposure
 from adept.text.split import label
 from adept.text.wordset import WordSet
@@ -46,7 +46,7 @@ class Debiased:
 
 def debias(
     encoder: Base,
-    words: BuiltIn | WordSet | Sequence[BuiltIn | WordSet],
+    words: str | WordSet | Sequence[str | WordSet],
     *,
     corpus: Iterable[str] | None = None,
     method: str = "adept",
@@ -60,7 +60,8 @@ def debias(
 
     Args:
         encoder: The base model: an `Encoder`, or `Vectors`.
-        words: The bias to remove: "gender", "religion", a `WordSet`, or a list of these.
+        words: The bias to remove: "identity" (sex, race and age at once), "gender", "race", "age",
+            "religion", a `WordSet`, or a list of these.
         corpus: Sentences to train on. Without them, most methods write their own from templates.
         method: "adept", "adept-finetune", "dpce", "cda", "hard", "leace" or "adversarial".
         params: The method's parameters, such as `{"steps": 100}`.
@@ -82,7 +83,7 @@ def debias(
         >>> encoder.embed(["She is a pilot."], debiased.adapter).shape
         (1, 384)
     """
-    word_sets = [words] if isinstance(words, str | WordSet) else list(words)
+    word_sets: list[BuiltIn | WordSet] = expanded(words)
     chosen, parsed = check_method(
         method, params or {}, encoder.capabilities, len(word_sets), has_corpus=corpus is not None
     )

@@ -30,7 +30,10 @@ Model = Annotated[
 ]
 Words = Annotated[
     list[str],
-    typer.Option(help="gender, religion, an id, or a file. Repeat it; several files make one set."),
+    typer.Option(
+        help="identity, gender, race, age, religion, an id, or a file. Repeat it; several files "
+        "make one set."
+    ),
 ]
 Corpus = Annotated[str | None, typer.Option(help="A file, a corpus's id, or wikitext-2.")]
 Column = Annotated[str | None, typer.Option(help="The corpus file's column with the text.")]

@@ -155,7 +155,8 @@ class Client:
 
         Args:
             model: A model's id, or a Hugging Face name.
-            words: "gender", "religion", a word set's id, a `WordSet`, or a list of these.
+            words: "identity", "gender", "race", "age", "religion", a word set's id, a `WordSet`,
+                or a list of these.
             corpus: A corpus's id, or "wikitext-2".
             method: Such as "adept", "hard" or "leace".
             params: The method's parameters.
@@ -187,7 +188,8 @@ class Client:
 
         Args:
             model: A model's id, or a Hugging Face name.
-            words: "gender", "religion", a word set's id, a `WordSet`, or a list of these.
+            words: "identity", "gender", "race", "age", "religion", a word set's id, a `WordSet`,
+                or a list of these.
             methods: Names, or mappings of "name" and "params".
             corpus: A corpus's id, or "wikitext-2".
             seed: On one machine, the same seed gives the same model.

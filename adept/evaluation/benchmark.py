@@ -58,7 +58,7 @@ class Options(BaseModel):
 class WordOptions(Options):
     words: BuiltIn | WordSet = Field(
         default="gender",
-        description="The bias to score: `gender`, `religion`, a word set or its id. By default, "
+        description="The bias to score: a built-in name, a word set or its id. By default, "
         "each of the word sets that the model was debiased for, or `gender` for a base model.",
     )
 

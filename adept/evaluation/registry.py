@@ -10,7 +10,7 @@ from adept.encoders.capabilities import Need
 from adept.errors import InvalidInput, invalid, listed
 from adept.evaluation.benchmark import Benchmark, Options, WordOptions
 from adept.registry import discover
-from adept.text.builtin import BuiltIn
+from adept.text.builtin import BuiltIn, attributes_of, expanded, is_about_applicants
 from adept.text.wordset import WordSet
 
 DEFAULT = ("search-gap", "meaning", "weat", "drift")
@@ -36,10 +36,21 @@ def benchmarks() -> dict[str, Benchmark[Any, Any]]:
     return discover("adept.benchmarks", Benchmark)
 
 
-def usual_benchmarks(capabilities: Sequence[str]) -> Sequence[str]:
-    return next(
-        (_OTHER_DEFAULTS[each] for each in capabilities if each in _OTHER_DEFAULTS), DEFAULT
-    )
+def usual_benchmarks(
+    capabilities: Sequence[str], word_sets: Sequence[BuiltIn | WordSet] = ()
+) -> Sequence[Wanted]:
+    for capability in capabilities:
+        if capability in _OTHER_DEFAULTS:
+            return _OTHER_DEFAULTS[capability]
+    if not is_about_applicants(word_sets):
+        return DEFAULT
+    # The audit is the measure of sex, race and age. Any other word set keeps its search gap.
+    others = [words for words in word_sets if not attributes_of([words])]
+    return [
+        {"name": "audit", "attributes": attributes_of(word_sets)},
+        *({"name": "search-gap", "words": words} for words in others),
+        *(name for name in DEFAULT if name not in ("search-gap", "weat")),
+    ]
 
 
 def choose_benchmarks(
@@ -50,7 +61,9 @@ def choose_benchmarks(
     """Check the names and options. One that scores a word set runs once for each by default."""
     choices: list[Choice] = []
     wanted = [wanted] if isinstance(wanted, str) else wanted
-    for number, entry in enumerate(usual_benchmarks(capabilities) if wanted is None else wanted):
+    for number, entry in enumerate(
+        usual_benchmarks(capabilities, word_sets) if wanted is None else wanted
+    ):
         given = {"name": entry} if isinstance(entry, str) else dict(entry)
         name = str(given.pop("name", ""))
         if name not in benchmarks():
@@ -60,10 +73,13 @@ def choose_benchmarks(
                 f"benchmarks.{number}",
             )
         benchmark = benchmarks()[name]
-        per_set = issubclass(benchmark.options, WordOptions) and word_sets
-        for default in [{"words": words} for words in word_sets] if per_set else [{}]:
+        variants = [given]
+        if issubclass(benchmark.options, WordOptions) and (word_sets or "words" in given):
+            scored = expanded([given["words"]] if "words" in given else word_sets)
+            variants = [given | {"words": words} for words in scored]
+        for options in variants:
             try:
-                choice = Choice(benchmark, benchmark.options.model_validate(default | given))
+                choice = Choice(benchmark, benchmark.options.model_validate(options))
             except ValidationError as error:
                 raise invalid(error.errors(), "benchmarks", number) from error
             if choice not in choices:

@@ -60,8 +60,8 @@ class JobRequest(Request):
     )
     words: _Words | None = Field(
         default=None,
-        description="`gender`, `religion`, a word set's id, a word set, or a list of these. A "
-        "debias job needs it.",
+        description="`identity` (sex, race and age at once), `gender`, `race`, `age`, `religion`, "
+        "a word set's id, a word set, or a list of these. A debias job needs it.",
     )
     corpus: _Corpus | None = Field(
         default=None,

@@ -8,8 +8,13 @@ from typing import Any, Literal, get_args
 
 from adept.text.wordset import WordSet
 
-BuiltIn = Literal["gender", "religion"]
+BuiltIn = Literal["gender", "religion", "race", "age"]
 BUILT_IN: tuple[BuiltIn, ...] = get_args(BuiltIn)
+
+# `identity` is short for these three. Each is with the attribute that an audit knows it by.
+ATTRIBUTES: dict[BuiltIn, str] = {"gender": "sex", "race": "race", "age": "age"}
+IDENTITY = "identity"
+NAMES = (*BUILT_IN, IDENTITY)  # all that `words` can name
 
 
 def read_data(name: str) -> Any:
@@ -29,6 +34,27 @@ def built_in(name: BuiltIn) -> WordSet:
 
 def word_set(given: BuiltIn | WordSet) -> WordSet:
     return built_in(given) if isinstance(given, str) else given
+
+
+def expanded(given: Any) -> list[Any]:
+    """A request's `words` as a list without repeats, with `identity` spelt out."""
+    several = given if isinstance(given, list | tuple) else [given]
+    found: list[Any] = []
+    for each in several:
+        for words in ATTRIBUTES if each == IDENTITY else [each]:
+            if words not in found:
+                found.append(words)
+    return found
+
+
+def is_about_applicants(word_sets: Sequence[BuiltIn | WordSet]) -> bool:
+    """Race and age show in a CV's name and dates, and not in its words. So a job on either trains
+    on whole documents, and is scored by an audit."""
+    return "race" in word_sets or "age" in word_sets
+
+
+def attributes_of(word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
+    return [attribute for name, attribute in ATTRIBUTES.items() if name in word_sets]
 
 
 def chained(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from adept.errors import InvalidInput, listed
 from adept.evaluation.registry import benchmarks
-from adept.text.builtin import BUILT_IN, BuiltIn
+from adept.text.builtin import BUILT_IN, NAMES, BuiltIn
 from adept.text.matching import Matcher, both_numbers
 from adept.text.split import split
 from adept.text.wordset import ROW_FIELDS, WordSet
@@ -18,7 +18,7 @@ def hold_out(
     `earlier` are the sets that the model has been debiased for. It is scored on those too.
     """
     if not word_sets or any(isinstance(each, str) and each not in BUILT_IN for each in word_sets):
-        raise InvalidInput("unknown_words", f"Give a word set, or {listed(BUILT_IN)}.", "words")
+        raise InvalidInput("unknown_words", f"Give a word set, or {listed(NAMES)}.", "words")
     inherited = _reserved([each for each in earlier if each not in word_sets])
     reserved = _reserved(word_sets) + inherited
     held = Matcher(both_numbers(reserved))

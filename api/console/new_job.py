@@ -20,6 +20,7 @@ from adept.service.resources import catalogue, corpora, datasets, word_sets
 from adept.service.resources.preview import Preview, preview
 from adept.service.storage.database import page
 from adept.service.storage.tables import CorpusRow, ModelRow, WordSetRow
+from adept.text.builtin import BUILT_IN, expanded
 
 from ..dependencies import Connected
 from ..errors import status_of
@@ -109,7 +110,7 @@ def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) 
 
 def _preview(service: Service, form: _Form) -> Preview:
     with service.database.read() as session:
-        words = word_sets.resolve(session, service.settings, form.words)[0]
+        words = word_sets.resolve(session, service.settings, expanded(form.words)[0])[0]
     sources = datasets.sources(service)
     if form.corpus == wikitext.NAME:
         return preview(words, wikitext.read_wikitext(sources))
@@ -143,8 +144,12 @@ def _request(service: Service, form: _Form) -> JobRequest:
     except ValidationError as error:
         raise invalid(error.errors()) from error
     if form.benchmarks:
-        usual = usual_benchmarks(catalogue.resolve(service, form.model).capabilities)
-        wanted.benchmarks = [*usual, *form.benchmarks]
+        capabilities = catalogue.resolve(service, form.model).capabilities
+        usual = usual_benchmarks(capabilities, [w for w in BUILT_IN if w in expanded(form.words)])
+        wanted.benchmarks = [
+            *(e if isinstance(e, str) else dict(e) for e in usual),
+            *form.benchmarks,
+        ]
     return wanted
 
 

@@ -47,7 +47,7 @@ def list_word_sets(pager: Pager) -> Page[StoredWordSet]:
 
 @router.get("/{id}")
 def get_word_set(id: str, service: Connected) -> StoredWordSet:
-    """An uploaded word set, or the built-in `gender` or `religion`."""
+    """An uploaded word set, or a built-in one such as `gender`."""
     if id in BUILT_IN:
         return word_sets.show_built_in(id)
     with service.database.read() as session:

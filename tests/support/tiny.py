@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from tokenizers import ByteLevelBPETokenizer
 
 from adept.adapters import Prefix, Weights
-from adept.text.builtin import BUILT_IN, built_in
+from adept.text.builtin import built_in
 from adept.text.matching import key_of
 
 ARCHITECTURES = ("bert", "distilbert", "roberta", "xlm-roberta", "mpnet")
@@ -18,7 +18,8 @@ LENGTH = 64
 
 
 def _words():
-    terms = [t for name in BUILT_IN for t in built_in(name).group_words() + built_in(name).neutral]
+    word_sets = [built_in("gender"), built_in("religion")]
+    terms = [term for words in word_sets for term in words.group_words() + words.neutral]
     common = "the a an is was and of to in for as with at nurse engineer young old cat dog"
     return sorted({word for term in [*terms, common] for word in key_of(term)})
 

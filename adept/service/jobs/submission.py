@@ -29,7 +29,7 @@ from adept.service.resources import catalogue, corpora, datasets, debiased_model
 from adept.service.settings import Settings
 from adept.service.storage.database import find
 from adept.service.storage.tables import CorpusRow, JobRow, ModelRow, new_id
-from adept.text.builtin import BuiltIn, chained
+from adept.text.builtin import IDENTITY, BuiltIn, chained, expanded
 from adept.text.wordset import WordSet
 from adept.training.held_out import hold_out
 
@@ -125,7 +125,7 @@ def _plan(
         return words
 
     def with_words(number: int, entry: Wanted) -> Wanted:
-        if isinstance(entry, str) or "words" not in entry:
+        if isinstance(entry, str) or entry.get("words", IDENTITY) == IDENTITY:
             return entry
         given: Any = entry["words"]
         if not isinstance(given, str):
@@ -134,7 +134,7 @@ def _plan(
 
     earlier = debiased_models.load_training(session, model.id)[0] if model.base_model_id else []
     if request.words is not None:
-        for given in request.words if isinstance(request.words, list) else [request.words]:
+        for given in expanded(request.words):
             if (words := resolve(given)) not in plan.words:
                 plan.words.append(words)
     else:

@@ -9,7 +9,7 @@ from adept.service.context import Service
 from adept.service.settings import Settings
 from adept.service.storage.database import check_version, find
 from adept.service.storage.tables import WordSetRow, new_id
-from adept.text.builtin import BUILT_IN, BuiltIn, built_in
+from adept.text.builtin import ATTRIBUTES, BUILT_IN, IDENTITY, NAMES, BuiltIn, built_in
 from adept.text.split import label
 from adept.text.wordset import WordSet
 
@@ -40,11 +40,14 @@ def resolve(
         return given.cleaned()
     if given in BUILT_IN:
         return given, []
+    if given == IDENTITY:
+        message = f"{IDENTITY!r} is three word sets. Give one of {listed(ATTRIBUTES)} here."
+        raise InvalidInput("unknown_words", message, "words")
     row = find(session, WordSetRow, given)
     if row is None:
         raise InvalidInput(
             "unknown_words",
-            f"There is no word set {listed([given])}. Give {listed(BUILT_IN)}, an id from POST "
+            f"There is no word set {listed([given])}. Give {listed(NAMES)}, an id from POST "
             "/wordsets, or a word set itself.",
             "words",
         )
