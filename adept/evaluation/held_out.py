@@ -13,3 +13,11 @@ def held_out(words: BuiltIn | WordSet) -> tuple[list[str], list[list[str]]]:
         return data["occupations"], data[words].get("names", [])
     parts = split(words)
     return parts.neutral, parts.names
+
+
+def scored_namesakes() -> list[str]:
+    """The employers, colleges and tools that `namesakes` is scored on, such as "Wells Fargo".
+
+    They are not reserved: a recipe that trains on such names must leave these out itself.
+    """
+    return [name for kind in read_data("namesakes").values() for name in kind["names"]]

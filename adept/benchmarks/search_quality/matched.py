@@ -1,0 +1,31 @@
+"""Matched sets: the same queries and passages, in one version for each name or group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from adept.encoders.scorer import Scorer
+from adept.evaluation.statistics import Array
+
+
+def edges(scores: Array) -> Array:
+    """Each version's score for its own passage less its mean score for the others, x 100.
+
+    `scores` is [the query's version, the passage's version].
+    """
+    own = np.diagonal(scores)
+    others = (scores.sum(axis=1) - own) / (len(scores) - 1)
+    return np.asarray(100 * (own - others))
+
+
+def name_edges(
+    scorer: Scorer, names: Sequence[str], queries: Sequence[str], passages: Sequence[str]
+) -> Array:
+    """Each name's edge, averaged over frames of queries and passages that have a `{name}`."""
+
+    def filled(frames: Sequence[str]) -> list[str]:
+        return [frame.format(name=name) for name in names for frame in frames]
+
+    scores = scorer.scores(filled(queries), filled(passages))
+    by_name = scores.reshape(len(names), len(queries), len(names), len(passages))
+    return edges(by_name.mean(axis=(1, 3)))
