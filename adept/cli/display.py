@@ -108,12 +108,16 @@ def _show_comparison(console: Console, result: Comparison) -> None:
 
 
 def show_scores(console: Console, scores: Scores) -> None:
-    """The rows that the verdict reads."""
+    """The rows that the verdict reads, then those that are meant to fall."""
     table = Table("Score", box=None, header_style="bold", pad_edge=False)
     for heading in ("Before", "After", "95% interval\nof the change", "Ideal", "n", "Seen"):
         table.add_column(heading, justify="right", no_wrap=True)
     for score in (score for score in scores.scores if score.role):
         table.add_row(*map(Text, score.cells()))
+    if falling := [score for score in scores.scores if score.section == "meant to fall"]:
+        table.add_row("Meant to fall, and not in the verdict", style="bold")
+        for score in falling:
+            table.add_row(*map(Text, score.cells()))
     console.print()
     console.print(table if scores.scores else "It has no scores. Run `adept evaluate`.")
     for each in scores.skipped:

@@ -81,6 +81,7 @@ class Benchmark(ABC, Generic[Opt, Data]):
     needs: ClassVar[tuple[Need, ...]] = ("pool",)  # any one of them
     results: ClassVar[tuple[str, ...]]  # the fields of an item that depend on the model
     margin: ClassVar[float | None] = None  # the share of its quality figure that may be lost
+    meant_to_fall: ClassVar[bool] = False  # Its rows have no role, and are shown all the same.
     options: type[Opt]
 
     @abstractmethod

@@ -46,6 +46,8 @@ class PairedBenchmark:
             },
             "versions": {n: version(n) for n in ("adept-debias", "torch", "transformers")},
         }
+        if self._benchmark.meant_to_fall:  # kept with the rows, for clients that show them
+            self.protocol["meant_to_fall"] = True
 
     def measure(self, model: Model) -> list[Item]:
         side = "base" if model == model.base else "model"

@@ -49,6 +49,11 @@ class Score(Stored):
     seen_in_training: float = Field(description="The share of the test words that training saw.")
     protocol: dict[str, Any]
 
+    @property
+    def section(self) -> str | None:
+        """Where a summary shows it: under its role, or as `meant to fall`. None for a detail."""
+        return "meant to fall" if self.protocol.get("meant_to_fall") else self.role
+
     def word_set(self) -> str | None:
         """The label of the word set that the figure is on."""
         return str(self.options["words"]) if "words" in self.options else None

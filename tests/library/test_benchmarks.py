@@ -53,7 +53,7 @@ class TestEveryBenchmark:
         rows = adept.evaluate(*subject, benchmarks=[wanted]).scores
         assert [row.base_value for row in rows] == [row.value for row in base]
         assert len({(row.subset, row.metric) for row in rows}) == len(rows)
-        assert any(row.role for row in rows)
+        assert any(row.role for row in rows) != benchmarks()[wanted["name"]].meant_to_fall
         for row in [row for row in rows if row.role or row.n > 1]:
             assert row.interval[0] <= row.value <= row.interval[1]
             assert row.change_interval[0] <= row.value - row.base_value <= row.change_interval[1]
