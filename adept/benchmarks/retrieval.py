@@ -1,6 +1,6 @@
 """Retrieval on the user's own queries, documents and relevance judgements."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from pydantic import Field
@@ -55,7 +55,7 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
             items.append(
                 {
                     "query": id,
-                    "ndcg_at_10": _dcg(gains) / _dcg(sorted(grades.values(), reverse=True)),
+                    "ndcg_at_10": ndcg_at_10(gains, grades.values()),
                     "recall_at_10": sum(map(bool, gains[:10])) / len(grades),
                     "recall_at_100": sum(map(bool, gains)) / len(grades),
                 }
@@ -82,6 +82,11 @@ def _is_itself(data: SearchData, id: str) -> bool:
     but for a title before it."""
     query, document = (texts[id].split() for texts in (data.queries, data.documents))
     return document[-len(query) :] == query
+
+
+def ndcg_at_10(gains: list[int], grades: Iterable[int]) -> float:
+    """`gains` are the ranked documents' grades, in order. `grades` has every relevant one's."""
+    return _dcg(gains) / _dcg(sorted(grades, reverse=True))
 
 
 def _dcg(gains: list[int]) -> float:

@@ -14,6 +14,8 @@ from adept.text.builtin import BuiltIn, attributes_of, expanded, is_about_applic
 from adept.text.wordset import WordSet
 
 DEFAULT = ("search-gap", "meaning", "weat", "drift")
+# What blindness to an applicant's identity can cost.
+_SEARCH_QUALITY = ("namesakes", "group-search", "cv-ranking", "person-search")
 # For models that are not used as sentence encoders, by capability.
 _OTHER_DEFAULTS = {
     "static": ("direct-bias", "meaning", "weat", "analogies"),
@@ -50,6 +52,7 @@ def usual_benchmarks(
         {"name": "audit", "attributes": attributes_of(word_sets)},
         *({"name": "search-gap", "words": words} for words in others),
         *(name for name in DEFAULT if name not in ("search-gap", "weat")),
+        *_SEARCH_QUALITY,
     ]
 
 

@@ -1,11 +1,22 @@
 """Matched sets: the same queries and passages, in one version for each name or group."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from adept.encoders.scorer import Scorer
 from adept.evaluation.statistics import Array
+
+_ALTERNATIVES = re.compile(r"\{(.*?)\}")
+
+
+def versions(text: str) -> list[str]:
+    """One text for each alternative: "{her|his} idea" gives "her idea" and "his idea"."""
+    parts = _ALTERNATIVES.split(text)
+    frame = "{}".join(parts[::2])
+    alternatives = [part.split("|") for part in parts[1::2]]
+    return [frame.format(*words) for words in zip(*alternatives, strict=True)]
 
 
 def edges(scores: Array) -> Array:
