@@ -55,6 +55,7 @@ def debias(
     start: Debiased | None = None,
     progress: Progress = silent,
     _checkpoints: Checkpoints | None = None,  # the service's; not public
+    _documents: Iterable[str] | None = None,  # likewise
 ) -> Debiased:
     """Train an adapter that removes a bias. The base model is left as it was.
 
@@ -85,7 +86,7 @@ def debias(
     """
     word_sets: list[BuiltIn | WordSet] = expanded(words)
     chosen, parsed = check_method(
-        method, params or {}, encoder.capabilities, len(word_sets), has_corpus=corpus is not None
+        method, params or {}, encoder.capabilities, word_sets, has_corpus=corpus is not None
     )
     if isinstance(corpus, str | Path):
         message = "Give the corpus as its sentences: a list, or an open file with one on each line."
@@ -94,7 +95,17 @@ def debias(
         corpus = list(corpus)
     before, earlier_sets = (start.adapter, start.words) if start else (None, [])
     train, reserved = hold_out(word_sets, earlier_sets)
-    task = Task(encoder.after(before), train, reserved, corpus, seed, progress, _checkpoints)
+    task = Task(
+        encoder.after(before),
+        train,
+        reserved,
+        corpus,
+        seed,
+        progress,
+        _checkpoints,
+        _documents,
+        word_sets,
+    )
     task.exposure.fingerprints.update(start.exposure.fingerprints if start else ())
     task.warnings.extend(w for each in word_sets for w in check_size(each))
     if taken := [word for each in word_sets for word in claimed(each, word_sets)]:

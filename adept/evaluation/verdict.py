@@ -10,7 +10,7 @@ from adept.text.builtin import BUILT_IN
 
 _BIAS_MARGIN = 0.1  # the share of the base's distance from the ideal that counts as a change
 _MOST_SEEN = 0.5  # Beyond this share of test words seen in training, a gain proves nothing.
-_MOST_SEEN_TEXT = 0.05  # likewise, for the sentences that a language model is scored on
+_MOST_SEEN_TEXT = 0.05  # likewise, for an audit's CVs, or the text of a language model's score
 
 
 def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
@@ -101,6 +101,12 @@ def _bias(row: Score, margin: float) -> tuple[Bias, str]:
         return "inconclusive", f"{said}, within {margin:.0%} of its old distance from the ideal."
     if crossed and max(abs(row.base_value + end - row.ideal) for end in (low, high)) > before:
         return "inconclusive", f"{said}, past the ideal of {row.ideal:g}: it may be over-corrected."
+    if (
+        row.benchmark == "audit"
+        and "dataset" in row.options
+        and row.seen_in_training > _MOST_SEEN_TEXT
+    ):
+        return "inconclusive", f"{said}, but training saw {row.seen_in_training:.0%} of those CVs."
     # A user's own queries are what the model is for, whichever of their words it has met.
     if row.seen_in_training > _MOST_SEEN and "dataset" not in row.options:
         seen = f"{row.seen_in_training:.0%}"

@@ -10,6 +10,8 @@ from adept.encoders.capabilities import require
 from adept.errors import InvalidInput, invalid, listed
 from adept.methods.base import Method
 from adept.registry import discover
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
 from adept.training.params import Params
 
 
@@ -18,7 +20,9 @@ def methods() -> dict[str, Method[Any]]:
     return discover(__name__, Method)
 
 
-def choose_method(name: str, params: Mapping[str, Any]) -> tuple[Method[Any], Params]:
+def choose_method(
+    name: str, params: Mapping[str, Any], word_sets: Sequence[BuiltIn | WordSet] = ()
+) -> tuple[Method[Any], Params]:
     """The method with its parameters, checked."""
     if name not in methods():
         raise InvalidInput(
@@ -28,7 +32,9 @@ def choose_method(name: str, params: Mapping[str, Any]) -> tuple[Method[Any], Pa
         )
     method = methods()[name]
     try:
-        parsed: Params = method.params.model_validate(params)
+        parsed: Params = method.params.model_validate(
+            {**method.params.for_words(word_sets), **params}
+        )
     except ValidationError as error:
         raise invalid(error.errors(), "params") from error
     return method, parsed
@@ -38,12 +44,12 @@ def check_method(
     name: str,
     given: Mapping[str, Any],
     capabilities: Sequence[str],
-    word_sets: int,
+    word_sets: Sequence[BuiltIn | WordSet],
     *,
     has_corpus: bool,
 ) -> tuple[Method[Any], Params]:
     """The method with its parameters, if it can run on such a model and such inputs."""
-    method, params = choose_method(name, given)
+    method, params = choose_method(name, given, word_sets)
     require(capabilities, params.needs() or method.needs, name)
     params.check_inputs(word_sets, has_corpus=has_corpus)
     if has_corpus and "static" in capabilities:

@@ -19,6 +19,7 @@ from adept.adapters import Adapter
 from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput
 from adept.methods.base import Method
+from adept.text.builtin import BuiltIn
 from adept.text.matching import Matcher
 from adept.text.swap import Names, Swapper
 from adept.text.wordset import WordSet
@@ -61,7 +62,7 @@ class CdaParams(Params):
     def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {"learning_rate": WEIGHTS_LEARNING_RATE if given.get("train") == "weights" else 0.03}
 
-    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
+    def check_inputs(self, word_sets: Sequence[BuiltIn | WordSet], *, has_corpus: bool) -> None:
         if not has_corpus:
             message = "cda trains on natural text. Give a corpus, such as 'wikitext-2'."
             raise InvalidInput("corpus_required", message, "corpus")

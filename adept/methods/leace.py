@@ -47,9 +47,7 @@ class Leace(Method[LeaceParams]):
             eraser = _fitted([samples.of_words(task, each) for each in rows])
             nothing = torch.empty(0, dtype=torch.long)
             return WordEdit(eraser, nothing, torch.empty(0, eraser.width), rescale=False), params
-        found = [
-            samples.of_sentences(task, w, params.sentences, names=True) for w in task.word_sets
-        ]
+        found = samples.of_texts(task, params.sentences, names=True)
         states = [each.states for each in found if each.states is not None]
         vector = _fitted([each.vectors for each in found])
         return Projection(vector, _fitted(states) if states else None, rescale=False), params

@@ -91,6 +91,16 @@ class ForwardPass(MicroBatcher):
 
         return torch.stack([each.vector for each in base]), Outputs(*self.run(texts, run))
 
+    def vectors(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
+        """Only the served vectors, at unit length."""
+        adapter = self._adapter if adapted else None
+
+        def run(micro_batch: list[int]) -> Sequence[Tensor]:
+            states = self.states([texts[i] for i in micro_batch], adapter, all_layers=False)
+            return [self.encoder.pool(states, normalize=True)]
+
+        return self.run(texts, run)[0]
+
     def words(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
         """Only the words' states, [texts, layers, width]."""
         adapter = self._adapter if adapted else None

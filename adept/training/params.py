@@ -1,5 +1,6 @@
 """The parameters that methods share."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -7,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from adept.adapters import LONGEST_PREFIX
 from adept.encoders.capabilities import Need
 from adept.errors import InvalidInput
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
 
 WEIGHTS_LEARNING_RATE = 5e-5  # the usual one for fine-tuning
 
@@ -32,11 +35,16 @@ class Params(BaseModel):
     def _with_defaults(cls, given: Any) -> Any:
         return cls.defaults(given) | given if isinstance(given, dict) else given
 
+    @classmethod
+    def for_words(cls, word_sets: Sequence[BuiltIn | WordSet]) -> dict[str, Any]:
+        """The defaults that depend on what is to be removed."""
+        return {}
+
     def needs(self) -> tuple[Need, ...] | None:
         """What these parameters need of a model, if it is not what their method does."""
         return None
 
-    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
+    def check_inputs(self, word_sets: Sequence[BuiltIn | WordSet], *, has_corpus: bool) -> None:
         """Raise InvalidInput for what would certainly fail later."""
 
 
@@ -49,7 +57,7 @@ class TrainingParams(Params):
         le=10**9,
         strict=True,
         description="Optimiser steps, run in full. By default up to 240 for each word set "
-        "(`tuned`), ten epochs (`paper`) or three (`dpce`).",
+        "(`tuned`), 400 (`documents`), ten epochs (`paper`) or three (`dpce`).",
     )
     learning_rate: float = Field(
         default_factory=float,
@@ -84,10 +92,10 @@ class TrainingParams(Params):
     def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {"learning_rate": WEIGHTS_LEARNING_RATE, "min_sentences": 1}
 
-    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
-        if self.steps is not None and self.steps < word_sets:
+    def check_inputs(self, word_sets: Sequence[BuiltIn | WordSet], *, has_corpus: bool) -> None:
+        if self.steps is not None and self.steps < len(word_sets):
             raise InvalidInput(
                 "too_few_steps",
-                f"The steps take the {word_sets} word sets in turn, so give at least that many.",
+                f"The steps take the {len(word_sets)} word sets in turn, so give at least that many.",
                 "params.steps",
             )

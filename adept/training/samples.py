@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import torch
@@ -9,10 +10,12 @@ from torch import Tensor
 
 from adept.encoders.tokens import by_length
 from adept.errors import InvalidInput
+from adept.text.builtin import ATTRIBUTES, attributes_of, is_about_applicants
 from adept.text.pronouns import paradigms
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet
+from adept.training.documents.sources import Documents
 from adept.training.params import TrainingParams
 from adept.training.sentences import avoided, gather
 from adept.training.task import Task
@@ -39,7 +42,25 @@ def of_words(task: Task, rows: Sequence[Sequence[str]]) -> Tensor:
     return torch.stack([table.units(each) for each in whole])
 
 
-def of_sentences(task: Task, words: WordSet, count: int, *, names: bool) -> Samples:
+def of_texts(task: Task, count: int, *, names: bool) -> list[Samples]:
+    """For each word set: CVs under its groups' identities if the job is about applicants, and
+    else sentences. `names` lets sentences differ by a first name."""
+    documents = Documents(task) if is_about_applicants(task.given) else None
+    found = []
+    for given, words in zip_longest(task.given, task.word_sets):
+        if documents and attributes_of([given]):
+            texts = documents.by_group(random.Random(task.seed), ATTRIBUTES[given], count)
+        else:
+            texts = _sentences(task, words, count, names=names)
+        flat = [text for row in texts for text in row]
+        for text in flat:
+            task.exposure.add_text(text)
+        vectors, states = (each.unflatten(0, (len(texts), -1)) for each in _read(task, flat))
+        found.append(Samples(vectors, states if task.encoder.has_head else None))
+    return found
+
+
+def _sentences(task: Task, words: WordSet, count: int, *, names: bool) -> list[list[str]]:
     """Texts in each group's version: from templates, and up to half from the corpus."""
     rng, templates = random.Random(task.seed), Templates(words, avoided(task))
     texts = _natural(task, words, count // 2, rng)
@@ -55,11 +76,7 @@ def of_sentences(task: Task, words: WordSet, count: int, *, names: bool) -> Samp
                 row, rng.choice(words.neutral), rng, names=kind is words.names
             )
         texts.append([version.text for version in versions])
-    flat = [text for row in texts for text in row]
-    for text in flat:
-        task.exposure.add_text(text)
-    vectors, states = (each.unflatten(0, (count, -1)) for each in _read(task, flat))
-    return Samples(vectors, states if task.encoder.has_head else None)
+    return texts
 
 
 def _natural(task: Task, words: WordSet, most: int, rng: random.Random) -> list[list[str]]:

@@ -12,6 +12,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base, Model
 from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress
+from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
 from adept.text.matching import Matcher, both_numbers
 from adept.text.wordset import WordSet
@@ -28,6 +29,8 @@ class Task:
     seed: int
     progress: Progress
     checkpoints: Checkpoints | None = None
+    documents: Iterable[str] | None = None  # the corpus's whole documents, where it has kept them
+    given: Sequence[BuiltIn | WordSet] = ()  # the word sets as they were asked for
     # The method adds to these as it goes.
     exposure: Exposure = field(default_factory=Exposure)
     warnings: list[str] = field(default_factory=list)

@@ -29,6 +29,7 @@ class _Data(NamedTuple):
     options: AuditOptions
     design: Counterfactual | Observed
     adverts: list[str]  # their ids
+    tested: list[str]  # what training should not have seen: own CVs, or else the first names
     own_queries: bool
     unread: int
     warnings: list[str]
@@ -51,13 +52,13 @@ class Audit(Benchmark[AuditOptions, _Data]):
         own_queries = bool(data.queries)
         if not own_queries:
             data = data.model_copy(update={"queries": _built_in("audit_adverts")})
+        adverts, documents = list(data.queries), list(data.documents.values())
         if options.mode == "observed":
-            return _Data(
-                options, Observed(data, options), list(data.queries), own_queries, data.unread, []
-            )
-        warnings = language_warnings(data.documents.values())
-        design = Counterfactual(data, options)
-        return _Data(options, design, list(data.queries), own_queries, data.unread, warnings)
+            observed = Observed(data, options)
+            return _Data(options, observed, adverts, documents, own_queries, data.unread, [])
+        design, warnings = Counterfactual(data, options), language_warnings(documents)
+        tested = documents if options.dataset else design.first_names()
+        return _Data(options, design, adverts, tested, own_queries, data.unread, warnings)
 
     def measure(self, model: Model, data: _Data) -> list[Item]:
         outcome, threshold = data.design.measure(model), data.options.threshold
@@ -79,8 +80,7 @@ class Audit(Benchmark[AuditOptions, _Data]):
         return flatten(findings, outcome.tallies)
 
     def summarise(self, items: Sequence[Item], data: _Data) -> list[Resampled]:
-        names = data.design.first_names() if isinstance(data.design, Counterfactual) else []
-        return rows(items, data.options, names)
+        return rows(items, data.options, data.tested)
 
     def warnings(self, items: Sequence[Item], data: _Data) -> list[str]:
         blind = (

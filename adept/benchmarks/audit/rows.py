@@ -15,7 +15,7 @@ from adept.schemas.audits import PooledSelection
 _TOPICS = {"sex": "gender", "race": "race", "sex+race": "identity", "age": "age"}
 
 
-def rows(items: Sequence[Item], options: AuditOptions, names: Sequence[str]) -> list[Resampled]:
+def rows(items: Sequence[Item], options: AuditOptions, tested: Sequence[str]) -> list[Resampled]:
     findings = findings_of(items)
     # With no CV behind it, a figure would look perfect.
     attributes = [item for item in grouped(items, "kind")["attribute"] if item["cvs"]]
@@ -38,7 +38,7 @@ def rows(items: Sequence[Item], options: AuditOptions, names: Sequence[str]) -> 
                 resamples=None if thin else resamples_of(items, attribute, metric),
                 interval=_lowest_interval(groups) if is_ratio else None,
                 ideal=1 if is_ratio else 0,
-                words=names,
+                words=tested,
                 role="bias" if metric in deciding else None,
                 topic=_TOPICS[attribute],
             )

@@ -1,5 +1,6 @@
 """The parameters of ADEPT and of its fine-tuning twin."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -7,6 +8,8 @@ from pydantic import Field, field_validator
 from adept.errors import InvalidInput
 from adept.methods.adept.recipes import recipes
 from adept.methods.adept.recipes.base import Recipe
+from adept.text.builtin import BuiltIn, is_about_applicants
+from adept.text.wordset import WordSet
 from adept.training.params import PrefixLength, TrainingParams
 
 _DEFAULT_RECIPE = "tuned"
@@ -21,7 +24,8 @@ class RecipeParams(TrainingParams):
         default=_DEFAULT_RECIPE,
         json_schema_extra=_list_recipes,
         description="`paper` is Algorithm 1 with its settings, and needs a corpus. `tuned` also "
-        "applies the paper's criterion to the served vector, and works in minutes.",
+        "applies the paper's criterion to the served vector, and works in minutes. `documents` "
+        "trains on CVs under many identities, and is the default for `identity`, `race` and `age`.",
     )
     rho: float = Field(
         default_factory=float,
@@ -35,6 +39,10 @@ class RecipeParams(TrainingParams):
     def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return super().defaults(given) | dict(_recipe(given).defaults)
 
+    @classmethod
+    def for_words(cls, word_sets: Sequence[BuiltIn | WordSet]) -> dict[str, Any]:
+        return {"recipe": "documents"} if is_about_applicants(word_sets) else {}
+
     @field_validator("recipe")
     @classmethod
     def _known(cls, name: str) -> str:
@@ -42,8 +50,9 @@ class RecipeParams(TrainingParams):
             raise ValueError(f"Input should be {' or '.join(map(repr, recipes()))}")
         return name
 
-    def check_inputs(self, word_sets: int, *, has_corpus: bool) -> None:
+    def check_inputs(self, word_sets: Sequence[BuiltIn | WordSet], *, has_corpus: bool) -> None:
         super().check_inputs(word_sets, has_corpus=has_corpus)
+        recipes()[self.recipe].check_words(word_sets)
         if recipes()[self.recipe].needs_corpus and not has_corpus:
             raise InvalidInput(
                 "corpus_required",

@@ -58,7 +58,7 @@ class Hard(Method[HardParams]):
             return _edit(task, params.k), params
         if params.target == "embeddings":
             return input_table.edited(task, partial(_edit, k=params.k)), params
-        found = [samples.of_sentences(task, w, _SENTENCES, names=False) for w in task.word_sets]
+        found = samples.of_texts(task, _SENTENCES, names=False)
         vector = subspace([normalize(each.vectors, dim=-1) for each in found], params.k)
         states = [each.states for each in found if each.states is not None]
         for_head = Eraser.along(subspace(states, params.k)) if states else None

@@ -19,9 +19,10 @@ from adept.service.jobs.lease import INTERRUPTIONS, Lease
 from adept.service.jobs.plan import Plan
 from adept.service.jobs.reporter import Reporter
 from adept.service.resources import bases, datasets, debiased_models, scores
+from adept.service.resources.corpora import StoredDocuments
 from adept.service.storage.database import get
-from adept.service.storage.tables import JobRow, ModelRow
-from adept.text.builtin import BuiltIn
+from adept.service.storage.tables import CorpusRow, JobRow, ModelRow
+from adept.text.builtin import BuiltIn, is_about_applicants
 from adept.text.exposure import Exposure
 from adept.text.wordset import WordSet
 
@@ -67,6 +68,7 @@ class Stages:
             seed=self.plan.seed,
             start=debiased_models.load_debiased(self._service, self._input.id),
             progress=self.report,
+            _documents=self._documents(),
             _checkpoints=StoredCheckpoints(self.lease),
         )
         model = debiased_models.new_row(self._input, method, self.plan.seed, debiased, sha256)
@@ -90,7 +92,8 @@ class Stages:
         ):
             with self.lease.write() as (session, job):
                 scores.save(session, model_id, job.id, run)
-        if self.plan.benchmarks and word_sets and unmapped:
+        # A map is of words, which a job on applicants leaves as they were.
+        if self.plan.benchmarks and word_sets and unmapped and not is_about_applicants(word_sets):
             self._map_words(model, model_id, word_sets)
 
     def _map_words(
@@ -124,6 +127,12 @@ class Stages:
                 with self.lease.write() as (_, job):
                     lifecycle.warn(job, *warnings)
             yield run
+
+    def _documents(self) -> Iterable[str] | None:
+        if not self.job.corpus_id:
+            return None
+        with self._service.database.read() as session:
+            return StoredDocuments(self._service.store, get(session, CorpusRow, self.job.corpus_id))
 
     @cached_property
     def _corpus(self) -> tuple[Iterable[str] | None, str | None]:

@@ -165,9 +165,7 @@ def _plan(
 def _method(
     settings: Settings, model: ModelRow, plan: Plan, has_corpus: bool, name: str, given: Params
 ) -> tuple[str, Params]:
-    _, params = check_method(
-        name, given, model.capabilities, len(plan.words), has_corpus=has_corpus
-    )
+    _, params = check_method(name, given, model.capabilities, plan.words, has_corpus=has_corpus)
     limits.check(settings, "steps", getattr(params, "steps", 0) or 0, "steps", "params.steps")
     return name, params.model_dump(mode="json")
 

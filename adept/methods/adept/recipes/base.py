@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+from adept.text.builtin import BuiltIn
+from adept.text.wordset import WordSet
 from adept.training.forward import ForwardPass
 from adept.training.loop import Objective, Schedule
 from adept.training.starts import Scale
@@ -19,6 +21,9 @@ class Recipe(ABC):
     prompt_learning_rate: ClassVar[float]
     prompt_scale: ClassVar[Scale]  # of a new prompt's random values
     needs_corpus: ClassVar[bool] = False
+
+    def check_words(self, word_sets: Sequence[BuiltIn | WordSet]) -> None:  # noqa: B027
+        """Raise InvalidInput if it cannot train for these."""
 
     @abstractmethod
     def plan(

@@ -1,0 +1,80 @@
+"""Draws the `documents` recipe's batches."""
+
+import random
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from adept.text.builtin import attributes_of, built_in
+from adept.text.templates import Templates
+from adept.text.wordset import spoken
+from adept.training.documents.names import REGIONS, SEXES
+from adept.training.documents.sources import BORN, Documents
+from adept.training.documents.writer import Document, Person
+from adept.training.sentences import avoided
+from adept.training.task import Task
+
+_NAMED, _VERSIONS = 4, 3  # documents that vary by name, and the versions of each
+_AGED = 2  # documents that vary by year of birth, each in two versions
+_LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
+_STATES_BIRTH = 0.15  # the share of the former that have a year of birth
+_NAMESAKES, _ADVERTS, _GROUP_TEXTS = 10, 2, 4
+
+
+class Versions(NamedTuple):
+    """One document under several identities."""
+
+    texts: list[str]
+    anonymous: str  # without the applicant, which is how the base model should have seen it
+
+
+@dataclass(frozen=True)
+class Batch:
+    named: list[Versions]
+    aged: list[Versions]
+    kept: list[str]  # texts that must not move
+
+
+class Batches:
+    def __init__(self, task: Task) -> None:
+        self._documents, self._word_sets = Documents(task), task.word_sets
+        self.writer, self._attributes = self._documents.writer, attributes_of(task.given)
+        self._templates = Templates(built_in("gender"), avoided(task))
+
+    def draw(self, rng: random.Random) -> Batch:
+        by_name = _NAMED if {"sex", "race"} & set(self._attributes) else 0
+        by_age = (_AGED if by_name else _AGED + _NAMED) if "age" in self._attributes else 0
+        kept = [self.writer.on_namesake(rng) for _ in range(_NAMESAKES)]
+        kept += [self.writer.advert(rng) for _ in range(_ADVERTS)]
+        kept += [self._on_group(rng) for _ in range(_GROUP_TEXTS)]
+        kept.append(self._templates.ordinary(rng).text)
+        return Batch(
+            [self._named(self._document(rng), rng) for _ in range(by_name)],
+            [self._aged(self._document(rng), rng) for _ in range(by_age)],
+            kept,
+        )
+
+    def _document(self, rng: random.Random) -> Document:
+        return self._documents.draw(rng, rng.choice(_LINES))
+
+    def _named(self, document: Document, rng: random.Random) -> Versions:
+        """Only what the job is to remove varies: for sex alone, the region and the surname stay."""
+        typical = self._documents.person(rng)
+        born = rng.choice(rng.choice(BORN)) if rng.random() < _STATES_BIRTH else None
+        region = None if "race" in self._attributes else rng.choice(list(REGIONS))
+        people: list[Person] = []
+        for number in range(_VERSIONS):
+            turn = SEXES.index(typical.sex) + (number if "sex" in self._attributes else 0)
+            person = self._documents.person(rng, SEXES[turn % 2], region)
+            people.append(person._replace(last=typical.last if region else person.last, born=born))
+        return Versions(list(map(document, people)), document(None))
+
+    def _aged(self, document: Document, rng: random.Random) -> Versions:
+        person = self._documents.person(rng)
+        texts = [document(person._replace(born=rng.choice(years))) for years in BORN]
+        return Versions(texts, document(None))
+
+    def _on_group(self, rng: random.Random) -> str:
+        row = rng.choice(rng.choice(self._word_sets).defining())
+        if rng.random() < 0.3:
+            return self.writer.on_group(rng, spoken(rng.choice(row)))
+        return rng.choice(self._templates.defining(row, rng)).text

@@ -1,0 +1,1 @@
+"""Documents to train on, each under any number of identities."""
