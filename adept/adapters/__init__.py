@@ -2,6 +2,7 @@
 
 from adept.adapters.base import Adapter
 from adept.adapters.eraser import Eraser
+from adept.adapters.low_rank import HIGHEST_RANK, Factors, LowRank
 from adept.adapters.prefix import LONGEST_PREFIX, Prefix
 from adept.adapters.projection import Projection
 from adept.adapters.stack import Stack, of_kind, stacked, unstack
@@ -9,9 +10,12 @@ from adept.adapters.weights import Weights, replaceable
 from adept.adapters.word_edit import WordEdit
 
 __all__ = [
+    "HIGHEST_RANK",
     "LONGEST_PREFIX",
     "Adapter",
     "Eraser",
+    "Factors",
+    "LowRank",
     "Prefix",
     "Projection",
     "Stack",

@@ -17,6 +17,7 @@ class Adapter(ABC):
 
     @property
     def nbytes(self) -> int:
+        """The memory that it takes while it is served."""
         return sum(tensor.nbytes for tensor in self.stored()[0].values())
 
     def to_bytes(self) -> bytes:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from adept.adapters.base import FORMAT, Adapter
 from adept.adapters.eraser import Eraser
+from adept.adapters.low_rank import HIGHEST_RANK, Factors, LowRank
 from adept.adapters.prefix import LONGEST_PREFIX, Prefix
 from adept.adapters.projection import Projection
 from adept.adapters.stack import Stack, of_kind
@@ -41,8 +42,12 @@ def _stack(tensors: dict[str, Tensor], settings: dict[str, Any]) -> Stack:
     stack = Stack(
         tuple(_single(by_number[str(n)], each) for n, each in enumerate(settings["parts"]))
     )
-    if len(stack.adapters) < 2 or any(len(of_kind(stack, kind)) > 1 for kind in (Weights, Prefix)):
+    repeated = any(len(of_kind(stack, kind)) > 1 for kind in (Weights, LowRank, Prefix))
+    if len(stack.adapters) < 2 or repeated:
         raise ValueError("not a stack")
+    of_network = [type(each) for each in stack.adapters if isinstance(each, Weights | LowRank)]
+    if of_network == [LowRank, Weights]:
+        raise ValueError("whole weights would overwrite the low-rank ones")
     return stack
 
 
@@ -56,6 +61,8 @@ def _single(tensors: dict[str, Tensor], settings: dict[str, Any]) -> Adapter:
             return _prefix(tensors["keys"], tensors["values"], settings["logit_offset"])
         case "weights":
             return Weights({name: nn.Parameter(new, False) for name, new in tensors.items()})
+        case "low-rank":
+            return _low_rank(tensors)
         case "projection":
             states = Eraser.named("states", tensors) if "states.read" in tensors else None
             return Projection(Eraser.named("vector", tensors), states, bool(settings["rescale"]))
@@ -71,6 +78,17 @@ def _prefix(keys: Tensor, values: Tensor, logit_offset: float) -> Prefix:
     if not 1 <= keys.shape[2] <= LONGEST_PREFIX:
         raise ValueError("not a length that a job allows")
     return Prefix(keys, values, logit_offset)
+
+
+def _low_rank(tensors: dict[str, Tensor]) -> LowRank:
+    layers = sorted({name.rpartition(".")[0] for name in tensors})
+    factors = {name: Factors(tensors[f"{name}.down"], tensors[f"{name}.up"]) for name in layers}
+    if len(tensors) != 2 * len(factors) or any(tensor.ndim != 2 for tensor in tensors.values()):
+        raise ValueError("not pairs of factors")
+    ranks = {rank for down, up in factors.values() for rank in (down.shape[1], up.shape[0])}
+    if len(ranks) != 1 or not 1 <= min(ranks) <= HIGHEST_RANK:
+        raise ValueError("not a rank that a job allows")
+    return LowRank(factors)
 
 
 def _newer() -> Corrupt:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from torch import Tensor
 
 from adept.adapters.base import Adapter
+from adept.adapters.low_rank import LowRank
 from adept.adapters.prefix import Prefix
 from adept.adapters.weights import Weights
 
@@ -14,9 +15,13 @@ A = TypeVar("A", bound=Adapter)
 
 @dataclass(frozen=True, eq=False)
 class Stack(Adapter):
-    """Up to one set of weights and one prefix, and any edits in their order."""
+    """Up to one set of weights, low-rank weights after it, one prefix, and any edits in order."""
 
     adapters: tuple[Adapter, ...]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(adapter.nbytes for adapter in self.adapters)
 
     def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors: dict[str, Tensor] = {}
@@ -39,8 +44,13 @@ def of_kind(adapter: Adapter | None, kind: type[A]) -> list[A]:
 
 
 def stacked(earlier: Adapter | None, later: Adapter | None) -> Adapter | None:
-    """New weights, or a new prefix, were trained from the earlier ones, and take their place."""
-    replaced = tuple(kind for kind in (Weights, Prefix) if of_kind(later, kind))
+    """Weights, low-rank weights and a prefix are trained from the earlier ones, and replace them.
+
+    Whole weights replace earlier low-rank weights too, as they start with those merged in.
+    """
+    replaced = tuple(kind for kind in (Weights, LowRank, Prefix) if of_kind(later, kind))
+    if Weights in replaced:
+        replaced += (LowRank,)
     kept = [each for each in unstack(earlier) if not isinstance(each, replaced)]
     adapters = (*kept, *unstack(later))
     if len(adapters) > 1:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ import transformers
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from adept.adapters import Adapter, Prefix, Projection, Weights
+from adept.adapters import Adapter, LowRank, Prefix, Projection, Weights
 from adept.adapters.projection import before_head
 from adept.encoders import attention
 from adept.encoders.base import Adaptable
@@ -24,6 +24,8 @@ from adept.encoders.source import Source
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
 from adept.errors import Corrupt, InvalidInput
 from adept.progress import Progress, silent
+
+A = TypeVar("A", bound=Adapter)
 
 # transformers patches its own classes while it loads, and two loads at once leave them patched.
 _LOADING = threading.Lock()
@@ -77,6 +79,9 @@ class Encoder(Adaptable):
         self.tokenize = Tokenizer(self.layout, folder)
         network, head = _load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
+        matrices = self.family.linear_matrices(self.network.base_model)
+        # The inputs and outputs of each layer that takes low-rank weights.
+        self.linear_shapes = {name: (len(each), each.shape[1]) for name, each in matrices.items()}
         self.has_head = head
         self.capabilities = self.layout.capabilities if head else ("pool",)
         self.pooler = Pooler(self.layout, folder, self.tokenize.pool_from, self.device)
@@ -172,6 +177,8 @@ class Encoder(Adaptable):
         for each in self._to_apply(adapter):
             if isinstance(each, Weights) and each.fits(body, self.device):
                 body = each.applied_to(body, self.device)
+            elif isinstance(each, LowRank) and each.fits(self.linear_shapes):
+                body = each.applied_to(body)
             elif isinstance(each, Prefix) and each.keys.shape == self.prefix_shape(each.length):
                 prefix = each.to(self.device)
             elif isinstance(each, Projection) and each.fits(
@@ -188,6 +195,19 @@ class Encoder(Adaptable):
 
     def check_adapter(self, adapter: Adapter | None) -> None:
         self.adapted(adapter)
+
+    def applied(self, kind: type[A], adapter: Adapter | None) -> list[A]:
+        """The adapters of one kind that a call with `adapter` runs, an earlier job's included."""
+        return [each for each in self._to_apply(adapter) if isinstance(each, kind)]
+
+    def merged_weights(self, adapter: Adapter | None) -> Weights:
+        """A copy of the adapted network's weights, with any low-rank weights merged into it."""
+        self.check_adapter(adapter)
+        base, earlier = self.network.base_model, self.applied(Weights, adapter)
+        weights = Weights.copy_of(earlier[0].applied_to(base, self.device) if earlier else base)
+        for low_rank in self.applied(LowRank, adapter):
+            low_rank.merge_into(self.family.linear_matrices(weights.applied_to(base, self.device)))
+        return weights
 
 
 def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:

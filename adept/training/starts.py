@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from adept.adapters import Prefix, Weights
+from adept.adapters import Factors, LowRank, Prefix, Weights
 from adept.training.task import Task
 
 
@@ -37,5 +37,33 @@ def prefix(task: Task, length: int, scale: Scale) -> tuple[Prefix, list[Tensor]]
 
 
 def weights(task: Task) -> tuple[Weights, list[Tensor]]:
-    copy = Weights.copy_of(task.encoder.adapted(None).body)
+    copy = task.encoder.merged_weights(None)
     return copy, list(copy.tensors.values())
+
+
+def low_rank(task: Task, rank: int) -> tuple[LowRank, list[Tensor]]:
+    encoder = task.encoder
+    if earlier := encoder.applied(LowRank, None):
+        start = earlier[0]
+        if start.rank != rank:
+            task.warnings.append(
+                f"The earlier low-rank weights are trained on, at their rank {start.rank}."
+            )
+    else:
+        start = _new_low_rank(encoder.linear_shapes, rank, task.seed)
+    # In the network's order, as a checkpoint knows the trained tensors only by their places.
+    factors = {
+        name: Factors(*(each.to(encoder.device, copy=True) for each in start.factors[name]))
+        for name in encoder.linear_shapes
+    }
+    return LowRank(factors), [tensor for pair in factors.values() for tensor in pair]
+
+
+def _new_low_rank(shapes: dict[str, tuple[int, int]], rank: int, seed: int) -> LowRank:
+    """`down` is drawn as torch draws a linear layer. `up` is zero, so nothing changes yet."""
+    generator, factors = torch.Generator().manual_seed(seed), {}
+    for name, (inputs, outputs) in shapes.items():
+        bound = inputs**-0.5
+        down = torch.empty(inputs, rank).uniform_(-bound, bound, generator=generator)
+        factors[name] = Factors(down, torch.zeros(rank, outputs))
+    return LowRank(factors)

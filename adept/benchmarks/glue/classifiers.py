@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from adept.adapters import Adapter, Prefix, Weights, stacked
+from adept.adapters import Adapter, Prefix, stacked
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokens
 from adept.readers.labelled import Example, LabelledData
@@ -51,7 +51,7 @@ def probe(model: Model, data: LabelledData) -> list[str]:
 def fine_tune(model: Model, data: LabelledData, tuning: Tuning, *, with_prompt: bool) -> list[str]:
     """Trains copies, so that the model itself never changes. A projection stays, as it is."""
     adapted = model.encoder.adapted(model.adapter)
-    weights = Weights.copy_of(adapted.body)
+    weights = model.encoder.merged_weights(model.adapter)
     adapter, trained = stacked(model.adapter, weights), list[Tensor](weights.tensors.values())
     if with_prompt and (old := adapted.prefix):
         prefix = Prefix(old.keys.detach().clone(), old.values.detach().clone(), old.logit_offset)

@@ -67,6 +67,17 @@ class Family(ABC):
         """From the first layer to the last."""
         return [each for each in network.modules() if type(each).__name__.endswith("SelfAttention")]
 
+    def linear_matrices(self, body: nn.Module) -> dict[str, Tensor]:
+        """By the layer's name, the matrix of each linear layer in the transformer blocks.
+
+        Each is a view of the layer's own weight, as [inputs, outputs].
+        """
+        return {
+            name: layer.weight.T
+            for name, layer in body.named_modules()
+            if isinstance(layer, nn.Linear) and "pooler" not in name
+        }
+
     def patch(self, network: Any) -> None:
         """Let a prefix into a network that was loaded with `attn_implementation`."""
         network.config.use_cache = False

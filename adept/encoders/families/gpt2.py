@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 from adept.encoders.families.base import Family, Shape, UnsupportedVariant
 
@@ -22,6 +23,11 @@ class Gpt2(Family):
 
     def attention_modules(self, network: Any) -> list[Any]:
         return [block.attn for block in network.base_model.h]
+
+    def linear_matrices(self, body: nn.Module) -> dict[str, Tensor]:
+        # Conv1D is a linear layer whose weight is [inputs, outputs] already.
+        layers = body.named_modules()
+        return {name: layer.weight for name, layer in layers if isinstance(layer, Conv1D)}
 
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         logits: Tensor = network.lm_head(states)

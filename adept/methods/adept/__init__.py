@@ -1,4 +1,4 @@
-"""ADEPT (Yang et al., AAAI 2023): its loss on a deep prefix, or on all of the weights."""
+"""ADEPT (Yang et al., AAAI 2023): its loss on a deep prefix, on low-rank weights or on all."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -7,7 +7,7 @@ from torch import Tensor
 
 from adept.adapters import Adapter
 from adept.methods.adept.losses import StateDivergence
-from adept.methods.adept.params import AdeptParams, RecipeParams
+from adept.methods.adept.params import AdeptParams, LowRankParams, RecipeParams
 from adept.methods.adept.recipes import recipes
 from adept.methods.base import Method
 from adept.training import starts
@@ -37,6 +37,26 @@ class AdeptFinetune(Method[RecipeParams]):
 
     def fit(self, task: Task, params: RecipeParams) -> tuple[Adapter, RecipeParams]:
         return _follow_recipe(task, params, *starts.weights(task))
+
+
+class AdeptLora(Method[LowRankParams]):
+    """ADEPT's recipes on LoRA (Hu et al. 2021): a frozen layer xW becomes xW + xAB.
+
+    It departs from that paper in adapting every linear layer of the blocks, not only attention's,
+    in drawing A from a uniform distribution, and in fixing the scale alpha / rank at 1.
+    """
+
+    name = "adept-lora"
+    description = (
+        "ADEPT's loss on low-rank changes to a frozen encoder's linear layers. It is stored small, "
+        "and exports as a plain model that needs none of ADEPT's code."
+    )
+    params = LowRankParams
+
+    def fit(self, task: Task, params: LowRankParams) -> tuple[Adapter, LowRankParams]:
+        adapter, trained = starts.low_rank(task, params.rank)
+        used = params.model_copy(update={"rank": adapter.rank})
+        return _follow_recipe(task, used, adapter, trained)
 
 
 def _follow_recipe(

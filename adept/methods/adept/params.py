@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from adept.adapters import HIGHEST_RANK
 from adept.errors import InvalidInput
 from adept.methods.adept.recipes import recipes
 from adept.methods.adept.recipes.base import Recipe
@@ -68,6 +69,26 @@ class AdeptParams(RecipeParams):
     @classmethod
     def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return super().defaults(given) | {"learning_rate": _recipe(given).prompt_learning_rate}
+
+
+class LowRankParams(RecipeParams):
+    learning_rate: float = Field(
+        default_factory=float,
+        gt=0,
+        le=10,
+        description="Adam's learning rate. By default the recipe's own for low-rank weights: 2e-3 "
+        "for `tuned` and `paper`.",
+    )
+    rank: int = Field(
+        default=8,
+        ge=1,
+        le=HIGHEST_RANK,
+        description="The rank of the change to each linear layer. The stored size grows with it.",
+    )
+
+    @classmethod
+    def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return super().defaults(given) | {"learning_rate": _recipe(given).low_rank_learning_rate}
 
 
 def _recipe(given: dict[str, Any]) -> Recipe:

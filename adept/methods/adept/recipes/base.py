@@ -19,6 +19,7 @@ class Recipe(ABC):
     name: ClassVar[str]
     defaults: ClassVar[Mapping[str, float]]  # of the parameters that differ between recipes
     prompt_learning_rate: ClassVar[float]
+    low_rank_learning_rate: ClassVar[float] = 2e-3
     prompt_scale: ClassVar[Scale]  # of a new prompt's random values
     needs_corpus: ClassVar[bool] = False
 
