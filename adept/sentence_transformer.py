@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from sentence_transformers.base.modules import Transformer
 
-from adept.adapters import Prefix, Weights, of_kind
+from adept.adapters import LowRank, Prefix, Weights, of_kind
 from adept.encoders import attention
 from adept.encoders.layout import read_layout
 from adept.errors import InvalidInput
@@ -48,6 +48,8 @@ class PromptedTransformer(Transformer):
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token  # GPT-2 has none.
         for weights in of_kind(adapter, Weights):
             module.model.load_state_dict(weights.tensors, strict=False)
+        for low_rank in of_kind(adapter, LowRank):
+            low_rank.merge_into(family.linear_matrices(module.model))
         (module._prefix,), module._folder = of_kind(adapter, Prefix), export.folder
         return module.requires_grad_(False)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from adept.adapters import Adapter, Prefix, Weights, of_kind
+from adept.adapters import Adapter, LowRank, Prefix, Weights, of_kind
 from adept.errors import InvalidInput, invalid
 from adept.schemas.common import ModelName
 from adept.schemas.resources import WordCount
@@ -16,10 +16,13 @@ from adept.text.wordset import WordSet
 
 NAME = "adept.json"
 ADAPTER, WEIGHTS, BASE = "adapter.safetensors", "model.safetensors", "base"
+# The adapter beside merged low-rank weights. It is safetensors, but a server may load every
+# *.safetensors in a folder as weights, and takes adapter_* for a PEFT adapter.
+FACTORS = "factors.adept"
 HEAD = "lm_head.weight"  # a causal model's head, among the exported weights
 _FORMAT, _VERSION = "adept-export", 1
 
-Contents = Literal["base", "prompt", "weights", "projection", "onnx"]
+Contents = Literal["base", "prompt", "weights", "low-rank", "projection", "onnx"]
 
 
 class Base(BaseModel):
@@ -65,7 +68,14 @@ class Manifest(BaseModel):
 def contents_of(adapter: Adapter | None) -> Contents:
     if adapter is None or isinstance(adapter, Weights):
         return "weights" if adapter else "base"
-    return "prompt" if of_kind(adapter, Prefix) else "projection"
+    if of_kind(adapter, Prefix):
+        return "prompt"
+    return "low-rank" if of_kind(adapter, LowRank) else "projection"
+
+
+def adapter_file(contents: Contents) -> str:
+    """The file that an export's adapter is read from."""
+    return {"weights": WEIGHTS, "low-rank": FACTORS}.get(contents, ADAPTER)
 
 
 def parse(data: bytes) -> Manifest:

@@ -21,12 +21,11 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source
 from adept.errors import DISK_FULL, Corrupt, InvalidInput, TooLarge
 from adept.exports.manifest import (
-    ADAPTER,
     BASE,
     HEAD,
     NAME,
-    WEIGHTS,
     Manifest,
+    adapter_file,
     contents_of,
     damaged,
     parse,
@@ -65,7 +64,7 @@ class Export:
         if (training := self.manifest.training) is None:
             return None
         apart = self.manifest.contents != "weights"
-        path = self.folder / (ADAPTER if apart else WEIGHTS)
+        path = self.folder / adapter_file(self.manifest.contents)
         if not path.is_file():
             raise damaged(f"it has no {path.name}")
         try:

@@ -10,11 +10,11 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from adept.adapters import Adapter, Eraser, replaceable
+from adept.adapters import Adapter, Eraser, LowRank, of_kind, replaceable
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import digest, model_files
 from adept.exports.card import card
-from adept.exports.manifest import ADAPTER, BASE, HEAD, NAME, WEIGHTS, Manifest
+from adept.exports.manifest import BASE, HEAD, NAME, WEIGHTS, Manifest, adapter_file
 
 # The older names, which every version of sentence-transformers reads.
 _STOCK = "sentence_transformers.models."
@@ -38,13 +38,15 @@ def write(
     if adapter is not None:
         adapted = encoder.adapted(adapter)
         if contents != "prompt":
-            # A causal model is of little use without its head.
-            with_head = contents == "weights" and "causal-lm" in encoder.capabilities
-            _write_weights(folder, adapted.body, source, encoder.network if with_head else None)
+            merged = encoder.merged_weights(adapter) if of_kind(adapter, LowRank) else adapter
+            body = encoder.adapted(merged).body
+            # A causal model is of little use without its head, but no head holds a projection.
+            with_head = "causal-lm" in encoder.capabilities and not adapted.projections
+            _write_weights(folder, body, source, encoder.network if with_head else None)
         if contents != "prompt" and encoder.family.causal:  # It has no token to pad with.
             _update_json(folder / "tokenizer_config.json", {"pad_token": encoder.tokenize.pad})
         if contents != "weights":
-            (folder / ADAPTER).write_bytes(adapter.to_bytes())
+            (folder / adapter_file(contents)).write_bytes(adapter.to_bytes())
         modules = _modules(folder, encoder, prompted=contents == "prompt")
         for projection in adapted.projections:
             unit = encoder.layout.normalizes and projection.rescale
