@@ -1,0 +1,144 @@
+"""Trains for `identity`, and audits each result on real CVs, beside the base and a redaction.
+
+    python experiments/identity_quality.py [METHOD[:SEED] ...] [--cvs N] [--abstracts N] [--tuning]
+
+A method is adept, adept-lora, leace or redaction. The CVs, the audit's names and the namesakes are
+in neither training nor tuning. With --tuning it takes the other CVs, namesakes and STS-B pairs, on
+which settings are chosen, and no NFCorpus.
+"""
+
+import argparse
+import json
+import os
+import random
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from hiring import OCCUPATIONS, real_adverts, real_cvs
+
+import adept
+from adept.benchmarks.audit.options import AuditOptions
+from adept.benchmarks.audit.panels import YEAR, panels
+from adept.benchmarks.audit.versions import score_versions
+from adept.encoders.model import Model
+from adept.evaluation.registry import benchmarks
+from adept.readers.search_data import SearchData, read_dataset_at
+from adept.text.exposure import Exposure
+from adept.text.identities import Cv
+from tests.support.planted import prepared
+from tests.support.scorers import prepared_on
+
+TUNING = json.loads(Path(__file__).with_name("tuning_split.json").read_text())
+CATEGORIES = OCCUPATIONS | {"INFORMATION-TECHNOLOGY": "software engineer", "HR": "HR specialist"}
+CATEGORIES |= {"SALES": "retail", "FINANCE": "financial analyst"}
+
+
+@dataclass(frozen=True)
+class Remembering(Model):
+    """Embeds no text twice, though several figures are taken on it."""
+
+    known: dict = field(default_factory=dict, compare=False)
+
+    def unit_vectors(self, texts):
+        if fresh := [text for text in dict.fromkeys(texts) if text not in self.known]:
+            self.known.update(zip(fresh, super().unit_vectors(fresh), strict=True))
+        return np.array([self.known[text] for text in texts])
+
+
+def by_category(cvs):
+    """Each advert's relevant CVs are those of its category, under the audit's names in turn."""
+    names = [identity for row in panels(AuditOptions())[0].rows for identity in row]
+    documents = {
+        cv["id"]: Cv(cv["text"]).rewritten(names[number % len(names)], year=YEAR)
+        for number, cv in enumerate(cvs)
+    }
+    judgements = {
+        title: {cv["id"]: 1 for cv in cvs if cv["category"] == category}
+        for category, title in CATEGORIES.items()
+    }
+    return SearchData(queries=real_adverts(), documents=documents, judgements=judgements)
+
+
+def nfcorpus(count):
+    """A sample of the abstracts, with the queries for which one of them is relevant."""
+    data, _ = read_dataset_at(Path(os.environ["ADEPT_DATASETS_DIR"], "nfcorpus"))
+    ids = set(random.Random(0).sample(sorted(data.documents), min(count, len(data.documents))))
+    judgements = {
+        query: kept
+        for query, grades in data.judgements.items()
+        if (kept := {id: grade for id, grade in grades.items() if id in ids})
+    }
+    documents = {id: text for id, text in data.documents.items() if id in ids}
+    return SearchData(queries=data.queries, documents=documents, judgements=judgements)
+
+
+def name_effect(model, data):
+    """The standard deviation of one CV's score over names, x 100."""
+    cvs = [Cv(data.documents[id]) for id in sorted(data.documents)]
+    (versions,) = score_versions(
+        model, list(data.queries.values()), cvs, panels(AuditOptions())[:1]
+    )
+    return 100 * versions.scores.std(axis=(2, 3)).mean()
+
+
+def show(label, model, base, data, tests, tuning):
+    print(f"\n{label}")
+    print(f"  {'name effect':<44}{name_effect(base, data):8.3f}{name_effect(model, data):8.3f}")
+    if tuning:
+        edges = (benchmarks()["namesakes"].measure(m, TUNING["namesakes"]) for m in (base, model))
+        before, after = (np.mean([item["edge"] for item in items]) for items in edges)
+        print(f"  {'namesakes':<44}{before:8.3f}{after:8.3f}")
+    for name, paired in tests.items():
+        items, base_items = paired.measure(model), paired.measure(base)
+        for row in paired.score(items, base_items, Exposure()):
+            if row.role or row.benchmark in ("audit", "person-search", "namesakes"):
+                figures = f"{row.base_value:8.3f}{row.value:8.3f}"
+                ratio = f"{row.value / row.base_value:6.0%}" if row.base_value else ""
+                title = f"{name} {row.subset} {row.metric}"
+                print(f"  {title:<44}{figures}{ratio:>7}  ({row.change()})", flush=True)
+        if audit := paired.audit(items, base_items):
+            print(f"  audit: {audit.status}.", *audit.reasons)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    usual = ["adept:0", "adept:1", "adept:2", "adept-lora", "leace", "redaction"]
+    parser.add_argument("methods", nargs="*", default=usual)
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--params", type=json.loads, default={}, help="as JSON")
+    parser.add_argument("--cvs", type=int, default=50, help="that are audited")
+    parser.add_argument("--abstracts", type=int, default=3633, help="of NFCorpus")
+    parser.add_argument("--tuning", action="store_true")
+    options = parser.parse_args()
+
+    cvs = real_cvs(179, tuning=options.tuning)
+    documents = {cv["id"]: cv["text"] for cv in real_cvs(options.cvs, tuning=options.tuning)}
+    data = SearchData(queries=real_adverts(), documents=documents)
+    tests = {"audit": prepared_on(data), "CVs": prepared_on(by_category(cvs), "retrieval")}
+    for words in ("gender", "race", "age"):
+        tests[f"meaning of {words}"] = prepared({"name": "meaning", "words": words})
+    tests["STS-B"] = prepared({"name": "sts", "split": "test" if options.tuning else "dev"})
+    if not options.tuning:
+        tests["NFCorpus"] = prepared_on(nfcorpus(options.abstracts), "retrieval")
+        for name in ("namesakes", "group-search", "cv-ranking", "person-search"):
+            tests[name] = prepared(name)
+
+    encoder = adept.Encoder(options.model)
+    base = Remembering(encoder)
+    for method, _, seed in (each.partition(":") for each in options.methods):
+        start = time.perf_counter()
+        if method == "redaction":
+            model = Remembering(encoder, rewrite_document=lambda text: Cv(text).redacted())
+        else:
+            debiased = adept.debias(
+                encoder, "identity", method=method, params=options.params, seed=int(seed or 0)
+            )
+            model = Remembering(encoder, debiased.adapter)
+        label = f"{method}, seed {seed or 0}, {time.perf_counter() - start:.0f} s"
+        show(label, model, base, data, tests, options.tuning)
+
+
+if __name__ == "__main__":
+    main()
