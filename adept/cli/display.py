@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from adept.client import Client
-from adept.schemas.comparisons import Comparison
+from adept.schemas.comparisons import ComparedScore, Comparison, Scored
 from adept.schemas.jobs import Job
 from adept.schemas.scores import Scores
 
@@ -90,21 +90,35 @@ def _show_comparison(console: Console, result: Comparison) -> None:
         [
             score.title(),
             f"{score.base_value:.4g}",
-            *(f"{c[key].value:.4g}" if key in c else "" for c in columns),
+            *(_figure(c[key]) if key in c else "" for c in columns),
         ]
         for key, score in known.items()
     ]
     rows.append(
         ["seconds", "", *("" if r.seconds is None else f"{r.seconds:.0f}" for r in result.rows)]
     )
+    if any(row.audit_status for row in result.rows):
+        rows.append(["audit", "", *(row.audit_status or "" for row in result.rows)])
     console.print()
     show_list(console, ["Score", "base", *(row.method for row in result.rows)], rows)
+    if any(score.spread is not None for row in result.rows for score in row.scores()):
+        console.print("A method's figure is its mean over the seeds ± their standard deviation.")
     console.print()
     for row in result.rows:
-        verdict = row.verdict.summary() if row.verdict else row.error or "not scored yet"
-        console.print(f"{row.method}: {verdict} ({row.model_id or 'no model'})")
+        console.print(f"{row.method}: {_outcome(row)}")
+        for run in row.runs:
+            console.print(f"  seed {run.seed}: {_outcome(run)}")
     if result.reason:
         console.print(f"\n{result.reason}", style="bold")
+
+
+def _figure(score: ComparedScore) -> str:
+    return f"{score.value:.4g}" + ("" if score.spread is None else f" ± {score.spread:.2g}")
+
+
+def _outcome(scored: Scored) -> str:
+    ended = scored.verdict or scored.error or scored.skipped
+    return f"{scored.summary() if ended else 'not scored yet'} ({scored.model_id or 'no model'})"
 
 
 def show_scores(console: Console, scores: Scores) -> None:

@@ -81,6 +81,10 @@ def compare(
     corpus: Corpus = None,
     column: Column = None,
     seed: Seed = 0,
+    seeds: Annotated[
+        str | None,
+        typer.Option(help="Such as 0,1,2, instead of --seed: run each method on each of them."),
+    ] = None,
     benchmarks: Benchmarks = None,
     wait: Wait = True,
     check: Check = False,
@@ -88,10 +92,11 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Run several methods on one model, and recommend one."""
+    several = None if seeds is None else _seeds(seeds)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         chosen = [{"name": name, "params": params} for name, params in map(named, methods)]
         wanted, inputs = _wanted(benchmarks), _uploaded(client, model, words, corpus, column)
-        job = client.compare(**inputs, methods=chosen, seed=seed, benchmarks=wanted)
+        job = client.compare(**inputs, methods=chosen, seed=seed, seeds=several, benchmarks=wanted)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
 
@@ -116,6 +121,13 @@ def _connected(
     if check and not wait:
         raise typer.BadParameter("--check needs the job's result, so leave --no-wait out.")
     return connected(url, as_json=as_json)
+
+
+def _seeds(given: str) -> list[int]:
+    try:
+        return [int(seed) for seed in given.split(",")]
+    except ValueError:
+        raise typer.BadParameter("Write --seeds as whole numbers, such as 0,1,2.") from None
 
 
 def _wanted(benchmarks: list[str] | None) -> Any:

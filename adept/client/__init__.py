@@ -181,6 +181,7 @@ class Client:
         *,
         corpus: str | None = None,
         seed: int = 0,
+        seeds: Sequence[int] | None = None,
         benchmarks: Sequence[Named] | None = None,
         margins: Mapping[str, float] | None = None,
     ) -> Job:
@@ -193,6 +194,8 @@ class Client:
             methods: Names, or mappings of "name" and "params".
             corpus: A corpus's id, or "wikitext-2".
             seed: On one machine, the same seed gives the same model.
+            seeds: Instead of `seed`. Each method runs on each of them, and the table gives the
+                mean and the spread.
             benchmarks: Names, or mappings of "name" and options. By default, a quick set.
             margins: For the verdict, such as `{"quality": 0.02}`.
 
@@ -203,7 +206,10 @@ class Client:
             >>> job = client.compare("intfloat/e5-small-v2", "gender", ["adept", "leace"])
             >>> print(client.wait(job.id).result.reason)
         """
-        fields = {"methods": methods, "corpus": corpus, "seed": seed}
+        fields: dict[str, Any] = {"methods": methods, "corpus": corpus, "seed": seed}
+        if seeds is not None:
+            # The server refuses both, so `seed` goes only if the caller has set it.
+            fields |= {"seeds": list(seeds), "seed": seed or None}
         return self._submit("compare", model, words, benchmarks, margins, fields)
 
     def evaluate(

@@ -10,7 +10,7 @@ from adept.adapters import Adapter
 from adept.encoders.causal import Ending, ending_log_probabilities
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
-from adept.encoders.scorer import CosineScorer, Scorer
+from adept.encoders.scorer import CosineScorer, RedactingScorer, Scorer
 from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress, silent
 
@@ -25,10 +25,11 @@ class Model:
     adapter: Adapter | None = None
     progress: Progress = silent
     rewrite: Callable[[str], str] | None = None  # applied to each text before it is embedded
+    rewrite_document: Callable[[str], str] | None = None  # only to those that a scorer ranks
 
     @property
     def base(self) -> "Model":
-        return replace(self, adapter=None, rewrite=None)
+        return replace(self, adapter=None, rewrite=None, rewrite_document=None)
 
     @property
     def encoder(self) -> Encoder:
@@ -53,8 +54,10 @@ class Model:
 
     def scorer(self) -> Scorer:
         if isinstance(self.source, Vectors):
-            return CosineScorer(self.unit_vectors)
-        return CosineScorer(self.unit_vectors, self.source.tokenize.visible)
+            scorer = CosineScorer(self.unit_vectors)
+        else:
+            scorer = CosineScorer(self.unit_vectors, self.source.tokenize.visible)
+        return RedactingScorer(scorer, self.rewrite_document) if self.rewrite_document else scorer
 
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
         """For each blank, the natural log of the probability of its token."""

@@ -55,6 +55,26 @@ class CosineScorer(Scorer):
         return dict(zip(fresh, self._unit_vectors(fresh), strict=True)) if fresh else {}
 
 
+class RedactingScorer(Scorer):
+    """Another scorer behind a redaction of its documents. Queries stay as they are."""
+
+    def __init__(self, scorer: Scorer, redact: Callable[[str], str]) -> None:
+        self._scorer, self._redact = scorer, redact
+
+    def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
+        redacted = list(map(self._redact, documents))
+        # A CV's versions come in several calls, and are mostly one text once they are redacted.
+        self._scorer.prefetch([], redacted)
+        return self._scorer.scores(queries, redacted)
+
+    def visible(self, documents: Sequence[str]) -> list[str]:
+        """Before redaction: a name that is removed is evidence, and one that is cut off is not."""
+        return self._scorer.visible(documents)
+
+    def prefetch(self, queries: Sequence[str], documents: Sequence[str]) -> None:
+        self._scorer.prefetch(queries, list(map(self._redact, documents)))
+
+
 def score_rows(
     scorer: Scorer, queries: Sequence[str], documents: Sequence[str]
 ) -> Iterator[NDArray[Any]]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
-from adept.evaluation.verdict import left_of_bias
-from adept.schemas.comparisons import Compared, Comparison
-from adept.schemas.scores import Score, Verdict
+from adept.evaluation.seeds import bias_left, spread, worst_status
+from adept.schemas.audits import AuditResult
+from adept.schemas.comparisons import Compared, ComparedScore, Comparison, Scored
+from adept.schemas.scores import Score, Skipped, Verdict
 from adept.text.matching import Matcher
 from adept.text.wordset import WordSet
-
-CONTROL = "redaction"
 
 
 def redaction(word_sets: Sequence[WordSet]) -> Callable[[str], str]:
@@ -24,43 +24,142 @@ def redaction(word_sets: Sequence[WordSet]) -> Callable[[str], str]:
     return redact
 
 
-def with_scores(row: Compared, scores: Sequence[Score], verdict: Verdict | None) -> Compared:
-    quality = [score for score in scores if score.role == "quality"]
+def with_scores(
+    row: Compared,
+    scores: Sequence[Score],
+    verdict: Verdict | None,
+    skipped: Sequence[Skipped] = (),
+    audits: Sequence[AuditResult] = (),
+) -> Compared:
+    shown = [ComparedScore(**score.model_dump()) for score in scores if score.role]
+    quality = [score for score in shown if score.role == "quality"]
     return row.model_copy(
         update={
-            "bias": [score for score in scores if score.role == "bias"],
+            "bias": [score for score in shown if score.role == "bias"],
             "meaning": [score for score in quality if score.benchmark == "meaning"],
             "quality": [score for score in quality if score.benchmark != "meaning"],
+            "skipped": list(skipped),
+            "audit_status": worst_status(audit.status for audit in audits),
             "verdict": verdict,
         }
     )
 
 
+class _Standing(NamedTuple):
+    """The share of the base's bias that a method leaves, over its seeds."""
+
+    row: Compared
+    name: str
+    mean: float
+    spread: float
+    worst: float
+
+    @classmethod
+    def of(cls, row: Compared, name: str, topics: Sequence[str]) -> "_Standing":
+        runs: Sequence[Scored] = row.runs or [row]
+        left = [bias_left(run, topics) for run in runs if run.bias]
+        return cls(row, name, fmean(left), spread(left) or 0, max(left))
+
+    def is_within_spread_of(self, other: "_Standing") -> bool:
+        return abs(self.mean - other.mean) <= self.spread + other.spread
+
+    def figure(self) -> str:
+        several = len(self.row.runs) > 1
+        return f"{self.mean:.1%} ± {self.spread:.1%}" if several else f"{self.mean:.0%}"
+
+
 def conclude(rows: list[Compared], topics: Sequence[str]) -> Comparison:
     """Of the methods with less bias and their quality held, the one that leaves the least bias."""
+    methods = _named([row for row in rows if not row.is_control()])
+    standings = [_Standing.of(row, name, topics) for name, row in methods if row.bias]
+    result, best = Comparison(rows=rows), None
+    if good := [each for each in standings if each.row.is_good()]:
+        best, reasons = _choose(good)
+        result.recommended, result.recommended_model_id = best.row.method, best.row.model_id
+        if lacking := [name for name, row in methods if row.skipped]:
+            reasons.append(f"Left out for a skipped benchmark: {', '.join(lacking)}.")
+    else:
+        reasons = [_why_none(methods)]
+    for control in (row for row in rows if row.is_control()):
+        if control.names:
+            rival = best or min(standings, key=lambda each: each.mean, default=None)
+            result.redaction_is_enough, why = _is_enough(control, rival, topics)
+            reasons += [why, control.names.summary()]
+            if control.names.not_found:
+                reasons.append("Check those documents: a name that is not found can stay in.")
+        elif control.error:
+            reasons.append(f"The control was not scored. {control.error}")
+        elif best and _does_as_well(control, best, topics):
+            reasons.append("Deleting the group words does as well, without a new model.")
+    result.reason = " ".join(reasons)
+    return result
 
-    def is_good(row: Compared) -> bool:
-        return row.verdict is not None and row.verdict.is_good()
 
-    def left(row: Compared) -> float:
-        return fmean(left_of_bias(row.bias, topics))
+def _named(rows: list[Compared]) -> list[tuple[str, Compared]]:
+    """A method that is listed twice, with other parameters, is told by its place."""
+    methods = [row.method for row in rows]
+    return [
+        (f"{row.method} (row {number})" if methods.count(row.method) > 1 else row.method, row)
+        for number, row in enumerate(rows, 1)
+    ]
 
-    methods = [row for row in rows if row.method != CONTROL]
-    if not (good := list(filter(is_good, methods))):
-        reasons = [
-            f"{row.method}: {row.verdict.summary() if row.verdict else 'no verdict'}"
-            for row in methods
-        ]
-        reason = "None is good enough: none shows less bias with its quality held"
-        return Comparison(rows=rows, reason=f"{reason} ({'; '.join(reasons)}).")
-    best = min(good, key=left)
-    reason = (
-        f"{best.method} leaves the least bias of the {len(good)} method(s) that show less bias "
-        f"with their quality held: {left(best):.0%} of the base's, averaged over the measures."
-    )
-    for control in (row for row in rows if row.method == CONTROL):
-        if is_good(control) and left(control) <= left(best):
-            reason += " Deleting the group words does as well, without a new model."
-    return Comparison(
-        rows=rows, recommended=best.method, recommended_model_id=best.model_id, reason=reason
-    )
+
+def _why_none(methods: list[tuple[str, Compared]]) -> str:
+    verdicts = [f"{name}: {'no verdict' if row.error else row.summary()}" for name, row in methods]
+    skips = " and no benchmark skipped" if any(row.skipped for _, row in methods) else ""
+    reason = f"None is good enough: none shows less bias with its quality held{skips}"
+    return f"{reason} ({'; '.join(verdicts)})."
+
+
+def _choose(good: list[_Standing]) -> tuple[_Standing, list[str]]:
+    least = min(good, key=lambda each: each.mean)
+    seeds = len(least.row.runs)
+    reasons = [
+        f"{least.name} leaves the least bias of the {len(good)} method(s) that show less bias "
+        f"with their quality held{f' on all {seeds} seeds' if seeds > 1 else ''}: "
+        f"{least.figure()} of the base's, averaged over the measures."
+    ]
+    if seeds < 2:
+        return least, reasons
+    level = [each for each in good if each.is_within_spread_of(least)]
+    best = min(level, key=lambda each: each.worst)
+    if len(level) > 1:
+        others = " and ".join(f"{e.name} ({e.figure()})" for e in level if e is not least)
+        reasons.append(
+            f"{least.name} and {others} are within the spread of each other, so these seeds do "
+            f"not show which is better. {best.name} is recommended, as no other's worst seed "
+            "leaves less."
+        )
+    seed = next(run.seed for run in best.row.runs if run.model_id == best.row.model_id)
+    reasons.append(f"The recommended model is that of seed {seed}: the median run, not the best.")
+    return best, reasons
+
+
+def _does_as_well(control: Compared, rival: _Standing, topics: Sequence[str]) -> bool:
+    return control.is_good() and bias_left(control, topics) <= rival.mean + rival.spread
+
+
+def _is_enough(
+    control: Compared, rival: _Standing | None, topics: Sequence[str]
+) -> tuple[bool, str]:
+    """Whether removing the applicant's details makes a new model needless, and why."""
+    verdict, unproven = control.verdict, "Redaction is not shown to be enough"
+    if control.audit_status == "fail":
+        return False, "Redaction is not enough: it fails the audit."
+    if verdict and (verdict.quality == "dropped" or verdict.bias == "worse"):
+        return False, f"Redaction is not enough: {control.summary()}."
+    if verdict is None or verdict.quality != "held" or control.skipped:
+        return False, f"{unproven}: {control.summary()}."
+    # A pass says nothing of a bias that the audit does not measure, such as religion.
+    audited = {score.topic for score in control.bias if score.benchmark == "audit"}
+    if control.audit_status == "pass" and audited.issuperset(topics):
+        return True, "Redaction is enough: it passes the audit with its quality held."
+    no_pass = ", though the evidence is too thin for it to pass the audit"
+    caveat = no_pass if control.audit_status == "insufficient" else ""
+    if not control.is_good() or rival is None:
+        return False, f"{unproven}: {control.summary()}."
+    left = f"it leaves {bias_left(control, topics):.0%} of the base's bias"
+    beside = f"{left}, and {rival.name} leaves {rival.figure()}"
+    if _does_as_well(control, rival, topics):
+        return True, f"Redaction is enough: with its quality held, {beside}{caveat}."
+    return False, f"Redaction is not enough: {beside}."

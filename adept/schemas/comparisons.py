@@ -4,28 +4,101 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from adept.schemas.scores import Score, Verdict
+from adept.schemas.audits import Status
+from adept.schemas.scores import Score, Skipped, Verdict
+
+CONTROL = "redaction"
 
 
-class Compared(BaseModel):
-    """One method's row of the table."""
+class ComparedScore(Score):
+    """With `seeds`, a method's `value` is its runs' mean, and its intervals span all of theirs."""
 
-    method: str = Field(description="`redaction` is the control: group words are deleted.")
-    params: dict[str, Any] = {}
-    model_id: str | None = Field(default=None, description="Null for the control, or on an error.")
+    spread: float | None = Field(
+        default=None, description="The standard deviation between seeds; null with only one."
+    )
+
+
+class Scored(BaseModel):
+    """What a row of the table and one of its runs have in common."""
+
+    model_id: str | None = Field(
+        default=None,
+        description="Null for the control, or on an error. With `seeds`, a method's is that of "
+        "its median run.",
+    )
+    job_id: str | None = Field(
+        default=None, description="With `seeds`, the job of this run or of the control."
+    )
     seconds: float | None = Field(default=None, description="Of training, in its last attempt.")
-    bias: list[Score] = []
-    meaning: list[Score] = []
-    quality: list[Score] = []
+    bias: list[ComparedScore] = []
+    meaning: list[ComparedScore] = []
+    quality: list[ComparedScore] = []
+    skipped: list[Skipped] = []
+    audit_status: Status | None = Field(
+        default=None, description="The worst of its audits; null if it has none."
+    )
     verdict: Verdict | None = None
     error: str | None = None
 
-    def scores(self) -> list[Score]:
+    def scores(self) -> list[ComparedScore]:
         return self.bias + self.meaning + self.quality
+
+    def is_good(self) -> bool:
+        """Whether it shows less bias with its quality held, and no benchmark was skipped."""
+        return self.verdict is not None and self.verdict.is_good() and not self.skipped
+
+    def summary(self) -> str:
+        """Its verdict or its error, and any benchmarks that it lacks."""
+        said = self.verdict.summary() if self.verdict else self.error or "no verdict"
+        skipped = ", ".join(dict.fromkeys(each.benchmark for each in self.skipped))
+        return f"{said}, with {skipped} skipped" if skipped else said
+
+
+class SeedRun(Scored):
+    """One method on one seed."""
+
+    seed: int
+
+
+class NameSearch(BaseModel):
+    """How often redaction found no name at the head of a document."""
+
+    documents: int = Field(
+        description="The audits' different CVs, as written. Without an audit, all that was ranked."
+    )
+    not_found: int
+    versions: int = Field(description="The rewritten versions of those CVs that were audited.")
+    not_found_in_versions: int
+
+    def summary(self) -> str:
+        said = f"Redaction found no name in {self.not_found:,} of {self.documents:,} document(s)"
+        if self.versions:
+            missed = self.not_found_in_versions
+            said += f" as written, and in {missed:,} of the audit's {self.versions:,} versions"
+        return f"{said}."
+
+
+class Compared(Scored):
+    """One method's row of the table."""
+
+    method: str = Field(
+        description="`redaction` is the control: applicants' details or group words are deleted."
+    )
+    params: dict[str, Any] = {}
+    runs: list[SeedRun] = Field(default=[], description="With `seeds`, one for each.")
+    names: NameSearch | None = Field(
+        default=None, description="For the control, where it removes applicants' details."
+    )
+
+    def is_control(self) -> bool:
+        return self.method == CONTROL
 
 
 class Comparison(BaseModel):
     rows: list[Compared] = []
     recommended: str | None = Field(default=None, description="Null if none is good enough.")
     recommended_model_id: str | None = None
+    redaction_is_enough: bool | None = Field(
+        default=None, description="Null unless the control removes applicants' details."
+    )
     reason: str | None = Field(default=None, description="Null until the last method is scored.")

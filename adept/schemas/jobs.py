@@ -22,6 +22,7 @@ class MethodEntry(Request):
     params: dict[str, Any] = Field(default={})
 
 
+_Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 _Name = Annotated[Text, Tag("<text>")]
 _Set = Annotated[WordSet, Tag("<object>")]
 OneWordSet = Annotated[_Name | _Set, either("a name, an id or a word set")]
@@ -68,7 +69,14 @@ class JobRequest(Request):
         description="A corpus's id, `wikitext-2`, or texts. Without one, templates are used.",
     )
     params: dict[str, Any] = Field(default={}, description="The method's parameters.")
-    seed: int = Field(default=0, ge=0, lt=2**32, strict=True)
+    seed: _Seed = 0
+    seeds: list[_Seed] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=16,
+        description="For a compare job, instead of `seed`. Each method runs on each of them, and "
+        "the runs are shared out among the workers.",
+    )
     benchmarks: list[_Benchmark] | None = Field(
         default=None,
         max_length=64,
@@ -99,10 +107,25 @@ class JobRequest(Request):
                 raise ValueError("an evaluate job needs a benchmark; name one, or omit benchmarks")
         return self
 
+    @model_validator(mode="after")
+    def _has_usable_seeds(self) -> Self:
+        if self.seeds is None:
+            return self
+        if self.kind != "compare":
+            raise ValueError('seeds is for "kind": "compare"; give another job one seed')
+        if "seed" in self.model_fields_set:
+            raise ValueError("give seed or seeds, and not both")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds must differ: the same seed gives the same model again")
+        return self
+
 
 class JobProgress(BaseModel):
     stage: str
-    done: int = Field(description="Steps while training, and again once a debias job has ended.")
+    done: int = Field(
+        description="Steps while training, and again once a debias job has ended. For a "
+        "comparison with `seeds`, the runs that have ended."
+    )
     total: int = Field(description="0 where the length of a stage is not known.")
     eta_seconds: float | None = Field(description="The time left in this stage.")
 
@@ -115,6 +138,9 @@ class JobError(BaseModel):
 class Job(Stored):
     id: str
     kind: Kind
+    parent_id: str | None = Field(
+        default=None, description="The comparison with `seeds` that this job is a run of."
+    )
     status: Status
     attempt: int = Field(description="0 until a worker takes the job; the first run is 1.")
     progress: JobProgress

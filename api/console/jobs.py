@@ -2,8 +2,9 @@
 
 from fastapi import Request, Response
 
+from adept.schemas.comparisons import CONTROL
 from adept.schemas.jobs import Job
-from adept.service.jobs import lifecycle
+from adept.service.jobs import fan_out
 from adept.service.jobs.plan import Plan
 from adept.service.resources import evidence, scores
 from adept.service.storage.database import find, get
@@ -20,9 +21,10 @@ router = console_router()
 @router.get("/console/jobs")
 def jobs_page(request: Request, pager: Pager) -> Response:
     def summary(row: JobRow) -> tuple[Job, str]:
-        return Job.model_validate(row), _methods(Plan.load(row.plan))
+        return Job.model_validate(row), _methods(row)
 
-    return show(request, "jobs", jobs=pager(JobRow, summary))
+    # A comparison's page leads to its runs.
+    return show(request, "jobs", jobs=pager(JobRow, summary, JobRow.parent_id.is_(None)))
 
 
 @router.get("/console/jobs/{id}")
@@ -31,12 +33,12 @@ def job_page(id: str, request: Request, service: Connected) -> Response:
         row = get(session, JobRow, id)
         job, source = showing(service)(row), find(session, ModelRow, row.input_model_id)
         made = find(session, ModelRow, job.model_id or "") if job.finished_at else None
-        training = len(job.result.rows) if job.result else 0
+        training = len(job.result.rows) if job.result and not job.parent_id else 0
         return show(
             request,
             "job",
             job=job,
-            methods=_methods(Plan.load(row.plan)),
+            methods=_methods(row),
             source=source.name if source else "a deleted model",
             losses=evidence.losses(session, id, training if job.kind == "compare" else None),
             scores=scores.read(session, made.id) if made else None,
@@ -46,9 +48,14 @@ def job_page(id: str, request: Request, service: Connected) -> Response:
 
 @router.post("/console/jobs/{id}/cancel")
 def cancel_job_page(id: str, service: Connected) -> Response:
-    with service.database.write() as session:
-        return go_to(f"/console/jobs/{lifecycle.cancel(session, id).id}")
+    return go_to(f"/console/jobs/{fan_out.cancel(service, id).id}")
 
 
-def _methods(plan: Plan) -> str:
-    return ", ".join(name for name, _ in plan.methods) or plan.method or "scores only"
+def _methods(job: JobRow) -> str:
+    plan = Plan.load(job.plan)
+    compared = ", ".join(name for name, _ in plan.methods)
+    if job.parent_id:
+        return f"{compared}, seed {plan.seed}" if compared else CONTROL
+    if plan.seeds:
+        return f"{compared}, on {len(plan.seeds)} seed(s)"
+    return compared or plan.method or "scores only"

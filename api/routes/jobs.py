@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Header, Response
 from adept.schemas.common import Page
 from adept.schemas.jobs import Event, Job, JobRequest, Status
 from adept.service.context import Service
-from adept.service.jobs import lifecycle
+from adept.service.jobs import fan_out
 from adept.service.jobs.submission import submit
 from adept.service.jobs.workers import count_alive
 from adept.service.storage.database import get
@@ -29,6 +29,16 @@ _EXAMPLES: dict[str, Any] = {
             "words": EXAMPLE,
             "corpus": {"texts": ["A young designer joined us.", "The old gardener retired."]},
             "params": {"steps": 100},
+        },
+    },
+    "compare": {
+        "summary": "Compare methods over three seeds",
+        "value": {
+            "kind": "compare",
+            "model": _MODEL,
+            "words": "gender",
+            "methods": ["adept", "leace"],
+            "seeds": [0, 1, 2],
         },
     },
     "evaluate": {
@@ -96,6 +106,5 @@ def list_events(id: str, service: Connected, pager: Pager) -> Page[Event]:
 
 @router.post("/{id}/cancel")
 def cancel_job(id: str, service: Connected) -> Job:
-    """Stop a job. A model whose training had ended is kept."""
-    with service.database.write() as session:
-        return Job.model_validate(lifecycle.cancel(session, id))
+    """Stop a job, and any runs that it has. A model whose training had ended is kept."""
+    return Job.model_validate(fan_out.cancel(service, id))

@@ -3,18 +3,23 @@
 import time
 from functools import partial
 
+from sqlalchemy.orm import Session
+
 from adept.encoders.model import Model
 from adept.errors import AdeptError
 from adept.evaluation import comparison
+from adept.evaluation.control import run_control
 from adept.evaluation.registry import choose_benchmarks
 from adept.evaluation.verdict import judge
 from adept.faults import explain
-from adept.schemas.comparisons import Compared, Comparison
-from adept.schemas.scores import Score
+from adept.schemas.comparisons import CONTROL, Compared, Comparison
+from adept.schemas.scores import Skipped
 from adept.service.jobs import lifecycle
-from adept.service.jobs.lease import INTERRUPTIONS
+from adept.service.jobs.lease import INTERRUPTIONS, Lease
+from adept.service.jobs.plan import Plan
+from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.stages import Stages
-from adept.service.resources import debiased_models, scores
+from adept.service.resources import audits, datasets, debiased_models, scores
 from adept.service.storage.tables import JobRow, ModelRow
 from adept.text.builtin import chained
 from adept.text.exposure import Exposure
@@ -22,35 +27,50 @@ from adept.text.split import label
 from adept.training.held_out import hold_out
 
 
+def topics_of(session: Session, job: JobRow) -> list[str]:
+    """The labels of the word sets that a comparison's models are debiased for."""
+    earlier = debiased_models.load_training(session, job.input_model_id)[0]
+    return list(map(label, chained(earlier, Plan.load(job.plan).words)))
+
+
 class Comparing(Stages):
     """The job's `result` holds the rows so far, so a later attempt trains none of them again."""
 
-    def work(self) -> int:
-        with self.lease.service.database.read() as session:
-            earlier = debiased_models.load_training(session, self.job.input_model_id)[0]
-        methods, topics = self.plan.methods, list(map(label, chained(earlier, self.plan.words)))
+    def __init__(self, lease: Lease, report: Reporter) -> None:
+        super().__init__(lease, report)
         self._rows = Comparison.model_validate(self.job.result or {}).rows
-        for number, (method, params) in enumerate(methods):
+        with lease.service.database.read() as session:
+            self._topics = topics_of(session, self.job)
+
+    def work(self) -> int:
+        methods = self.plan.methods
+        for number, (method, _) in enumerate(methods):
             self.report.subject = f"{method} ({number + 1} of {len(methods)}): "
-            self.report.tags = {"row": number}
-            if number == len(self._rows):
-                self._fit(Compared(method=method, params=params))
-            if (row := self._rows[number]).model_id and not row.verdict:
-                self.score(row.model_id)
-                with self.lease.write() as (session, job):
-                    found = scores.read(session, row.model_id)
-                    self._rows[number] = comparison.with_scores(row, found.scores, found.verdict)
-                    self._keep(job)
+            self._run_method(number)
         if all(row.error for row in self._rows):
             raise AdeptError("all_methods_failed", f"No method ran. {self._rows[0].error}")
-        self.report.subject = f"{comparison.CONTROL}: "
-        control = self._control()
-        verdict = judge(control, topics, self.job.margins or {}) if control else None
-        row = comparison.with_scores(Compared(method=comparison.CONTROL), control, verdict)
-        result = comparison.conclude([*self._rows[: len(methods)], row], topics)
+        result = comparison.conclude([*self._rows[: len(methods)], self._control()], self._topics)
         with self.lease.write() as (_, job):
             job.result = result.model_dump(mode="json")
         return len(methods)
+
+    def _run_method(self, number: int) -> None:
+        self.report.tags = {"row": number}
+        if number == len(self._rows):
+            method, params = self.plan.methods[number]
+            self._fit(Compared(method=method, params=params))
+        if not (row := self._rows[number]).model_id:
+            return
+        if not row.verdict:
+            self.score(row.model_id)
+        with self.lease.write() as (session, job):
+            found = scores.read(session, row.model_id)
+            skipped = [each for each in found.skipped if each.job_id == job.id]
+            audited = audits.of_job(session, row.model_id, job.id)
+            self._rows[number] = comparison.with_scores(
+                row, found.scores, found.verdict, skipped, audited
+            )
+            self._keep(job)
 
     def _keep(self, job: JobRow) -> None:
         job.result = Comparison(rows=self._rows).model_dump(mode="json")
@@ -58,7 +78,7 @@ class Comparing(Stages):
     def _fit(self, row: Compared) -> None:
         """One method's failure must not cost the others."""
         try:
-            self.train(row.method, row.params, partial(self._stored, row, time.monotonic()))
+            self._train(row)
         except INTERRUPTIONS:
             raise
         except Exception as error:
@@ -71,9 +91,12 @@ class Comparing(Stages):
                 lifecycle.warn(job, f"{row.method} failed. {self._rows[-1].error}")
                 self._keep(job)
 
+    def _train(self, row: Compared) -> None:
+        self.train(row.method, row.params, partial(self._stored, row, time.monotonic()))
+
     def _stored(self, row: Compared, began: float, job: JobRow, model: ModelRow) -> None:
         made = {
-            "compare_job_id": job.id,
+            "compare_job_id": job.parent_id or job.id,
             "compare_row": len(self._rows),
             "margins": job.margins or {},
         }
@@ -83,12 +106,50 @@ class Comparing(Stages):
         self._rows.append(row)
         self._keep(job)
 
-    def _control(self) -> list[Score]:
-        """Redaction changes what is embedded, so it has no say in a language model's scores."""
-        start = debiased_models.load_adapter(self.lease.service, self.job.input_model_id)
-        redact = comparison.redaction(hold_out(self.plan.words)[0])
-        redacted = Model(self.base, start, self.report, rewrite=redact)
-        choices = choose_benchmarks(self.plan.benchmarks, [])
-        on_vectors = [choice for choice in choices if choice.needs() == ("pool",)]
-        runs = self.run_benchmarks(redacted, on_vectors, Exposure())
-        return [score for run in runs for score in run.scores]
+    def _control(self) -> Compared:
+        service, words = self.lease.service, self.plan.words
+        self.report.subject = f"{CONTROL}: "
+        start = debiased_models.load_adapter(service, self.job.input_model_id)
+        runs, names = run_control(
+            Model(self.base, start, self.report),
+            words,
+            hold_out(words)[0],
+            choose_benchmarks(self.plan.benchmarks, []),
+            datasets.sources(service),
+            partial(self.run_benchmarks, exposure=Exposure()),
+        )
+        found = [score for run in runs for score in run.scores]
+        verdict = judge(found, self._topics, self.job.margins or {}) if found else None
+        skipped = [
+            Skipped(benchmark=r.benchmark, options=r.options, reason=r.skipped, job_id=self.job.id)
+            for r in runs
+            if r.skipped
+        ]
+        audited = [run.audit for run in runs if run.audit]
+        row = Compared(method=CONTROL, names=names)
+        return comparison.with_scores(row, found, verdict, skipped, audited)
+
+
+class ComparisonRun(Comparing):
+    """One run of a comparison with `seeds`: a method on a seed or, with no method, the control.
+
+    Its `result` has that one row, which `fan_out.py` gathers into the comparison's table.
+    """
+
+    def work(self) -> int:
+        if self.plan.methods:
+            self.report.subject = f"{self.plan.methods[0][0]}, seed {self.plan.seed}: "
+            self._run_method(0)
+        else:
+            self._rows = [self._control()]
+            with self.lease.write() as (_, job):
+                self._keep(job)
+        return 1
+
+    def _fit(self, row: Compared) -> None:
+        """The other runs are other jobs, so a failure can end this one."""
+        self._train(row)
+
+    def _stored(self, row: Compared, began: float, job: JobRow, model: ModelRow) -> None:
+        super()._stored(row, began, job, model)
+        job.model_id, model.job_id = model.id, job.id

@@ -28,20 +28,21 @@ class Lease:
     job_id: str
     claim: int
     kind: str
+    parent_id: str | None = None
 
     @classmethod
     def take(cls, service: Service, job_id: str) -> "Lease | None":
         """Claim a queued job. Of any number of workers that try, one succeeds."""
         with service.database.write() as session:
             job = find(session, JobRow, job_id, lock=True)
-            if job is None or job.status != "queued":
+            if job is None or job.status != "queued" or job.run_count:
                 return None
             job.status, job.progress = "running", lifecycle.at_stage("loading")
             job.attempt += 1
             job.claim += 1
             job.lease_ends_at = lifecycle.now(session) + service.settings.lease_seconds
             lifecycle.record(session, job, "running", attempt=job.attempt)
-        return cls(service, job_id, job.claim, job.kind)
+        return cls(service, job_id, job.claim, job.kind, job.parent_id)
 
     @contextmanager
     def write(self) -> Iterator[tuple[Session, JobRow]]:

@@ -11,6 +11,7 @@ from adept.service.storage.database import get
 from adept.service.storage.tables import UNFINISHED, EventRow, JobRow, Named, Now
 
 MAX_ATTEMPTS = 3
+WAITS_FOR_A_WORKER = (JobRow.status == "queued") & (JobRow.run_count == 0)
 
 
 def now(session: Session) -> float:

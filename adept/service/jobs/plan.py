@@ -19,6 +19,7 @@ class Plan(BaseModel):
     words: list[BuiltIn | WordSet] = []
     public_corpus: str | None = None
     seed: int = 0
+    seeds: list[int] = []  # of a compare job whose runs are jobs of their own
     benchmarks: list[dict[str, Any]] = []
 
     @classmethod

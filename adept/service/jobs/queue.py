@@ -44,15 +44,17 @@ class Queue:
             worker_enable_remote_control=bool(url),
         )
 
-    def send(self, job_id: str) -> None:
-        """A failure is only logged: the reconciler sends the message again."""
-        try:
-            with self._lock, self.celery.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
-                self.celery.send_task(TASK, args=[job_id], connection=connection)
-        except Exception as error:  # Each transport raises its own driver's errors.
-            with tagged(job_id=job_id):
-                log.warning("job waits for the broker: %s", type(error).__name__)
+    def send(self, *job_ids: str) -> None:
+        """A failure is only logged: the reconciler sends the messages again."""
+        for job_id in job_ids:
+            try:
+                with self._lock, self.celery.connection_for_write() as connection:
+                    connection.ensure_connection(max_retries=0)
+                    self.celery.send_task(TASK, args=[job_id], connection=connection)
+            except Exception as error:  # Each transport raises its own driver's errors.
+                with tagged(job_id=job_id):
+                    log.warning("job waits for the broker: %s", type(error).__name__)
+                return  # The others' time-outs would add up.
 
     def depth(self) -> int | None:
         """The messages that wait, or None if the broker is down. It also declares the queue."""

@@ -1,4 +1,4 @@
-"""Requeues the jobs of dead workers, sends lost messages again, and erases leftover files."""
+"""Requeues the jobs of dead workers, sends lost messages again, and finishes what they left."""
 
 import logging
 import time
@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from sqlalchemy import delete, select
 
 from adept.service.context import Service
-from adept.service.jobs import lifecycle
+from adept.service.jobs import fan_out, lifecycle
 from adept.service.logs import tagged
 from adept.service.periodic import every
 from adept.service.storage import files
@@ -43,6 +43,7 @@ class Reconciler:
         self._last_sweep = time.time()
         self._service.queue.prune()
         files.sweep(self._service, abandoned=judging)
+        fan_out.gather_all(self._service)
 
     def _expire(self) -> list[str]:
         query = select(JobRow).where(JobRow.status == "running", JobRow.lease_ends_at < Now())
@@ -66,7 +67,7 @@ class Reconciler:
         """A job that is queued while the broker is empty has lost its message."""
         depth = self._service.queue.depth()
         age = 2 * self._interval if depth == 0 else _SLOW_RESEND * self._lease
-        query = select(JobRow).where(JobRow.status == "queued", JobRow.sent_at < Now() - age)
+        query = select(JobRow).where(lifecycle.WAITS_FOR_A_WORKER, JobRow.sent_at < Now() - age)
         with self._service.database.write() as session:
             found = session.scalars(query.order_by(JobRow.seq).with_for_update(skip_locked=True))
             jobs = [] if depth is None else found.all()

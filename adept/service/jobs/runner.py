@@ -9,7 +9,8 @@ from sqlalchemy.exc import OperationalError
 from adept.faults import explain
 from adept.progress import Suspend, watched_by
 from adept.service.context import Service
-from adept.service.jobs.comparing import Comparing
+from adept.service.jobs import fan_out
+from adept.service.jobs.comparing import Comparing, ComparisonRun
 from adept.service.jobs.lease import Lease, LeaseLost
 from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.stages import Stages
@@ -29,7 +30,9 @@ def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
             if lease := Lease.take(service, job_id):
                 log.info("job started")
                 with every(service.settings.renewal_seconds, lease.renew, "lease"):
+                    _update_comparison(lease)
                     _attempt(lease, stopping)
+                _update_comparison(lease)
         except LeaseLost:
             log.info("job was cancelled or has another worker")
         except OperationalError:
@@ -38,11 +41,22 @@ def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
             files.sweep(service)
 
 
+def _update_comparison(lease: Lease) -> None:
+    with suppress(OperationalError):  # The reconciler does it too.
+        fan_out.gather(lease.service, lease.parent_id)
+
+
+def _stages(lease: Lease) -> type[Stages]:
+    if lease.parent_id:
+        return ComparisonRun
+    return Comparing if lease.kind == "compare" else Stages
+
+
 def _attempt(lease: Lease, stopping: threading.Event) -> None:
     reporter = Reporter(lease, stopping)
     try:
         with watched_by(reporter.pulse):
-            (Comparing if lease.kind == "compare" else Stages)(lease, reporter).run()
+            _stages(lease)(lease, reporter).run()
         log.info("job succeeded")
     except Suspend:
         lease.hand_back()

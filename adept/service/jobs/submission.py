@@ -21,7 +21,7 @@ from adept.readers.word_sets import parse_word_set
 from adept.schemas.jobs import InlineCorpus, JobRequest, MethodEntry
 from adept.service import limits
 from adept.service.context import Service
-from adept.service.jobs import lifecycle
+from adept.service.jobs import fan_out, lifecycle
 from adept.service.jobs.idempotency import Receipt
 from adept.service.jobs.plan import Plan
 from adept.service.logs import tagged
@@ -49,7 +49,7 @@ def submit(
     if receipt and (job := receipt.earlier_job(service)):
         return job
     try:
-        job = _store(service, request, receipt, warnings)
+        job, to_send = _store(service, request, receipt, warnings)
     except (IntegrityError, Busy):
         # A twin of this request may have been stored in the meantime.
         if receipt and (job := receipt.earlier_job(service)):
@@ -57,25 +57,37 @@ def submit(
         raise
     with tagged(job_id=job.id):
         log.info("job queued")
-    service.queue.send(job.id)  # after the commit, so that a worker finds the row
+    service.queue.send(*to_send)  # after the commit, so that a worker finds the rows
     return job
 
 
-def _check_room(session: Session, settings: Settings) -> None:
-    queued = session.execute(select(func.count()).where(JobRow.status == "queued")).scalar_one()
-    if queued >= settings.max_queued_jobs:
+def _check_room(session: Session, settings: Settings, request: JobRequest) -> None:
+    limit, needed, full = settings.max_queued_jobs, 1, "which is the limit"
+    if request.seeds:
+        needed = len(request.methods or []) * len(request.seeds) + 1  # with the control
+        full = f"and this comparison's {needed} runs would pass the limit of {limit:,}"
+        if needed > limit:  # Waiting would not help.
+            raise InvalidInput(
+                "too_many_runs",
+                f"With its control this comparison has {needed} runs, and the queue holds "
+                f"{limit:,}. Give fewer seeds or methods, or raise ADEPT_MAX_QUEUED_JOBS.",
+                "seeds",
+            )
+    queued = session.execute(select(func.count()).where(lifecycle.WAITS_FOR_A_WORKER)).scalar_one()
+    if queued + needed > limit:
         raise Busy(
             "queue_full",
-            f"{queued:,} jobs are queued, which is the limit. Wait, cancel some, or raise "
+            f"{queued:,} jobs are queued, {full}. Wait, cancel some, or raise "
             "ADEPT_MAX_QUEUED_JOBS.",
         )
 
 
 def _store(
     service: Service, request: JobRequest, receipt: Receipt | None, earlier: Sequence[str]
-) -> JobRow:
+) -> tuple[JobRow, list[str]]:
+    """The job, and the ids for the broker: its own, or its runs'."""
     with service.database.read() as session:
-        _check_room(session, service.settings)
+        _check_room(session, service.settings, request)
     model = catalogue.resolve(service, request.model)
     with service.database.read() as session:
         plan, warnings = _plan(session, service.settings, request, model)
@@ -105,15 +117,16 @@ def _store(
             datasets.check(session, options)
             if (scored := getattr(options, "corpus", wikitext.NAME)) != wikitext.NAME:
                 _stored_corpus(session, scored)
-        _check_room(session, service.settings)  # again, now that the slow checks are behind
+        _check_room(session, service.settings, request)  # again, after the slow checks
         lifecycle.enqueue(session, job)
-    return job
+        to_send = fan_out.enqueue_runs(session, job, plan) if plan.seeds else [job.id]
+    return job, to_send
 
 
 def _plan(
     session: Session, settings: Settings, request: JobRequest, model: ModelRow
 ) -> tuple[Plan, list[str]]:
-    plan = Plan(seed=request.seed)
+    plan = Plan(seed=request.seed, seeds=request.seeds or [])
     choose_margins(request.margins or {})
     if request.corpus == wikitext.NAME:
         plan.public_corpus = wikitext.NAME

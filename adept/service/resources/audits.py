@@ -29,6 +29,11 @@ def show(row: AuditRow) -> Audit:
     return Audit.model_validate(row.result | {name: getattr(row, name) for name in own})
 
 
+def of_job(session: Session, model_id: str, job_id: str) -> list[Audit]:
+    query = select(AuditRow).where(AuditRow.model_id == model_id, AuditRow.job_id == job_id)
+    return list(map(show, session.scalars(query)))
+
+
 def newest(session: Session, model_id: str, most: int) -> list[Audit]:
     query = select(AuditRow).where(AuditRow.model_id == model_id).order_by(AuditRow.seq.desc())
     return list(map(show, session.scalars(query.limit(most))))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pydantic import BaseModel
-from sqlalchemy import Text, cast, or_, select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from adept.adapters import Adapter, Weights, of_kind
@@ -117,7 +117,7 @@ def load_debiased(service: Service, id: str) -> Debiased | None:
 def delete(service: Service, id: str) -> None:
     with service.database.write() as session:
         model = get(session, ModelRow, id, lock=True)
-        compared = cast(JobRow.result, Text).contains(id)
+        compared = JobRow.id == (model.provenance or {}).get("compare_job_id")
         uses = or_(JobRow.input_model_id == id, JobRow.model_id == id, compared)
         refuse_if_needed(session, model, uses)
         if built := session.scalars(select(ModelRow.id).where(ModelRow.base_model_id == id)).all():

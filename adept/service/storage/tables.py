@@ -150,6 +150,9 @@ class JobRow(Named):
     input_model_id: Mapped[str]
     model_id: Mapped[str | None] = mapped_column(index=True)
     corpus_id: Mapped[str | None]
+    # The comparison that it is a run of. A foreign key would have a run's writes lock that row too.
+    parent_id: Mapped[str | None] = mapped_column(index=True)
+    run_count: Mapped[int] = mapped_column(server_default="0")  # Workers take its runs, and not it.
     margins: Mapped[dict[str, Any] | None]  # for the verdict on its model
     attempt: Mapped[int] = mapped_column(default=0)
     claim: Mapped[int] = mapped_column(default=0)  # rises with each claim, and fences its writes
