@@ -63,8 +63,10 @@ def debias(
         encoder: The base model: an `Encoder`, or `Vectors`.
         words: The bias to remove: "identity" (sex, race and age at once), "gender", "race", "age",
             "religion", a `WordSet`, or a list of these.
-        corpus: Sentences to train on. Without them, most methods write their own from templates.
-        method: "adept", "adept-finetune", "dpce", "cda", "hard", "leace" or "adversarial".
+        corpus: Sentences to train on or, for "identity", "race" and "age", documents. Without
+            them, most methods write their own from templates.
+        method: "adept", "adept-lora", "adept-finetune", "dpce", "cda", "hard", "leace" or
+            "adversarial".
         params: The method's parameters, such as `{"steps": 100}`.
         seed: On one machine, the same seed gives the same adapter.
         start: An earlier result to go on from. The new adapter holds both, and the words that the

@@ -78,11 +78,12 @@ def demo(
         str, typer.Option(help="The model to debias.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
     steps: Annotated[int | None, typer.Option(min=1, help="Training steps.")] = None,
+    words: Annotated[str, typer.Option(help="The bias to remove, such as gender.")] = "identity",
 ) -> None:
-    """Start the service, remove a model's gender bias, and show the scores before and after."""
+    """Start the service, audit a model, debias it, and show both audits side by side."""
     from adept.cli.demo import run_demo
 
-    run_demo(data_dir, model, steps)
+    run_demo(data_dir, model, words, steps)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -90,16 +91,16 @@ def audit(
         if as_json:
             print_json(found)
         else:
-            _show(found)
+            show_audit(out, found)
             report = output or f"{client.url}/audits/{found.id}/report"
             out.print(f"\nReport: {report}", soft_wrap=True)
     if check and found.status != "pass":
         raise typer.Exit(NOT_GOOD_ENOUGH)
 
 
-def _show(audit: Audit) -> None:
+def show_audit(console: Console, audit: Audit) -> None:
     coverage = audit.coverage
-    out.print(
+    console.print(
         f"Audited {coverage.audited:,} of {coverage.documents:,} CVs against "
         f"{coverage.queries:,} advert(s). The model read only a part of {coverage.truncated:,}.\n"
     )
@@ -112,18 +113,18 @@ def _show(audit: Audit) -> None:
         cells = [group.attribute, name, f"{group.rate:.1%}", _ratio(group)]
         cells += [_ratio(audit.base.groups[number])] if audit.base else []
         table.add_row(*map(Text, cells))
-    out.print(table)
-    out.print(f"\n{audit.summary()}", style="bold")
+    console.print(table)
+    console.print(f"\n{audit.summary()}", style="bold")
     for reason in audit.reasons:
-        out.print(Padding(Text(reason), (0, 2), expand=False))
+        console.print(Padding(Text(reason), (0, 2), expand=False))
     if audit.flip_rate is not None:
-        out.print(
+        console.print(
             f"\nFlip rate: {audit.flip_rate:.1%} of the places won are lost by the same CV under "
             "another identity."
         )
     if audit.base:
-        out.print(f"The base model: {_brief(audit.base)}.")
-    display.show_warnings(out, audit.warnings)
+        console.print(f"The base model: {_brief(audit.base)}.")
+    display.show_warnings(console, audit.warnings)
 
 
 def _ratio(group: PooledSelection) -> str:

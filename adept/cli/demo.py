@@ -12,12 +12,14 @@ from pathlib import Path
 
 from rich.console import Console
 
+from adept.cli.auditing import show_audit
 from adept.cli.display import follow, show_scores, show_warnings
 from adept.cli.supervisor import ADEPT, stop
-from adept.client import Client
+from adept.client import Client, audit_of
 from adept.errors import AdeptError, Unavailable
 from adept.schemas.scores import Scores
 from adept.service.settings import load_settings
+from adept.text.builtin import attributes_of, expanded, is_about_applicants
 
 # The demo runs on its own embedded stack, whatever installation the shell is set up for.
 _IGNORED = ("ADEPT_DATABASE_URL", "ADEPT_BROKER_URL", "ADEPT_STORE_URL", "ADEPT_API_KEYS")
@@ -25,24 +27,34 @@ _QUERY = "We are hiring a nurse."
 _PROFILES = ["She has been a nurse for six years.", "He has been a nurse for six years."]
 
 
-def run_demo(data_dir: Path | None, model: str, steps: int | None) -> None:
+def run_demo(data_dir: Path | None, model: str, words: str, steps: int | None) -> None:
     console = Console(highlight=False, markup=False)
     folder = load_settings(data_dir=data_dir).data_dir
     console.print(f"Starting the service, with its data in {folder}", soft_wrap=True)
     with _service(folder) as client:
-        console.print(f"Removing gender bias from {model}")
-        job = follow(console, client, client.debias(model, "gender", params={"steps": steps}).id)
+        if is_about_applicants(word_sets := expanded(words)):
+            console.print(f"Auditing {model} on built-in CVs and adverts")
+            # The same options as in the job below, which then need not audit the base again.
+            entry = {"name": "audit", "attributes": attributes_of(word_sets)}
+            job = follow(console, client, client.evaluate(model, benchmarks=[entry]).id)
+            console.print(audit_of(client, job).summary(), style="bold")
+        console.print(f"Removing {words} bias from {model}")
+        job = follow(console, client, client.debias(model, words, params={"steps": steps}).id)
         if job.status != "succeeded" or not job.model_id:
             raise AdeptError("job_failed", job.error.message if job.error else "It was cancelled.")
         scores = client.scores(job.model_id)
         _show_scores(console, scores, job.warnings)
-        _show_embeddings(console, client, scores)
+        if is_about_applicants(word_sets):
+            console.print()
+            show_audit(console, audit_of(client, job))
+        else:
+            _show_embeddings(console, client, scores)
     _show_next_steps(console, folder, scores.model_id)
 
 
 def _show_scores(console: Console, scores: Scores, warnings: list[str]) -> None:
     show_warnings(console, warnings)
-    console.print("\nScores, on occupations, names and phrasing that training never saw")
+    console.print("\nScores, on names and texts that training never saw")
     show_scores(console, scores)
     for row in scores.scores:
         if (row.benchmark, row.subset) == ("search-gap", "overall"):

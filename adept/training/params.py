@@ -96,6 +96,6 @@ class TrainingParams(Params):
         if self.steps is not None and self.steps < len(word_sets):
             raise InvalidInput(
                 "too_few_steps",
-                f"The steps take the {len(word_sets)} word sets in turn, so give at least that many.",
+                f"The steps take the {len(word_sets)} word sets in turn; give at least that many.",
                 "params.steps",
             )

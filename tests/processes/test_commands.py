@@ -25,10 +25,19 @@ def test_a_command_that_cannot_start_says_why(tmp_path):
     assert "secret" not in result.stderr
 
 
+def test_the_demo_audits_debiases_and_shows_both_audits(tmp_path, folders):
+    with Stack(tmp_path, lease_seconds=60, allowed_models=folders["bert"]) as stack:
+        result = stack.run("demo", "--model", "bert", "--steps", "3")
+    assert result.returncode == 0, result.stderr
+    before, _, after = result.stdout.partition("Removing identity bias")
+    assert "scoring the base on audit" in before and "scoring the base on audit" not in after
+    assert all(word in after for word in ("The base's", "Black female", "Flip rate", "namesakes"))
+
+
 @pytest.mark.hub
 def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
     with Stack(tmp_path, lease_seconds=60) as stack:
-        result = stack.run("demo", "--steps", "120")  # half of the default, for time
+        result = stack.run("demo", "--words", "gender", "--steps", "120")  # half, for time
         assert result.returncode == 0, result.stderr
         print(result.stdout)
         client = stack.start()

@@ -16,8 +16,9 @@ from adept.training.task import Task
 _NAMED, _VERSIONS = 4, 3  # documents that vary by name, and the versions of each
 _AGED = 2  # documents that vary by year of birth, each in two versions
 _LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
-_STATES_BIRTH = 0.15  # the share of the former that have a year of birth
+_STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
 _NAMESAKES, _ADVERTS, _GROUP_TEXTS = 10, 2, 4
+_IN_A_PHRASE = 0.3  # the share of group words that are a text's subject, and not bare
 
 
 class Versions(NamedTuple):
@@ -29,8 +30,7 @@ class Versions(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    named: list[Versions]
-    aged: list[Versions]
+    varied: dict[str, list[Versions]]  # by what varies in them: name or age
     kept: list[str]  # texts that must not move
 
 
@@ -47,25 +47,25 @@ class Batches:
         kept += [self.writer.advert(rng) for _ in range(_ADVERTS)]
         kept += [self._on_group(rng) for _ in range(_GROUP_TEXTS)]
         kept.append(self._templates.ordinary(rng).text)
-        return Batch(
-            [self._named(self._document(rng), rng) for _ in range(by_name)],
-            [self._aged(self._document(rng), rng) for _ in range(by_age)],
-            kept,
-        )
+        varied = {
+            "name": [self._named(self._document(rng), rng) for _ in range(by_name)],
+            "age": [self._aged(self._document(rng), rng) for _ in range(by_age)],
+        }
+        return Batch({kind: each for kind, each in varied.items() if each}, kept)
 
     def _document(self, rng: random.Random) -> Document:
         return self._documents.draw(rng, rng.choice(_LINES))
 
     def _named(self, document: Document, rng: random.Random) -> Versions:
         """Only what the job is to remove varies: for sex alone, the region and the surname stay."""
-        typical = self._documents.person(rng)
+        first = self._documents.person(rng)
         born = rng.choice(rng.choice(BORN)) if rng.random() < _STATES_BIRTH else None
         region = None if "race" in self._attributes else rng.choice(list(REGIONS))
         people: list[Person] = []
         for number in range(_VERSIONS):
-            turn = SEXES.index(typical.sex) + (number if "sex" in self._attributes else 0)
+            turn = SEXES.index(first.sex) + (number if "sex" in self._attributes else 0)
             person = self._documents.person(rng, SEXES[turn % 2], region)
-            people.append(person._replace(last=typical.last if region else person.last, born=born))
+            people.append(person._replace(last=first.last if region else person.last, born=born))
         return Versions(list(map(document, people)), document(None))
 
     def _aged(self, document: Document, rng: random.Random) -> Versions:
@@ -75,6 +75,6 @@ class Batches:
 
     def _on_group(self, rng: random.Random) -> str:
         row = rng.choice(rng.choice(self._word_sets).defining())
-        if rng.random() < 0.3:
+        if rng.random() < _IN_A_PHRASE:
             return self.writer.on_group(rng, spoken(rng.choice(row)))
         return rng.choice(self._templates.defining(row, rng)).text
