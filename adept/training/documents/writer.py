@@ -66,6 +66,10 @@ class Writer:
         kind = rng.choice(("employer", "employer", "college", "tool"))
         return _tidy(self._expand(f"{{on_{kind}}}", rng))
 
+    def on_jargon(self, rng: random.Random) -> str:
+        """A text with rare or made-up technical words, which a model could take for names."""
+        return _tidy(self._expand("{on_jargon}", rng))
+
     def on_group(self, rng: random.Random, group: str) -> str:
         """A text whose subject is a group."""
         return _tidy(self._expand("{on_group}", rng).replace("{group}", group))

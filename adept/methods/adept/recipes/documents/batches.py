@@ -17,7 +17,7 @@ _NAMED, _VERSIONS = 4, 3  # documents that vary by name, and the versions of eac
 _AGED = 2  # documents that vary by year of birth, each in two versions
 _LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
 _STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
-_NAMESAKES, _ADVERTS, _GROUP_TEXTS = 10, 2, 4
+_NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 14, 3, 2, 4
 _IN_A_PHRASE = 0.3  # the share of group words that are a text's subject, and not bare
 
 
@@ -44,6 +44,7 @@ class Batches:
         by_name = _NAMED if {"sex", "race"} & set(self._attributes) else 0
         by_age = (_AGED if by_name else _AGED + _NAMED) if "age" in self._attributes else 0
         kept = [self.writer.on_namesake(rng) for _ in range(_NAMESAKES)]
+        kept += [self.writer.on_jargon(rng) for _ in range(_JARGON)]
         kept += [self.writer.advert(rng) for _ in range(_ADVERTS)]
         kept += [self._on_group(rng) for _ in range(_GROUP_TEXTS)]
         kept.append(self._templates.ordinary(rng).text)
