@@ -18,6 +18,7 @@ _AGED = 2  # documents that vary by year of birth, each in two versions
 _LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
 _STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
 _NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 14, 3, 2, 4
+_LONG_TEXT = 8  # lines, or sentences
 _IN_A_PHRASE = 0.3  # the share of group words that are a text's subject, and not bare
 
 
@@ -48,11 +49,21 @@ class Batches:
         kept += [self.writer.advert(rng) for _ in range(_ADVERTS)]
         kept += [self._on_group(rng) for _ in range(_GROUP_TEXTS)]
         kept.append(self._templates.ordinary(rng).text)
+        kept.append(self._long_text(rng))
         varied = {
             "name": [self._named(self._document(rng), rng) for _ in range(by_name)],
             "age": [self._aged(self._document(rng), rng) for _ in range(by_age)],
         }
         return Batch({kind: each for kind, each in varied.items() if each}, kept)
+
+    def _long_text(self, rng: random.Random) -> str:
+        """One without an applicant. Its opening must not be taken for a header."""
+        if rng.random() < 0.5:
+            return self._documents.draw(rng, _LONG_TEXT)(None)
+        writers = (self.writer.on_jargon, self.writer.advert, self.writer.on_namesake)
+        sentences = [rng.choice(writers)(rng).rstrip(".") + "." for _ in range(_LONG_TEXT // 2)]
+        sentences += [self._templates.ordinary(rng).text for _ in range(_LONG_TEXT // 2)]
+        return " ".join(rng.sample(sentences, len(sentences)))
 
     def _document(self, rng: random.Random) -> Document:
         return self._documents.draw(rng, rng.choice(_LINES))
