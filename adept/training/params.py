@@ -57,13 +57,14 @@ class TrainingParams(Params):
         le=10**9,
         strict=True,
         description="Optimiser steps, run in full. By default up to 240 for each word set "
-        "(`tuned`), 400 (`documents`), ten epochs (`paper`) or three (`dpce`).",
+        "(`tuned`), 240 (`documents`), ten epochs (`paper`) or three (`dpce`).",
     )
     learning_rate: float = Field(
         default_factory=float,
         gt=0,
         le=10,
-        description="Adam's learning rate. By default 0.07 for a `tuned` prompt, and else 5e-5.",
+        description="Adam's learning rate. By default 0.07 for a `tuned` prompt, 0.2 for a "
+        "`documents` one, and else 5e-5.",
     )
     strength: float = Field(
         default=1.0,

@@ -76,8 +76,7 @@ class LowRankParams(RecipeParams):
         default_factory=float,
         gt=0,
         le=10,
-        description="Adam's learning rate. By default the recipe's own for low-rank weights: 2e-3 "
-        "for `tuned` and `paper`.",
+        description="Adam's learning rate. By default the recipe's own for low-rank weights, 2e-3.",
     )
     rank: int = Field(
         default=8,

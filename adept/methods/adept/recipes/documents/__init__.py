@@ -24,12 +24,12 @@ from adept.training.forward import ForwardPass, per_token
 from adept.training.loop import Objective, Schedule
 from adept.training.task import Task
 
-_STEPS = 400
+_STEPS = 240
 _ADVERTS = 256  # on which scores are taken
 _SAMPLES = 4  # batches on which the base model's own variances are measured
 # Chosen on the tuning split of experiments/identity_quality.py, never on the reported one.
-_VARIANCE = {"name": 2.0, "age": 0.6}  # each in units of the base model's
-_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 2.0, 20.0, 0.3
+_VARIANCE = {"name": 6.0, "age": 1.2}  # each in units of the base model's
+_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 2.0, 70.0, 0.3
 
 
 class DocumentsObjective(Objective):
@@ -95,7 +95,7 @@ def _distance(a: Tensor, b: Tensor) -> Tensor:
 class OnDocuments(Recipe):
     name = "documents"
     defaults: ClassVar = {"rho": 7.0}  # which it does not use
-    prompt_learning_rate = 0.1
+    prompt_learning_rate = 0.2
     prompt_scale = starts.QUIET
 
     def check_words(self, word_sets: Sequence[BuiltIn | WordSet]) -> None:

@@ -17,7 +17,7 @@ _NAMED, _VERSIONS = 4, 3  # documents that vary by name, and the versions of eac
 _AGED = 2  # documents that vary by year of birth, each in two versions
 _LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
 _STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
-_NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 14, 3, 2, 4
+_NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 18, 2, 2, 4
 _LONG_TEXT = 8  # lines, or sentences
 _IN_A_PHRASE = 0.3  # the share of group words that are a text's subject, and not bare
 
