@@ -44,13 +44,19 @@ def populate(service, client):
     compared = {"kind": "compare", "model": table, "words": words, "methods": ["hard", "leace"]}
     job = client.post("/jobs", json=compared | {"benchmarks": ["direct-bias"]}).json()["id"]
     run_job(service, job, threading.Event())
+    rows = "".join(f"{n},Zelda Quill {text},{'FM'[n % 2]}\n" for n, text in enumerate(CORPUS[::36]))
+    parts = {"corpus": ("cvs.csv", f"id,text,sex\n{rows}"), "queries": ("adverts.txt", "A pilot")}
+    cvs = client.post("/datasets", files=parts).json()["id"]
+    audit = {"name": "audit", "dataset": cvs, "mode": "observed"}
+    job = submit(client, method="adept-lora", words="race", corpus=corpus, benchmarks=[audit])
+    run_job(service, job, threading.Event())
     suspend_at(service, submit(client, params={"steps": 6}, **fields), step=4)
 
 
 def answers(client):
     found = {path: client.get(path).json() for path in LISTS}
     models = [model["id"] for model in found["/models"]["data"]]
-    paths = [f"/models/{id}/{part}" for id in models for part in ("scores", "sentences")]
+    paths = [f"/models/{id}/{part}" for id in models for part in ("scores", "sentences", "audits")]
     paths += [f"/jobs/{job['id']}/events" for job in found["/jobs"]["data"]]
     found |= {path: client.get(path).json() for path in paths}
     return {"get": found, "embed": {id: embed(client, id)["embeddings"] for id in models}}
