@@ -28,7 +28,9 @@ def gradient(encoder, recipe, prepare=lambda forward: None, steps=1):
     prefix = random_prefix(encoder)
     forward = ForwardPass(encoder, prefix, StateDivergence())
     params = AdeptParams(recipe=recipe.name, steps=steps)
-    (objective,), _ = recipe.plan(Task(encoder, [WORDS], [], CORPUS, 0, silent), params, forward)
+    given = ["race", "age"] if recipe.name == "documents" else [WORDS]  # which takes no others
+    task = Task(encoder, [WORDS], [], CORPUS, 0, silent, given=given)
+    (objective,), _ = recipe.plan(task, params, forward)
     prepare(forward)
     loss = sum(objective.losses(0, random.Random(0)).values())
     return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [prefix.keys, prefix.values])])
