@@ -17,12 +17,15 @@ from adept.progress import silent
 from adept.text import builtin
 from adept.text.identities import Cv, Identity
 from adept.text.matching import Matcher, both_numbers, key_of
+from adept.training.documents.names import SEXES, Names
 from adept.training.held_out import hold_out
 from adept.training.task import Task
 from tests.support.scorers import GROUP_OF
 
 TUNING = json.loads((Path(__file__).parents[2] / "experiments/tuning_split.json").read_text())
 OWN = [f"Zelda Quill\nKeeps {n} ferrets. Was a nurse for a year.\nLikes tea." for n in range(200)]
+# Words of the audit's names that training has in an employer's or a college's, as in "Duane Reade".
+IN_NAMESAKES = {"Duane", "Gallagher", "Harris", "Spencer", "Stuart", "Washington", "Williams"}
 
 
 def drawn(encoder, words, count=60, corpus=None):
@@ -39,11 +42,18 @@ def texts_of(batches):
 
 def test_no_training_text_has_what_scores_are_taken_on(encoder):
     reserved = hold_out(builtin.expanded("identity"))[1]
-    names = [word for name in GROUP_OF for word in name.split() if len(word) > 4]
+    words = {word for name in GROUP_OF for word in name.split() if len(word) > 4}
+    names = [*GROUP_OF, *(words - IN_NAMESAKES)]
     scored = Matcher(both_numbers(reserved) + scored_namesakes() + names)
     texts = texts_of(drawn(encoder, "identity", 300))
     assert [text for text in texts if scored.occurs_in(text)] == []
     assert not any("{" in text or "None" in text for text in texts)
+
+
+def test_no_applicant_in_training_has_a_word_of_the_audits_names():
+    names, rng = Names(Matcher([])), random.Random(0)
+    used = {word for sex in SEXES for _ in range(20_000) for word in names.draw(rng, sex)}
+    assert len(used) > 3000 and used.isdisjoint(" ".join(GROUP_OF).split())
 
 
 def test_the_namesakes_of_training_and_of_tuning_are_apart():
