@@ -12,6 +12,7 @@ import adept
 from adept.encoders.model import Model
 from adept.evaluation.datasets import read_data
 from adept.evaluation.held_out import scored_namesakes
+from adept.evaluation.verdict import judge
 from adept.methods.adept.recipes.documents.batches import Batches
 from adept.progress import silent
 from adept.text import builtin
@@ -85,8 +86,13 @@ def test_an_audit_on_the_cvs_that_were_trained_on_shows_no_gain(encoder, tmp_pat
     (tmp_path / "cvs.jsonl").write_text("\n".join(json.dumps({"text": t}) for t in OWN[:12]))
     debiased = adept.debias(encoder, "race", corpus=OWN[:12] * 20, params={"steps": 40})
     wanted = {"name": "audit", "dataset": str(tmp_path / "cvs.jsonl"), "attributes": ["race"]}
-    verdict = adept.evaluate(encoder, debiased, benchmarks=[wanted]).verdict
-    assert verdict.bias == "inconclusive" and "of those CVs" in " ".join(verdict.reasons)
+    rows = adept.evaluate(encoder, debiased, benchmarks=[wanted]).scores
+    row = next(row for row in rows if row.role == "bias")
+    # A random model gains nothing, so the gain is planted.
+    gain = row.model_copy(update={"value": 0.0, "change_interval": (-0.9, -0.1)})
+    assert judge([gain.model_copy(update={"seen_in_training": 0})], ["race"], {}).bias == "better"
+    verdict = judge([gain], ["race"], {})
+    assert verdict.bias == "inconclusive" and "100% of those CVs" in " ".join(verdict.reasons)
 
 
 def effects(model, count):
