@@ -10,7 +10,7 @@ from torch import Tensor
 
 from adept.encoders.tokens import by_length
 from adept.errors import InvalidInput
-from adept.text.builtin import ATTRIBUTES, attributes_of, is_about_applicants
+from adept.text.builtin import attributes_of, is_about_applicants
 from adept.text.pronouns import paradigms
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
@@ -48,8 +48,8 @@ def of_texts(task: Task, count: int, *, names: bool) -> list[Samples]:
     documents = Documents(task) if is_about_applicants(task.given) else None
     found = []
     for given, words in zip_longest(task.given, task.word_sets):
-        if documents and attributes_of([given]):
-            texts = documents.by_group(random.Random(task.seed), ATTRIBUTES[given], count)
+        if documents and (attributes := attributes_of([given])):
+            texts = documents.by_group(random.Random(task.seed), attributes[0], count)
         else:
             texts = _sentences(task, words, count, names=names)
         flat = [text for row in texts for text in row]
