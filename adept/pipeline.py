@@ -110,7 +110,7 @@ def debias(
     )
     task.exposure.fingerprints.update(start.exposure.fingerprints if start else ())
     task.warnings.extend(w for each in word_sets for w in check_size(each))
-    if taken := [word for each in word_sets for word in claimed(each, word_sets)]:
+    if taken := sorted({word for each in word_sets for word in claimed(each, word_sets)}):
         task.warnings.append(
             f"Not trained as neutral, as they belong to another set's group: {listed(taken)}."
         )
