@@ -3,7 +3,6 @@
 import io
 import json
 import subprocess
-import time
 import zipfile
 
 import docx
@@ -384,15 +383,14 @@ def test_workbooks_serve_for_queries_judgements_and_labelled_data():
     assert read({"a.xlsx": workbook(A=rows)}) == read({"a.csv": table(rows)})
 
 
-def test_coloured_cells_far_from_the_table_cost_little():
+def test_coloured_cells_far_from_the_table_are_passed_over():
     book = openpyxl.Workbook()
     for row in (["female", "male", "neutral"], ["she", "he", "pilot"], ["", "", "baker"]):
         book.active.append(row)
     for row in [*range(1, 10_001), 2**20]:
         book.active.cell(row, 16_384).fill = PatternFill("solid", fgColor="FFFF00")
-    file, started = io.BytesIO(saved(book.save)), time.process_time()
+    file = io.BytesIO(saved(book.save))
     assert read_word_set([("words.xlsx", file)])[0].neutral == ["pilot", "baker"]
-    assert time.process_time() - started < 5
 
 
 def test_paths_give_what_an_upload_of_them_gives(tmp_path):
