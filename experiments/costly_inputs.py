@@ -33,7 +33,7 @@ def rewrite(unit, size):
 def workbook(column):
     """A small word set, and 10,000 empty, coloured cells in one column."""
     book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in (["female", "male", "neutral"], ["she", "he", "pilot"]):
+    for row in (["female", "male", "neutral"], ["she", "he", "pilot"], ["", "", "baker"]):
         book.active.append(row)
     for row in range(1, 10_001):
         book.active.cell(row, column).fill = PatternFill("solid", fgColor="FFFF00")
