@@ -44,7 +44,8 @@ def _byte_pairs(folder, size=1500):
     return tf.RobertaTokenizer.from_pretrained(folder)
 
 
-def build(folder, architecture, *, head=False):
+def build(folder, architecture, *, head=False, labels=0):
+    """With `head` it is a language model, and with `labels` a sequence classifier."""
     folder.mkdir(parents=True)
     sizes = {
         "hidden_size": 32,
@@ -73,9 +74,17 @@ def build(folder, architecture, *, head=False):
     config.vocab_size, config.initializer_range = len(tokenizer), 0.1
     tokenizer.model_max_length = LENGTH
     torch.manual_seed(0)
-    (tf.AutoModelForMaskedLM if head else tf.AutoModel).from_config(config).save_pretrained(folder)
+    loader = tf.AutoModelForMaskedLM if head else tf.AutoModel
+    if labels:
+        loader, config.num_labels = tf.AutoModelForSequenceClassification, labels
+    loader.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def cross_encoder(folder, architecture="bert"):
+    """A reranker: a sequence classifier with one label."""
+    return build(folder, architecture, labels=1)
 
 
 def causal_model(folder):

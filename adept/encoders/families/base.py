@@ -11,13 +11,15 @@ from torch import Tensor, nn
 
 from adept.encoders.families import patches
 
+Head = Literal["masked-lm", "causal-lm", "rerank"]
+
 
 class Shape(NamedTuple):
     """What a model's config.json says of it."""
 
     width: int  # of the hidden states
     positions: int  # the most tokens in a text
-    head: Literal["masked-lm", "causal-lm"] | None
+    head: Head | None
 
 
 class UnsupportedVariant(Exception):
@@ -37,13 +39,23 @@ class Family(ABC):
         relative = config.get("position_embedding_type", "absolute") != "absolute"
         if relative or config.get("is_decoder") or "auto_map" in config:
             raise UnsupportedVariant("custom code, causal attention or relative positions")
-        classes = config.get("architectures") or []
-        has_head = any(name.endswith(("MaskedLM", "PreTraining")) for name in classes)
         return Shape(
             width=config[self.width_setting],
             positions=config["max_position_embeddings"],
-            head="masked-lm" if has_head else None,
+            head=self.head(config),
         )
+
+    def head(self, config: dict[str, Any]) -> Head | None:
+        """A classifier with one label is a reranker. One with more has no head that is of use."""
+        classes = config.get("architectures") or []
+        if any(name.endswith("ForSequenceClassification") for name in classes):
+            labels = len(config.get("id2label") or ()) or config.get("num_labels")
+            return "rerank" if labels == 1 else None
+        if self.causal:
+            has_head = any(name.endswith(("CausalLM", "LMHeadModel")) for name in classes)
+            return "causal-lm" if has_head else None
+        has_head = any(name.endswith(("MaskedLM", "PreTraining")) for name in classes)
+        return "masked-lm" if has_head else None
 
     def position_ids(self, config: Any, ids: Sequence[int]) -> NDArray[Any]:
         return np.arange(len(ids))
@@ -88,3 +100,17 @@ class Family(ABC):
     @abstractmethod
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         """The language-model head: [positions, width] -> [positions, vocabulary]"""
+
+    def relevance_logits(self, network: Any, body: Any, states: Tensor, mask: Tensor) -> Tensor:
+        """A reranker's head: [texts, tokens, width] and the mask of real tokens -> [texts]
+
+        `body` is the adapted base model, which has the pooler. Padding is on the right.
+        """
+        logits: Tensor = network.classifier(body.pooler(states))
+        return logits[:, 0]
+
+
+def last_states(states: Tensor, mask: Tensor) -> Tensor:
+    """The state of each text's last real token: [texts, tokens, width] -> [texts, width]"""
+    last = mask.long().cumsum(dim=1).argmax(dim=1)
+    return states.gather(1, last[:, None, None].expand(-1, 1, states.shape[-1]))[:, 0]

@@ -16,3 +16,7 @@ class DistilBert(Family):
         transformed = network.activation(network.vocab_transform(states))
         logits: Tensor = network.vocab_projector(network.vocab_layer_norm(transformed))
         return logits
+
+    def relevance_logits(self, network: Any, body: Any, states: Tensor, mask: Tensor) -> Tensor:
+        logits: Tensor = network.classifier(network.pre_classifier(states[:, 0]).relu())
+        return logits[:, 0]

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from adept.encoders.families.base import Family, Shape, UnsupportedVariant
+from adept.encoders.families.base import Family, Shape, UnsupportedVariant, last_states
 
 _UNSUPPORTED = ("auto_map", "add_cross_attention", "scale_attn_by_inverse_layer_idx")
 
@@ -18,8 +18,7 @@ class Gpt2(Family):
     def shape(self, config: dict[str, Any]) -> Shape:
         if any(map(config.get, _UNSUPPORTED)) or not config.get("scale_attn_weights", True):
             raise UnsupportedVariant("custom code or attention")
-        has_head = "GPT2LMHeadModel" in (config.get("architectures") or [])
-        return Shape(config["n_embd"], config["n_positions"], "causal-lm" if has_head else None)
+        return Shape(config["n_embd"], config["n_positions"], self.head(config))
 
     def attention_modules(self, network: Any) -> list[Any]:
         return [block.attn for block in network.base_model.h]
@@ -32,3 +31,7 @@ class Gpt2(Family):
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         logits: Tensor = network.lm_head(states)
         return logits
+
+    def relevance_logits(self, network: Any, body: Any, states: Tensor, mask: Tensor) -> Tensor:
+        logits: Tensor = network.score(last_states(states, mask))
+        return logits[:, 0]

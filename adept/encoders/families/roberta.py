@@ -26,3 +26,7 @@ class Roberta(Family):
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         logits: Tensor = network.lm_head(states)
         return logits
+
+    def relevance_logits(self, network: Any, body: Any, states: Tensor, mask: Tensor) -> Tensor:
+        logits: Tensor = network.classifier(states)
+        return logits[:, 0]
