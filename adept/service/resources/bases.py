@@ -6,6 +6,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base
 from adept.service.context import Service
 from adept.service.resources import catalogue, vectors
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.tables import ModelRow
 
 _last: dict[Hashable, Base] = {}
@@ -22,6 +23,15 @@ def load(service: Service, model: ModelRow) -> Base:
     if model.origin == vectors.ORIGIN:
         return vectors.load(service, model.base_id)
     return Encoder(catalogue.source_of(service.settings, model), device=service.settings.device)
+
+
+def configured(base: Base, settings: ModelSettings) -> Base:
+    """The view of a loaded base through which a model is trained, scored, served and exported."""
+    if not isinstance(base, Encoder):
+        return base
+    if "rerank" in base.capabilities and not settings.reranks:
+        base = base.as_embedder()
+    return base.configured(settings.instructions, settings.long_texts)
 
 
 def load_for_job(service: Service, model: ModelRow) -> Base:

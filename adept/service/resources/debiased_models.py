@@ -14,6 +14,7 @@ from adept.errors import Conflict, Corrupt, listed
 from adept.pipeline import Debiased
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage import files
 from adept.service.storage.database import check_version, get
 from adept.service.storage.tables import JobRow, ModelRow, new_id
@@ -34,20 +35,27 @@ class Training(BaseModel):
 
 
 def new_row(
-    base: ModelRow, method: str, seed: int, debiased: Debiased, corpus: str | None
+    base: ModelRow,
+    method: str,
+    seed: int,
+    debiased: Debiased,
+    corpus: str | None,
+    settings: ModelSettings | None = None,
 ) -> ModelRow:
     """A new model, as yet without its adapter. `corpus` is the corpus's SHA-256.
 
     `base` may be debiased itself. The new adapter then holds its parts too, and does not need it.
+    `settings` are those that it was trained with, by default those of `base`.
     """
+    settings = settings or ModelSettings.of(base)
     training = Training(words=debiased.words, exposure=sorted(debiased.exposure.fingerprints))
     return ModelRow(
         id=new_id("mdl"),
         name=base.name,
         revision=base.revision,
         origin=base.origin,
-        dimensions=base.dimensions,
-        capabilities=base.capabilities,
+        **settings.model_dump(mode="json"),
+        capabilities=["pool"] if base.reranks and not settings.reranks else base.capabilities,
         base_model_id=base.base_id,
         method=method,
         params=debiased.params,

@@ -7,7 +7,7 @@ import hashlib
 import secrets
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, MetaData, Text
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, MetaData, Text, false
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from sqlalchemy.sql.expression import FunctionElement
@@ -79,6 +79,9 @@ class ModelRow(Named):
     origin: Mapped[str]  # hub, folder or upload
     dimensions: Mapped[int]
     capabilities: Mapped[list[Any]]
+    instructions: Mapped[dict[str, Any] | None]  # both sides; null means the base's own
+    long_texts: Mapped[str | None]  # null means "truncate"
+    reranks: Mapped[bool] = mapped_column(server_default=false())
     base_model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))
     job_id: Mapped[str | None] = mapped_column(unique=True)
     method: Mapped[str | None]
@@ -186,6 +189,7 @@ class EvaluationRow(Named):
     benchmark: Mapped[str]
     options: Mapped[dict[str, Any]]
     protocol: Mapped[dict[str, Any]]  # its benchmark_version is the version of `items`
+    other_settings: Mapped[dict[str, Any] | None]  # `ModelSettings`; null for the model's own
     skipped: Mapped[str | None]
     items: Mapped[list[Any] | None] = mapped_column(deferred=True)
 
@@ -218,6 +222,7 @@ class AuditRow(Named):
     model_id: Mapped[str] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
     job_id: Mapped[str]
     dataset_id: Mapped[str | None]  # An audit outlives its data, so this is no foreign key.
+    other_settings: Mapped[dict[str, Any] | None]  # as its evaluation's
     version: Mapped[int]
     result: Mapped[dict[str, Any]]
 
