@@ -1,18 +1,15 @@
 """Where a base model's files come from: a hub revision or a folder."""
 
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import huggingface_hub as hub
-from huggingface_hub.errors import HfHubHTTPError
-
-from adept.errors import Corrupt, InvalidInput, Unavailable
+from adept.encoders import hub
+from adept.errors import Corrupt, InvalidInput
 from adept.progress import pulsing
 
-_HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
-_REVISION = re.compile(r"\w[\w./-]{0,127}", re.ASCII)
+# A pinned folder's digest is of these files, so a new pattern would unpin stored models. Qwen3 and
+# Gemma also ship a chat template and tokenizer.model, which their vectors do not depend on.
 _SETTINGS = ["config.json", "modules.json", "sentence_*.json", "config_*.json", "[0-9]*/*.json"]
 _WEIGHTS = ["model*.safetensors", "model.safetensors.index.json", "[0-9]*/model.safetensors"]
 _TOKENIZER = ["tokenizer*.json", "*_tokens*.json", "vocab.*", "merges.txt", "*.bpe.model"]
@@ -29,23 +26,11 @@ class Source:
 
     @classmethod
     def from_hub(cls, name: str, revision: str | None = None) -> "Source":
-        """Pin a hub name. When the hub does not answer, a cached copy will do."""
-        well_formed = _HUB_NAME.fullmatch(name) and _REVISION.fullmatch(revision or "main")
-        if not well_formed or re.search(r"\.\.|--", f"{name}@{revision}"):
-            raise _unknown(name, revision)
-        try:
-            info = hub.model_info(name, revision=revision, timeout=15)
-        except HfHubHTTPError as error:
-            if error.response.status_code in (400, 401, 403, 404):
-                raise _unknown(name, revision) from error
-            return cls(name, _download(name, revision, _SETTINGS, offline=True).name)
-        except ValueError as error:
-            raise _unknown(name, revision) from error
-        except Exception:  # The hub client has no common base class for network faults.
-            return cls(name, _download(name, revision, _SETTINGS, offline=True).name)
-        _require_safetensors(name, [file.rfilename for file in info.siblings or []])
-        # Fetching by name leaves the name in the cache, for a later start without the network.
-        return cls(name, _download(name, revision, _SETTINGS).name)
+        """Pin a hub name, under its canonical id. Without the hub, a cached copy will do."""
+        repo, commit, listing = hub.pin(name, revision, _SETTINGS)
+        if listing is not None:
+            _require_safetensors(name, listing)
+        return cls(repo, commit)
 
     @classmethod
     def from_folder(cls, folder: Path, name: str | None = None) -> "Source":
@@ -58,12 +43,12 @@ class Source:
 
     def settings(self) -> Path:
         """A folder with at least the small files that describe the model."""
-        return self.folder or _download(self.name, self.revision, _SETTINGS)
+        return self.folder or hub.snapshot(self.name, self.revision, _SETTINGS)
 
     def files(self) -> Path:
         """A folder with the whole model."""
         if self.folder is None:
-            return pulsing(lambda: _download(self.name, self.revision, _EVERYTHING))
+            return pulsing(lambda: hub.snapshot(self.name, self.revision, _EVERYTHING))
         if digest(self.folder) != self.revision:
             raise Corrupt(
                 "model_changed",
@@ -71,22 +56,6 @@ class Source:
                 "or put the new files in a folder of another name.",
             )
         return self.folder
-
-
-def _download(name: str, revision: str | None, files: list[str], *, offline: bool = False) -> Path:
-    try:
-        return Path(
-            hub.snapshot_download(
-                name, revision=revision, allow_patterns=files, local_files_only=offline
-            )
-        )
-    except Exception as error:
-        raise Unavailable(
-            "model_unavailable",
-            f"Could not download {name!r} from the Hugging Face hub ({type(error).__name__}). "
-            "Check the network and the free disk space, then try again.",
-            "model",
-        ) from error
 
 
 def model_files(folder: Path, *, weights: bool = True) -> list[Path]:
@@ -112,13 +81,3 @@ def _require_safetensors(name: str, files: list[str]) -> None:
             "convert the model, or choose a revision that has safetensors.",
             "model",
         )
-
-
-def _unknown(name: str, revision: str | None) -> InvalidInput:
-    wanted = f"{name}@{revision}" if revision else name
-    return InvalidInput(
-        "unknown_model",
-        f"No model {wanted[:200]!r} was found. Give a model id or a Hugging Face name such as "
-        "'sentence-transformers/all-MiniLM-L6-v2'; a private model needs HF_TOKEN to be set.",
-        "model",
-    )
