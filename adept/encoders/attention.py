@@ -4,12 +4,90 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from adept.adapters import Prefix
+
+# A layer that masks by distance takes this many queries at a time, so that its mask grows with a
+# text's length and not with the square of it.
+_QUERIES = 256
+
+
+class Reach(NamedTuple):
+    """Which of its own text's tokens a token attends to. Every token attends to the prefix."""
+
+    causal: bool = False
+    window: int | None = None  # the greatest distance
+
+    def span(self, start: int, end: int, length: int) -> tuple[int, int]:
+        """The keys that the queries from `start` to `end` can reach."""
+        window = length if self.window is None else self.window
+        return max(0, start - window), end if self.causal else min(length, end + window)
+
+    def masked(self, bias: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
+        """[texts, 1, 1, keys] -> [texts, 1, queries, keys], given the positions of both."""
+        behind = queries[:, None] - keys
+        if self.causal:
+            bias = torch.where(behind < 0, -torch.inf, bias)
+        if self.window is not None:
+            bias = torch.where(behind.abs() > self.window, -torch.inf, bias)
+        # Padding may have only padding in reach, and a softmax over nothing is NaN.
+        return torch.where(behind == 0, 0.0, bias)
+
+
+class Logits(NamedTuple):
+    """How a layer turns the products of queries and keys into attention logits."""
+
+    scale: float | None  # None is 1 / sqrt(head width)
+    reach: Reach
+    position_bias: Tensor | None  # [1, heads, longest, longest], between a text's own tokens
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, logits: Logits) -> Tensor:
+    """Attention for padded texts, each behind its prefix, to [texts, tokens, heads, head width].
+
+    `query` is [texts, heads, tokens, head width]. `key` and `value` have prefix + tokens in place
+    of tokens, and may have fewer heads. `bias`, [texts, 1, 1, prefix + tokens], is -inf at padding.
+    """
+    tokens, prefix = query.shape[2], key.shape[2] - query.shape[2]
+    if (group := query.shape[1] // key.shape[1]) > 1:
+        key, value = (each.repeat_interleave(group, dim=1) for each in (key, value))
+    if logits.position_bias is not None:
+        bias = bias + nn.functional.pad(logits.position_bias[..., :tokens, :tokens], (prefix, 0))
+
+    def mixed(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
+        heads = nn.functional.scaled_dot_product_attention(
+            query, key, value, bias.to(query.dtype), scale=logits.scale
+        )
+        return heads.transpose(1, 2)
+
+    if logits.reach == Reach():
+        return mixed(query, key, value, bias)
+    at = torch.arange(tokens, device=query.device)
+
+    def masked(queries: slice, keys: slice) -> Tensor:
+        own = logits.reach.masked(bias[..., prefix:][..., keys], at[queries], at[keys])
+        return torch.cat([bias[..., :prefix].expand(-1, -1, own.shape[2], -1), own], dim=3)
+
+    if torch.compiler.is_exporting() or tokens <= _QUERIES:  # A graph has a fixed number of steps.
+        return mixed(query, key, value, masked(slice(None), slice(None)))
+    parts = []
+    for start in range(0, tokens, _QUERIES):
+        queries = slice(start, start + _QUERIES)
+        first, end = logits.reach.span(queries.start, queries.stop, tokens)
+        reached = (_prefix_and(each, prefix, first, end) for each in (key, value))
+        parts.append(mixed(query[:, :, queries], *reached, masked(queries, slice(first, end))))
+    return torch.cat(parts, dim=1)
+
+
+def _prefix_and(seen: Tensor, prefix: int, first: int, end: int) -> Tensor:
+    """The prefix's keys or values, then those of the tokens from `first` to `end`."""
+    if first == 0:
+        return seen[:, :, : prefix + end]
+    return torch.cat([seen[:, :, :prefix], seen[:, :, prefix + first : prefix + end]], dim=2)
 
 
 class Arrangement(Protocol):
@@ -18,52 +96,39 @@ class Arrangement(Protocol):
     @property
     def longest(self) -> int: ...
 
-    def attend(
-        self,
-        layer: int,
-        query: Tensor,
-        key: Tensor,
-        value: Tensor,
-        own_bias: Tensor | None,
-        scale: float | None,
-    ) -> Tensor:
-        """[rows, heads, tokens, head width] -> [rows, tokens, heads, head width]
+    def positions(self, given: Tensor) -> Tensor:
+        """Each token's place in its own text, given the positions that the network has."""
 
-        `own_bias`, [1, heads or 1, longest, longest], is added to the logits between a text's own
-        tokens. `scale` multiplies the logits; None is 1 / sqrt(head width).
-        """
+    def attend(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
+    ) -> Tensor:
+        """[rows, heads, tokens, head width] -> [rows, tokens, heads, head width]"""
 
 
 @dataclass(frozen=True)
 class Padded:
     """A row for each text. It is slower than packing, but has fixed steps that can be exported."""
 
-    mask: Tensor  # [texts, tokens], true at real tokens
+    mask: Tensor  # [texts, tokens], true at real tokens. The padding may be on either side.
     prefix: Prefix | None = None
 
     @property
     def longest(self) -> int:
         return self.mask.shape[1]
 
+    def positions(self, given: Tensor) -> Tensor:
+        return (self.mask.long().cumsum(dim=1) - 1).clamp(min=0)
+
     def attend(
-        self,
-        layer: int,
-        query: Tensor,
-        key: Tensor,
-        value: Tensor,
-        own_bias: Tensor | None,
-        scale: float | None,
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
     ) -> Tensor:
-        bias = torch.where(self.mask, 0.0, -torch.inf)[:, None, None].to(query.dtype)
-        if own_bias is not None:
-            bias = bias + own_bias.to(query.dtype)
+        bias = torch.where(self.mask, 0.0, -torch.inf)[:, None, None]
         if prefix := self.prefix:
             bias = nn.functional.pad(bias, (prefix.length, 0), value=prefix.logit_offset)
             shape = (key.shape[0], -1, -1, -1)
             key = torch.cat([prefix.keys[layer].to(key.dtype).expand(shape), key], dim=2)
             value = torch.cat([prefix.values[layer].to(key.dtype).expand(shape), value], dim=2)
-        heads = nn.functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
-        return heads.transpose(1, 2)
+        return attend(query, key, value, bias, logits)
 
 
 # That of the forward pass that is under way in this thread. Not every network passes extra

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from adept.adapters import Prefix
+from adept.encoders.attention import Logits, attend
 from adept.encoders.tokens import Tokens, by_length
 
 # The padding that a block may hold. On a CPU this much costs about as much as another block.
@@ -80,28 +81,20 @@ class Packing:
         for part, block in zip(parts, self._blocks, strict=True):
             yield part.unflatten(0, block.real.shape), block.real
 
+    def positions(self, given: Tensor) -> Tensor:
+        return given
+
     def attend(
-        self,
-        layer: int,
-        query: Tensor,
-        key: Tensor,
-        value: Tensor,
-        own_bias: Tensor | None,
-        scale: float | None,
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
     ) -> Tensor:
         """[1, heads, tokens, head width] -> [1, tokens, heads, head width]"""
         keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
         values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
-        queries, mixed = self.padded(query[0].transpose(0, 1)), []
-        for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True):
-            bias, tokens = block.bias, q.shape[1]
-            if own_bias is not None:
-                own = own_bias[..., :tokens, :tokens]
-                bias = bias + nn.functional.pad(own, (bias.shape[-1] - tokens, 0))
-            heads = nn.functional.scaled_dot_product_attention(
-                q.transpose(1, 2), k, v, bias.to(q.dtype), scale=scale
-            )
-            mixed.append(heads.transpose(1, 2).flatten(0, 1))
+        queries = self.padded(query[0].transpose(0, 1))
+        mixed = [
+            attend(q.transpose(1, 2), k, v, block.bias, logits).flatten(0, 1)
+            for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True)
+        ]
         return torch.cat(mixed).index_select(0, self._back)[None]
 
     def _seen(self, own: Tensor, prefixed: list[Tensor]) -> list[Tensor]:

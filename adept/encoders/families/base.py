@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from adept.encoders.attention import Reach
 from adept.encoders.families import patches
 
 Head = Literal["masked-lm", "causal-lm", "rerank"]
@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     width: int  # of the hidden states
     positions: int  # the most tokens in a text
     head: Head | None
+    pooling: str = "mean"  # as sentence-transformers pools a model that has no settings for it
 
 
 class UnsupportedVariant(Exception):
@@ -30,7 +31,8 @@ class Family(ABC):
     name: ClassVar[str]  # the `model_type` in config.json
     title: ClassVar[str]  # as people write it
     width_setting: ClassVar[str] = "hidden_size"
-    causal: ClassVar[bool] = False  # A token sees only those before it, and a text has no frame.
+    # Its language-model head predicts the next token, and its tokenizer has no [CLS] or [SEP].
+    causal: ClassVar[bool] = False
     has_segments: ClassVar[bool] = False  # The second text of a pair has a token type of its own.
     attn_implementation: ClassVar[str] = patches.PREFIX_ATTENTION
 
@@ -65,15 +67,8 @@ class Family(ABC):
         heads = config.num_attention_heads
         return config.num_hidden_layers, heads, length, config.hidden_size // heads
 
-    def attention_bias(self, layer: int, length: int, device: torch.device) -> Tensor | None:
-        """[1, 1, length, length], added to the logits between a text's own tokens.
-
-        It holds -inf where a token may not look: ahead of itself, or outside a window.
-        """
-        if not self.causal:
-            return None
-        at = torch.arange(length, device=device)
-        return torch.where(at <= at[:, None], 0.0, -torch.inf)[None, None]
+    def reach(self, config: Any, layer: int) -> Reach:
+        return Reach(self.causal)
 
     def attention_modules(self, network: nn.Module) -> list[Any]:
         """From the first layer to the last."""
@@ -94,12 +89,23 @@ class Family(ABC):
         """Let a prefix into a network that was loaded with `attn_implementation`."""
         network.config.use_cache = False
         for layer, module in enumerate(self.attention_modules(network)):
-            module.layer_idx, module.family = layer, self
+            module.layer_idx, module.reach = layer, self.reach(network.config, layer)
         patches.speed_up_gelu(network)
 
     @abstractmethod
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         """The language-model head: [positions, width] -> [positions, vocabulary]"""
+
+    def scored_length(self, config: Any, ids: Sequence[int]) -> int:
+        """How many of a pair's tokens a reranker's head reads.
+
+        A decoder's head reads the last token that is not the padding token, even where its
+        tokenizer closes each text with that token.
+        """
+        length = len(ids)
+        while self.causal and length > 1 and ids[length - 1] == config.pad_token_id:
+            length -= 1
+        return length
 
     def relevance_logits(self, network: Any, body: Any, states: Tensor, mask: Tensor) -> Tensor:
         """A reranker's head: [texts, tokens, width] and the mask of real tokens -> [texts]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.activations import GELUActivation, NewGELUActivation
 
-from adept.encoders.attention import current_arrangement
+from adept.encoders.attention import Logits, current_arrangement
 from adept.progress import pulse
 
 PREFIX_ATTENTION = "adept_prefix"
@@ -25,10 +25,8 @@ def prefix_attention(
 ) -> tuple[Tensor, None]:
     """Stands in for transformers' attention, in a module that its family has patched."""
     pulse()  # One pass of a large model can take a minute on a CPU.
-    arrangement, layer = current_arrangement(), module.layer_idx
-    if position_bias is None:
-        position_bias = module.family.attention_bias(layer, arrangement.longest, query.device)
-    return arrangement.attend(layer, query, key, value, position_bias, scaling), None
+    logits = Logits(scaling, module.reach, position_bias)
+    return current_arrangement().attend(module.layer_idx, query, key, value, logits), None
 
 
 AttentionInterface.register(PREFIX_ATTENTION, prefix_attention)
