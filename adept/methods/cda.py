@@ -131,7 +131,9 @@ class _Objective(Objective):
 
     def _example(self, text: Tokens, rng: random.Random, weight: float) -> _Example:
         if self._task.encoder.family.causal:
-            ids = [self._task.encoder.tokenize.opening_id, *text.ids[:_LONGEST]]
+            opening = self._task.encoder.tokenize.opening_id
+            own = text.ids[1:] if text.ids[0] == opening else text.ids  # Some tokenizers add it.
+            ids = [opening, *(own[:_LONGEST] or [opening])]
             return _Example(Tokens(tuple(ids[:-1])), list(range(len(ids) - 1)), ids[1:], weight)
         *opened, closing = text.ids
         ids = [*opened[: _LONGEST - 1], closing]
