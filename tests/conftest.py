@@ -24,8 +24,8 @@ torch.set_num_threads(1)  # Tiny models run fastest so, and `make test` runs two
 @pytest.fixture(scope="session")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("models")
-    plain = {name: tiny.build(root / name, name) for name in tiny.ARCHITECTURES}
-    masked = {f"{n}-mlm": tiny.build(root / f"{n}-mlm", n, head=True) for n in plain}
+    plain = {name: tiny.build(root / name, name) for name in tiny.ARCHITECTURES + tiny.ROTARY}
+    masked = {f"{n}-mlm": tiny.build(root / f"{n}-mlm", n, head=True) for n in tiny.ARCHITECTURES}
     sentence = tiny.sentence_model(root / "sentence", plain["roberta"])
     return plain | masked | {"sentence": sentence, "gpt2": tiny.causal_model(root / "gpt2")}
 
@@ -67,7 +67,7 @@ def beir(tmp_path):
     return tmp_path / "beir"
 
 
-@pytest.fixture(scope="session", params=tiny.ARCHITECTURES)
+@pytest.fixture(scope="session", params=tiny.ARCHITECTURES + tiny.ROTARY)
 def any_encoder(request, folders):
     return Encoder(folders[request.param], device="cpu")
 

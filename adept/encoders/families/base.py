@@ -96,14 +96,15 @@ class Family(ABC):
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         """The language-model head: [positions, width] -> [positions, vocabulary]"""
 
-    def scored_length(self, config: Any, ids: Sequence[int]) -> int:
-        """How many of a pair's tokens a reranker's head reads.
+    def unscored_id(self, config: Any) -> int | None:
+        """A decoder's reranking head reads the last token that is not the padding token, even where
+        its tokenizer closes each text with that token."""
+        return config.pad_token_id if self.causal else None
 
-        A decoder's head reads the last token that is not the padding token, even where its
-        tokenizer closes each text with that token.
-        """
-        length = len(ids)
-        while self.causal and length > 1 and ids[length - 1] == config.pad_token_id:
+    def scored_length(self, config: Any, ids: Sequence[int]) -> int:
+        """How many of a pair's tokens a reranker's head reads."""
+        length, unscored = len(ids), self.unscored_id(config)
+        while length > 1 and ids[length - 1] == unscored:
             length -= 1
         return length
 
