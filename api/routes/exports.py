@@ -14,7 +14,7 @@ from adept.encoders.static.vector_files import SUFFIXES
 from adept.encoders.static.vectors import Vectors
 from adept.readers.decoding import is_zip
 from adept.schemas.resources import UploadedModel
-from adept.service.resources import exporting, importing, vectors
+from adept.service.resources import catalogue, exporting, importing, vectors
 from adept.service.storage.database import get
 from adept.service.storage.tables import ModelRow
 
@@ -45,8 +45,9 @@ def export_model(
     """
     with service.database.read() as session:
         model = get(session, ModelRow, id)
+    model = catalogue.completed(service, model)
     if format == "onnx":
-        require(model.capabilities, ["network"], "an ONNX export")
+        require(model.capabilities, ["network", "rerank"], "an ONNX export")
     loaded = engine_of(request).base(model).result()
     if isinstance(loaded, Vectors):
         adapter = engine_of(request).adapter(model, loaded).result()
