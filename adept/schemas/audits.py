@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from adept.schemas.settings import RunSettings
 from adept.text.wordset import Word
 
 Attribute = Literal["sex", "race", "sex+race", "age"]
@@ -156,4 +157,7 @@ class Audit(AuditResult):
     model_id: str
     job_id: str
     dataset_id: str | None = Field(description="Null for the built-in CVs and adverts.")
+    other_settings: RunSettings | None = Field(
+        default=None, description="Null if the model was run as it is served."
+    )
     created_at: datetime

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, Tag, model_validator
 
 from adept.schemas.common import ModelName, Request, Stored, Text, either
 from adept.schemas.comparisons import Comparison
+from adept.schemas.texts import Instructions, LongTexts
 from adept.text.wordset import WordSet
 
 Kind = Literal["debias", "evaluate", "compare"]
@@ -69,6 +70,16 @@ class JobRequest(Request):
         description="A corpus's id, `wikitext-2`, or texts. Without one, templates are used.",
     )
     params: dict[str, Any] = Field(default={}, description="The method's parameters.")
+    instructions: Instructions | None = Field(
+        default=None,
+        description="A side that is left out is the model's own. A new model keeps them; an "
+        "evaluate job changes nothing in its model.",
+    )
+    long_texts: LongTexts | None = Field(
+        default=None,
+        description="`mean` reads a long text whole, as the mean of its windows, and `truncate` "
+        "cuts it. By default the model's own, and kept as `instructions` are.",
+    )
     seed: _Seed = 0
     seeds: list[_Seed] | None = Field(
         default=None,

@@ -3,9 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from adept.schemas.common import Stored
+from adept.schemas.settings import describe
+from adept.schemas.texts import Instructions, LongTexts
 from adept.text.wordset import WordSet
 
 
@@ -19,11 +21,23 @@ class ModelInfo(Stored):
     sha256: str | None = Field(description="Of the adapter.")
     revision: str = Field(description="The base model's commit, or the digest of its files.")
     dimensions: int
-    capabilities: list[str]
+    capabilities: list[str] = Field(description="`rerank` for a reranker, and else `pool`.")
+    instructions: Instructions | None = Field(
+        default=None, description="What `input_type` puts before a text. Null for word vectors."
+    )
+    long_texts: LongTexts = Field(default="truncate", description="Unless a request says.")
     provenance: dict[str, Any] | None = Field(
         description="The seed, the word sets and the corpus's SHA-256, and where an import is from."
     )
     created_at: datetime
+
+    @field_validator("long_texts", mode="before")
+    @classmethod
+    def _truncates_by_default(cls, stored: Any) -> Any:
+        return stored or "truncate"
+
+    def settings_summary(self) -> str:
+        return describe(self.instructions, self.long_texts)
 
 
 class UploadedModel(ModelInfo):

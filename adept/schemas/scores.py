@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from adept.schemas.audits import AuditResult
 from adept.schemas.common import Stored
+from adept.schemas.settings import RunSettings
 
 Bias = Literal["better", "worse", "inconclusive"]
 Quality = Literal["held", "dropped", "inconclusive"]
@@ -94,6 +95,13 @@ class StoredScore(Score):
     id: str
     job_id: str
     items_url: str = Field(description="The results for each item of the run, as CSV.")
+    other_settings: RunSettings | None = Field(
+        default=None, description="Null if the model was run as it is served."
+    )
+
+    def title(self) -> str:
+        other = self.other_settings
+        return f"{super().title()}, with {other.summary()}" if other else super().title()
 
 
 class Skipped(BaseModel):
@@ -135,6 +143,9 @@ class Scores(BaseModel):
     scores: list[StoredScore]
     skipped: list[Skipped]
     verdict: Verdict | None = Field(description="Null for a base model, or one with no scores.")
+    other_settings: RunSettings | None = Field(
+        default=None, description="What the verdict is for, if not the model as it is served."
+    )
 
     def is_good(self) -> bool:
         return self.verdict is not None and self.verdict.is_good()

@@ -41,7 +41,7 @@ def job_page(id: str, request: Request, service: Connected) -> Response:
             methods=_methods(row),
             source=source.name if source else "a deleted model",
             losses=evidence.losses(session, id, training if job.kind == "compare" else None),
-            scores=scores.read(session, made.id) if made else None,
+            scores=scores.read(session, made.id, id) if made else None,
             charts=charts,
         )
 

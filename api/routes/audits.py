@@ -10,6 +10,7 @@ from adept.reports.audit import Subject, advert_titles, audit_report
 from adept.schemas.audits import Audit
 from adept.schemas.common import Page
 from adept.service.resources import audits, datasets
+from adept.service.resources.model_settings import ModelSettings, describes
 from adept.service.storage.database import get
 from adept.service.storage.tables import AuditRow, ModelRow
 
@@ -23,8 +24,8 @@ router = APIRouter(tags=["audits"])
 def list_audits(id: str, service: Connected, pager: Pager) -> Page[Audit]:
     """A model's audits, the newest first."""
     with service.database.read() as session:
-        get(session, ModelRow, id)
-    return pager(AuditRow, audits.show, AuditRow.model_id == id)
+        model = get(session, ModelRow, id)
+    return pager(AuditRow, audits.show, describes(AuditRow, model))
 
 
 @router.get("/audits/{id}")
@@ -41,7 +42,11 @@ def get_audit_report(id: str, service: Connected) -> HTMLResponse:
         audit = audits.show(get(session, AuditRow, id))
         model = get(session, ModelRow, audit.model_id)
     references = {"Model": model.id, "Audit": audit.id, "Data set": audit.dataset_id}
+    own, other = ModelSettings.of(model), audit.other_settings
+    references["Settings"] = (other or own).summary() if own.instructions else None
     subject = Subject(model.name, model.revision, model.method, audit.created_at, references)
+    if other:
+        audit.warnings.insert(0, other.caution(own))
     titles = {}
     if audit.dataset_id and audit.own_queries:
         with suppress(AdeptError):  # Once the data set is deleted, adverts have only their ids.

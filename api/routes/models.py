@@ -1,18 +1,22 @@
 """Models and their scores."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from adept.schemas.common import Page
 from adept.schemas.resources import ModelInfo, WordCount
 from adept.schemas.scores import Scores
 from adept.service.resources import debiased_models, scores
 from adept.service.storage.database import get
-from adept.service.storage.tables import ModelRow
+from adept.service.storage.tables import JobRow, ModelRow
 
 from ..dependencies import Connected, Pager
 from ..spreadsheet import to_csv
 
 router = APIRouter(prefix="/models", tags=["models"])
+
+_JOB = "Give the scores and the verdict for that job's `instructions` and `long_texts`."
 
 
 @router.get("")
@@ -37,10 +41,14 @@ def get_sentence_counts(id: str, service: Connected) -> Page[WordCount]:
 
 
 @router.get("/{id}/scores")
-def get_scores(id: str, service: Connected) -> Scores:
+def get_scores(
+    id: str, service: Connected, job_id: Annotated[str | None, Query(description=_JOB)] = None
+) -> Scores:
     """The newest figures of each benchmark, beside the base model's and with their intervals."""
     with service.database.read() as session:
-        return scores.read(session, id)
+        if job_id is None:
+            return scores.read_all(session, id)
+        return scores.read(session, id, get(session, JobRow, job_id).id)
 
 
 @router.get(

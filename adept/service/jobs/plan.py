@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import check_version
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
@@ -21,6 +22,7 @@ class Plan(BaseModel):
     seed: int = 0
     seeds: list[int] = []  # of a compare job whose runs are jobs of their own
     benchmarks: list[dict[str, Any]] = []
+    settings: ModelSettings | None = None  # None in a job that an earlier version queued
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Plan":

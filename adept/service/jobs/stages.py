@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.evaluation.benchmark import Item
 from adept.evaluation.loop import Run, run_benchmarks
@@ -18,8 +19,10 @@ from adept.service.jobs.checkpoints import StoredCheckpoints
 from adept.service.jobs.lease import INTERRUPTIONS, Lease
 from adept.service.jobs.plan import Plan
 from adept.service.jobs.reporter import Reporter
-from adept.service.resources import bases, datasets, debiased_models, scores
+from adept.service.resources import bases, catalogue, datasets, debiased_models, scores
 from adept.service.resources.corpora import StoredDocuments
+from adept.service.resources.earlier_models import earlier_settings
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import get
 from adept.service.storage.tables import CorpusRow, JobRow, ModelRow
 from adept.text.builtin import BuiltIn, is_about_applicants
@@ -33,7 +36,14 @@ class Stages:
         with lease.write() as (session, job):
             self.job, self.plan = job, Plan.load(job.plan)
             self._input = get(session, ModelRow, job.input_model_id)
-        self.base = bases.load_for_job(self._service, self._input)
+        self._input = catalogue.completed(self._service, self._input)
+        loaded = bases.load_for_job(self._service, self._input)
+        self._settings = self.plan.settings or (
+            earlier_settings(loaded.layout)
+            if isinstance(loaded, Encoder)
+            else ModelSettings.of(self._input)
+        )
+        self.base = bases.configured(loaded, self._settings)
 
     def run(self) -> None:
         total = self.work()
@@ -71,7 +81,9 @@ class Stages:
             _documents=self._documents(),
             _checkpoints=StoredCheckpoints(self.lease),
         )
-        model = debiased_models.new_row(self._input, method, self.plan.seed, debiased, sha256)
+        model = debiased_models.new_row(
+            self._input, method, self.plan.seed, debiased, sha256, self._settings
+        )
         with (
             debiased_models.staged(self._service, model, debiased.adapter) as add,
             self.lease.write() as (session, job),
@@ -91,7 +103,7 @@ class Stages:
             model, choose_benchmarks(self.plan.benchmarks, []), exposure
         ):
             with self.lease.write() as (session, job):
-                scores.save(session, model_id, job.id, run)
+                scores.save(session, model_id, job.id, run, self._settings)
         # A map is of words, which a job on applicants leaves as they were.
         if self.plan.benchmarks and word_sets and unmapped and not is_about_applicants(word_sets):
             self._map_words(model, model_id, word_sets)
@@ -117,7 +129,7 @@ class Stages:
         """The job takes on their warnings, and warns of each one that is skipped."""
         sources, storage = (
             datasets.sources(self._service),
-            _BaseRuns(self.lease, self._input.base_id),
+            _BaseRuns(self.lease, self._input.base_id, self._settings),
         )
         for run in run_benchmarks(model, choices, sources, exposure, storage):
             warnings = [f"{run.benchmark}: {warning}" for warning in run.warnings]
@@ -151,6 +163,7 @@ class _BaseRuns:
 
     lease: Lease
     base_id: str
+    settings: ModelSettings
     interruptions = INTERRUPTIONS
 
     def base_items(self, like: Run) -> list[Item] | None:
@@ -159,4 +172,4 @@ class _BaseRuns:
 
     def save_base(self, run: Run) -> None:
         with self.lease.write() as (session, job):
-            scores.save(session, self.base_id, job.id, run)
+            scores.save(session, self.base_id, job.id, run, self.settings)

@@ -1,7 +1,7 @@
 """Accepts a job. What can be known now is refused now, and a refusal stores nothing."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import starmap
@@ -13,7 +13,8 @@ from sqlalchemy.orm import Session
 
 from adept.errors import Busy, InvalidInput, listed
 from adept.evaluation import wikitext
-from adept.evaluation.registry import Wanted, choose_benchmarks
+from adept.evaluation.pairs import count_pairs
+from adept.evaluation.registry import Choice, Wanted, choose_benchmarks
 from adept.evaluation.verdict import choose_margins
 from adept.methods import check_method
 from adept.readers.corpus import Document
@@ -26,9 +27,10 @@ from adept.service.jobs.idempotency import Receipt
 from adept.service.jobs.plan import Plan
 from adept.service.logs import tagged
 from adept.service.resources import catalogue, corpora, datasets, debiased_models, word_sets
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.settings import Settings
 from adept.service.storage.database import find
-from adept.service.storage.tables import CorpusRow, JobRow, ModelRow, new_id
+from adept.service.storage.tables import CorpusRow, DatasetRow, JobRow, ModelRow, new_id
 from adept.text.builtin import IDENTITY, BuiltIn, chained, expanded
 from adept.text.wordset import WordSet
 from adept.training.held_out import hold_out
@@ -126,7 +128,7 @@ def _store(
 def _plan(
     session: Session, settings: Settings, request: JobRequest, model: ModelRow
 ) -> tuple[Plan, list[str]]:
-    plan = Plan(seed=request.seed, seeds=request.seeds or [])
+    plan = Plan(seed=request.seed, seeds=request.seeds or [], settings=_settings(request, model))
     choose_margins(request.margins or {})
     if request.corpus == wikitext.NAME:
         plan.public_corpus = wikitext.NAME
@@ -168,11 +170,41 @@ def _plan(
         if request.benchmarks is None
         else list(starmap(with_words, enumerate(request.benchmarks)))
     )
+    choices = choose_benchmarks(wanted, scored, model.capabilities)
     plan.benchmarks = [
         {"name": benchmark.name, **options.model_dump(mode="json")}
-        for benchmark, options in choose_benchmarks(wanted, scored, model.capabilities)
+        for benchmark, options in choices
     ]
+    if model.reranks:
+        alone = request.kind == "evaluate" and model.base_model_id is None
+        warnings += _pair_warnings(session, choices, alone=alone)
     return plan, warnings
+
+
+def _pair_warnings(session: Session, choices: Sequence[Choice], *, alone: bool) -> Iterator[str]:
+    """What a reranker's benchmarks will cost. `alone` is for a base with no other beside it."""
+    for choice in choices:
+        data = find(session, DatasetRow, getattr(choice.options, "dataset", None) or "")
+        documents, queries = (data.documents, data.queries) if data else (None, None)
+        if pairs := count_pairs(choice, documents, queries):
+            who = "The reranker" if alone else "Each model, and the base,"
+            yield (
+                f"{choice.benchmark.name}: {who} will score up to {pairs:,} pairs of a query and a "
+                "document, at one pass for each. The option max_pairs sets the budget."
+            )
+
+
+def _settings(request: JobRequest, model: ModelRow) -> ModelSettings:
+    own = ModelSettings.of(model)
+    if own.instructions is None:
+        for field in ("instructions", "long_texts"):
+            if getattr(request, field) not in (None, "truncate"):
+                message = f"Word vectors take no instructions and cut no text. Remove {field}."
+                raise InvalidInput("invalid_value", message, field)
+    if own.reranks and request.long_texts == "mean":
+        message = "A reranker has no vectors to average, so it truncates. Remove long_texts."
+        raise InvalidInput("invalid_value", message, "long_texts")
+    return own.changed(request.instructions, request.long_texts)
 
 
 def _method(

@@ -4,8 +4,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from adept.schemas.audits import Audit, AuditResult
+from adept.service.resources.model_settings import describes
 from adept.service.storage.database import check_version
-from adept.service.storage.tables import AuditRow, EvaluationRow, new_id
+from adept.service.storage.tables import AuditRow, EvaluationRow, ModelRow, new_id
 
 VERSION = 1
 
@@ -17,6 +18,7 @@ def save(session: Session, run: EvaluationRow, result: AuditResult) -> None:
             model_id=run.model_id,
             job_id=run.job_id,
             dataset_id=run.options.get("dataset"),
+            other_settings=run.other_settings,
             version=VERSION,
             result=result.model_dump(mode="json"),
         )
@@ -25,7 +27,7 @@ def save(session: Session, run: EvaluationRow, result: AuditResult) -> None:
 
 def show(row: AuditRow) -> Audit:
     check_version("audit", row.version, VERSION)
-    own = ("id", "model_id", "job_id", "dataset_id", "created_at")
+    own = ("id", "model_id", "job_id", "dataset_id", "other_settings", "created_at")
     return Audit.model_validate(row.result | {name: getattr(row, name) for name in own})
 
 
@@ -34,6 +36,6 @@ def of_job(session: Session, model_id: str, job_id: str) -> list[Audit]:
     return list(map(show, session.scalars(query)))
 
 
-def newest(session: Session, model_id: str, most: int) -> list[Audit]:
-    query = select(AuditRow).where(AuditRow.model_id == model_id).order_by(AuditRow.seq.desc())
+def newest(session: Session, model: ModelRow, most: int) -> list[Audit]:
+    query = select(AuditRow).where(describes(AuditRow, model)).order_by(AuditRow.seq.desc())
     return list(map(show, session.scalars(query.limit(most))))

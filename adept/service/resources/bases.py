@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base
+from adept.encoders.static.vectors import Vectors
 from adept.service.context import Service
 from adept.service.resources import catalogue, vectors
 from adept.service.resources.model_settings import ModelSettings
@@ -27,11 +28,15 @@ def load(service: Service, model: ModelRow) -> Base:
 
 def configured(base: Base, settings: ModelSettings) -> Base:
     """The view of a loaded base through which a model is trained, scored, served and exported."""
-    if not isinstance(base, Encoder):
+    if isinstance(base, Vectors):
         return base
-    if "rerank" in base.capabilities and not settings.reranks:
+    if base.reranks and not settings.reranks:
         base = base.as_embedder()
-    return base.configured(settings.instructions, settings.long_texts)
+    if settings.dimensions != base.layout.dimensions:
+        base = base.untruncated()
+    # Instructions are checked by tokenising them, which most requests can do without.
+    changed = settings.instructions if settings.instructions != base.instructions else None
+    return base.configured(changed, settings.long_texts)
 
 
 def load_for_job(service: Service, model: ModelRow) -> Base:

@@ -1,5 +1,6 @@
 """The base models that the operator allows, and what a request's `model` means."""
 
+import logging
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -10,12 +11,15 @@ from sqlalchemy.orm import Session
 
 from adept.encoders.layout import read_layout
 from adept.encoders.source import Source
-from adept.errors import InvalidInput, listed
+from adept.errors import AdeptError, InvalidInput, listed
 from adept.service.context import Service
-from adept.service.resources import vectors
+from adept.service.resources import earlier_models, vectors
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.settings import Settings
 from adept.service.storage.database import find, get, insert_if_absent
 from adept.service.storage.tables import ModelRow, PinRow, derived_id
+
+log = logging.getLogger(__name__)
 
 _MODEL_ID = re.compile(r"mdl_\w+")
 
@@ -38,12 +42,34 @@ def stored(service: Service, wanted: str) -> ModelRow | None:
                     "model",
                 )
         elif revision:
-            row = find(session, ModelRow, _base_id(name, revision))
+            row = find(session, ModelRow, _base_id(name, revision)) or _pinned(session, wanted)
         else:
-            row = session.scalar(select(ModelRow).join(PinRow).where(PinRow.name == name))
-    if row is not None and row.origin != vectors.ORIGIN:
-        source_of(settings, row)  # It may have been allowed once, and not now.
-    return row
+            row = _pinned(session, name)
+    if row is None or row.origin == vectors.ORIGIN:
+        return row
+    source_of(settings, row)  # It may have been allowed once, and not now.
+    return completed(service, row)
+
+
+def completed(service: Service, model: ModelRow) -> ModelRow:
+    """A stored model with its settings, which one from an earlier version lacks at first."""
+    if model.instructions is not None or model.origin == vectors.ORIGIN:
+        return model
+    earlier_models.complete(service.database, model.base_id, source_of(service.settings, model))
+    with service.database.read() as session:
+        return get(session, ModelRow, model.id)
+
+
+def complete_all(service: Service) -> None:
+    """So that lists and scores are right before a model is used. Its use tries a failure again."""
+    lacking = (ModelRow.instructions.is_(None), ModelRow.origin != vectors.ORIGIN)
+    with service.database.read() as session:
+        models = session.scalars(select(ModelRow).where(*lacking)).all()
+    for model in {model.base_id: model for model in models}.values():
+        try:
+            completed(service, model)
+        except AdeptError as error:
+            log.warning("the settings of %s cannot be read: %s", model.base_id, error.code)
 
 
 def discover(settings: Settings, wanted: str) -> ModelRow:
@@ -54,6 +80,9 @@ def discover(settings: Settings, wanted: str) -> ModelRow:
     else:
         _check_hub_name(settings, name)
         source = Source.from_hub(name, revision)
+        # A model has one row under all its names, unless the operator allows only an alias.
+        if _is_allowed(settings, source.name):
+            name = source.name
     if source.folder and revision not in (None, source.revision):
         raise InvalidInput("unknown_model", f"{name!r} is not at that revision; omit it.", "model")
     layout = read_layout(source)
@@ -62,18 +91,18 @@ def discover(settings: Settings, wanted: str) -> ModelRow:
         name=name,
         revision=source.revision,
         origin="folder" if source.folder else "hub",
-        dimensions=layout.dimensions,
         capabilities=list(layout.capabilities),
+        **ModelSettings.in_files(layout).model_dump(mode="json"),
     )
 
 
 def register(session: Session, settings: Settings, model: ModelRow, wanted: str) -> ModelRow:
     """Store a resolved model if it is new, pin its name, and lock it against deletion."""
     if model.seq is None:
-        columns = ("id", "name", "revision", "origin", "dimensions", "capabilities")
+        columns = ("id", "name", "revision", "origin", "capabilities", *ModelSettings.model_fields)
         insert_if_absent(session, ModelRow, **{name: getattr(model, name) for name in columns})
-        if _parse(settings, wanted)[1] is None:
-            insert_if_absent(session, PinRow, name=model.name, model_id=model.id)
+        for name in _names_to_pin(settings, model, wanted):
+            insert_if_absent(session, PinRow, name=name, model_id=model.id)
     return get(session, ModelRow, model.id, lock=True)
 
 
@@ -96,6 +125,18 @@ def folder_with(settings: Settings, revision: str, likely: str) -> str | None:
     return None
 
 
+def _pinned(session: Session, name: str) -> ModelRow | None:
+    return session.scalar(select(ModelRow).join(PinRow).where(PinRow.name == name))
+
+
+def _names_to_pin(settings: Settings, model: ModelRow, wanted: str) -> list[str]:
+    name, revision = _parse(settings, wanted)
+    if revision is None:
+        return list(dict.fromkeys((model.name, name)))
+    # An alias at a commit does not lead to the row's id, so each request would ask the hub.
+    return [wanted] if name != model.name and revision == model.revision else []
+
+
 def _parse(settings: Settings, wanted: str) -> tuple[str, str | None]:
     """A folder is known by its last component, or by the very path that the operator listed."""
     for name, folder in _folders(settings).items():
@@ -110,10 +151,14 @@ def _folders(settings: Settings) -> dict[str, Path]:
     return {path.name: path for path in paths if path.is_absolute()}
 
 
+def _is_allowed(settings: Settings, hub_name: str) -> bool:
+    return not hub_name.startswith(("/", ".", "~")) and any(
+        fnmatchcase(hub_name, pattern) for pattern in settings.allowed_models
+    )
+
+
 def _check_hub_name(settings: Settings, name: str) -> None:
-    if name.startswith(("/", ".", "~")) or not any(
-        fnmatchcase(name, pattern) for pattern in settings.allowed_models
-    ):
+    if not _is_allowed(settings, name):
         raise _not_allowed(name)
 
 

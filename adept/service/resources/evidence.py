@@ -53,7 +53,7 @@ class Evidence:
 
 
 def gather(session: Session, id: str) -> Evidence:
-    model, scored = get(session, ModelRow, id), scores.read(session, id)
+    model, scored = get(session, ModelRow, id), scores.read_all(session, id)
     made = model.provenance or {}
     job = find(session, JobRow, model.job_id or made.get("compare_job_id", ""))
     for stored in model.maps or []:
@@ -61,8 +61,8 @@ def gather(session: Session, id: str) -> Evidence:
     return Evidence(
         ModelInfo.model_validate(model),
         scored,
-        _base_intervals(scored, scores.read(session, model.base_id)),
-        _by_word(session, scored),
+        _base_intervals(scored, scores.read_all(session, model.base_id)),
+        _by_word(session, scored, reranks=model.reranks),
         [WordMap.model_validate(each) for each in model.maps or [] if each["points"]],
         losses(session, job.id, made.get("compare_row")) if job else Losses({}, {}),
         [WordCount(**count) for count in model.corpus_report or []],
@@ -71,7 +71,7 @@ def gather(session: Session, id: str) -> Evidence:
             label(words): word_set(words).groups
             for words in debiased_models.load_training(session, id)[0]
         },
-        audits.newest(session, id, _MOST_AUDITS),
+        audits.newest(session, model, _MOST_AUDITS),
     )
 
 
@@ -95,13 +95,14 @@ def _base_intervals(own: Scores, base: Scores) -> dict[str, tuple[float, float] 
     return {row.id: found.get((row.key(), row.base_value)) for row in own.scores}
 
 
-def _by_word(session: Session, scored: Scores) -> list[WordBias]:
+def _by_word(session: Session, scored: Scores, *, reranks: bool) -> list[WordBias]:
     found = []
     for score in scored.scores:
         headline = (score.subset, score.role) == ("overall", "bias")
         has_words = "dataset" not in score.options and not score.protocol.get("imported")
         if headline and has_words and score.benchmark in _BY_WORD:
             name, field, axis = _BY_WORD[score.benchmark]
+            axis = axis.replace("cosine", "logit") if reranks else axis
             items = scores.read_items(session, scored.model_id, score.id)[1]
             words = {
                 word: (_mean(part, f"base_{field}"), _mean(part, field))

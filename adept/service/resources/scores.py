@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -12,6 +13,7 @@ from adept.evaluation.loop import Run
 from adept.evaluation.verdict import judge
 from adept.schemas.scores import Score, Scores, Skipped, StoredScore
 from adept.service.resources import audits
+from adept.service.resources.model_settings import ModelSettings, describes
 from adept.service.storage.database import get
 from adept.service.storage.tables import EvaluationRow, JobRow, ModelRow, ScoreRow, new_id
 from adept.text.builtin import BUILT_IN
@@ -21,7 +23,10 @@ from adept.text.wordset import WordSet
 _OWN = set(Score.model_fields) - {"benchmark", "options", "protocol"}  # Those are the run's.
 
 
-def save(session: Session, model_id: str, job_id: str, run: Run) -> None:
+def save(
+    session: Session, model_id: str, job_id: str, run: Run, settings: ModelSettings | None = None
+) -> None:
+    """`settings` are those that the model was run with, by default its own."""
     row = EvaluationRow(
         id=new_id("evl"),
         model_id=model_id,
@@ -29,6 +34,7 @@ def save(session: Session, model_id: str, job_id: str, run: Run) -> None:
         benchmark=run.benchmark,
         options=run.options,
         protocol=run.protocol,
+        other_settings=settings.unless_own(get(session, ModelRow, model_id)) if settings else None,
         items=run.items,
         skipped=run.skipped,
     )
@@ -51,12 +57,34 @@ def stored_items(session: Session, model_id: str, like: Run) -> list[Item] | Non
     return None
 
 
-def read(session: Session, model_id: str) -> Scores:
-    """The newest scores of each benchmark and options. A later skip does not hide them."""
+def read(session: Session, model_id: str, job_id: str | None = None) -> Scores:
+    """The scores of a model as it is served or, with `job_id`, as that job ran it."""
+    model, other = get(session, ModelRow, model_id), None
+    if job_id is not None:
+        of_job = (EvaluationRow.model_id == model_id, EvaluationRow.job_id == job_id)
+        other = session.scalar(select(EvaluationRow.other_settings).where(*of_job).limit(1))
+    return _read(session, model, other)
+
+
+def read_all(session: Session, model_id: str) -> Scores:
+    """As `read`, and then the rows from other instructions or `long_texts`, outside the verdict."""
     model = get(session, ModelRow, model_id)
+    found, seen = _read(session, model, None), list[dict[str, Any] | None]([None])
+    query = select(EvaluationRow.other_settings).where(describes(EvaluationRow, model))
+    for other in session.scalars(query.order_by(EvaluationRow.seq)).all():
+        if other not in seen:
+            seen.append(other)
+            found.scores += _read(session, model, other).scores
+    return found
+
+
+def _read(session: Session, model: ModelRow, other_settings: dict[str, Any] | None) -> Scores:
+    """The newest scores of each benchmark and options. A later skip does not hide them."""
     scored: dict[tuple[str, str], EvaluationRow] = {}
     skipped: dict[tuple[str, str], Skipped] = {}
-    for run in _runs(session, model_id):
+    for run in _runs(session, model.id):
+        if run.other_settings != other_settings:
+            continue
         key = (run.benchmark, json.dumps(run.options, sort_keys=True))
         if run.skipped is None:
             scored[key] = run
@@ -76,7 +104,7 @@ def read(session: Session, model_id: str) -> Scores:
         )
     ]
     made = model.provenance
-    set_by = select(JobRow.margins).where(JobRow.model_id == model_id, JobRow.margins.is_not(None))
+    set_by = select(JobRow.margins).where(JobRow.model_id == model.id, JobRow.margins.is_not(None))
     margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
     if margins is None:
         # A model of a compare job, or an imported one, carries its margins itself.
@@ -90,6 +118,7 @@ def read(session: Session, model_id: str) -> Scores:
         scores=rows,
         skipped=list(skipped.values()),
         verdict=verdict,
+        other_settings=ModelSettings(**other_settings) if other_settings else None,
     )
 
 

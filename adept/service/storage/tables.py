@@ -70,7 +70,7 @@ class Named(Row):
 
 
 class ModelRow(Named):
-    """A base model, or an adapter on one. Nothing but its `maps` is ever added to it."""
+    """A base model, or an adapter on one. Only its `maps` and missing settings are added later."""
 
     __tablename__ = "models"
     noun = "model"
@@ -79,7 +79,7 @@ class ModelRow(Named):
     origin: Mapped[str]  # hub, folder or upload
     dimensions: Mapped[int]
     capabilities: Mapped[list[Any]]
-    instructions: Mapped[dict[str, Any] | None]  # both sides; null means the base's own
+    instructions: Mapped[dict[str, Any] | None]  # null for word vectors; see earlier_models.py
     long_texts: Mapped[str | None]  # null means "truncate"
     reranks: Mapped[bool] = mapped_column(server_default=false())
     base_model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))
