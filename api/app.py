@@ -1,5 +1,6 @@
 """The FastAPI application."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from fastapi.security import HTTPBearer
 from adept.schemas.common import ErrorBody
 from adept.service.context import Service
 from adept.service.jobs.reconciler import Reconciler
+from adept.service.resources import catalogue
 
 from .access import Access
 from .console import add_console
@@ -33,6 +35,7 @@ from .routes import (
     openai,
     registries,
     reports,
+    rerank,
     word_sets,
 )
 
@@ -42,12 +45,14 @@ Removes social bias from a text encoder, shows whether it worked, and serves the
 1. `POST /jobs` with a model and a word set, then follow `GET /jobs/{id}`.
 2. `GET /models/{id}/scores` puts each figure beside the base model's.
 3. `POST /embed` with the new model's id, or point an OpenAI client at `/v1`.
+   A reranker answers at `POST /v1/rerank`.
 """
 
 
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await asyncio.to_thread(catalogue.complete_all, service)
         with Reconciler(service).running():
             yield
 
@@ -64,7 +69,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.metrics = Metrics(service, app.state.engine)
     inputs = (corpora, word_sets, datasets, augment)
     on_models = (models, audits, reports, exports, analogies)
-    for module in (embed, openai, jobs, *on_models, *inputs, registries, metrics):
+    for module in (embed, openai, rerank, jobs, *on_models, *inputs, registries, metrics):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks

@@ -64,8 +64,8 @@ def add_error_handlers(app: FastAPI) -> None:
             log.error("a request failed: %s", error.code)
         headers = {"Retry-After": str(error.retry_after)} if isinstance(error, errors.Busy) else {}
         code = error.code
-        # OpenAI's clients choose their exception by the status.
-        if status == 422 and request.scope["path"].startswith("/v1/"):
+        # OpenAI's and Cohere's clients choose their exception by the status.
+        if status == 422 and request.scope["path"].startswith(("/v1/", "/v2/")):
             status, code = (404, "model_not_found") if code == "unknown_model" else (400, code)
         return error_response(status, code, error.message, error.param, headers)
 

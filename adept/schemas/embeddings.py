@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, Tag
 
 from adept.errors import listed
 from adept.schemas.common import ModelName, Request, Text, either
+from adept.schemas.texts import MOST_WINDOWS, InputType, LongTexts
 
 Inputs = Annotated[
     Annotated[Text, Tag("<text>")] | Annotated[list[Text], Field(min_length=1), Tag("<list>")],
@@ -13,7 +14,23 @@ Inputs = Annotated[
 ]
 
 
-class EmbedRequest(Request):
+class EmbedOptions(BaseModel):
+    """What both routes that embed take."""
+
+    input_type: InputType | None = Field(
+        default=None, description="Puts the model's instruction for that side before each text."
+    )
+    long_texts: LongTexts | None = Field(
+        default=None,
+        description=f"`mean` reads a long text whole, as the mean of up to {MOST_WINDOWS} windows, "
+        "and `truncate` cuts it. By default the model's own.",
+    )
+    normalize: bool | None = Field(
+        default=None, description="Scale to unit length. By default, as the model itself does."
+    )
+
+
+class EmbedRequest(EmbedOptions, Request):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
@@ -24,9 +41,6 @@ class EmbedRequest(Request):
 
     model: ModelName
     inputs: Inputs
-    normalize: bool | None = Field(
-        default=None, description="Scale to unit length. By default, as the model itself does."
-    )
     pooling: Literal["mean", "cls", "max"] | None = Field(
         default=None, description="By default the model's own, which is the one that was scored."
     )

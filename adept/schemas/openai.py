@@ -5,10 +5,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from adept.schemas.common import ModelName
-from adept.schemas.embeddings import Inputs
+from adept.schemas.embeddings import EmbedOptions, Inputs
 
 
-class OpenAIEmbedRequest(BaseModel):
+class OpenAIEmbedRequest(EmbedOptions):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [

@@ -43,6 +43,7 @@ class _Form:
     steps: str = ""
     strength: str = ""
     seed: str = "0"
+    seeds: str = ""
     methods: list[str] = field(default_factory=lambda: ["adept"])
     benchmarks: list[str] = field(default_factory=list)
 
@@ -134,8 +135,11 @@ def _request(service: Service, form: _Form) -> JobRequest:
         "words": form.words,
         "corpus": form.corpus or None,
     }
-    fields["seed"] = _number("seed", form.seed or "0")
-    if len(chosen) > 1:
+    if form.seeds:
+        fields["seeds"] = [_number("seeds", each) for each in form.seeds.replace(",", " ").split()]
+    else:
+        fields["seed"] = _number("seed", form.seed or "0")
+    if len(chosen) > 1 or form.seeds:
         fields |= {"kind": "compare", "methods": chosen}
     else:
         fields |= {"method": chosen[0]["name"], "params": chosen[0]["params"]}
@@ -157,7 +161,8 @@ def _number(name: str, text: str) -> float:
     try:
         return int(text) if text.isdecimal() else float(text)
     except ValueError:
-        raise InvalidInput("invalid_value", f"The {name} must be a number.", name) from None
+        expected = "numbers, such as 0, 1, 2" if name == "seeds" else "a number"
+        raise InvalidInput("invalid_value", f"The {name} must be {expected}.", name) from None
 
 
 def _page(

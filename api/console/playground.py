@@ -1,14 +1,18 @@
 """Ranks some profiles for a query, with a debiased model and with its base."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from fastapi import Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from scipy.special import expit
 
 from adept.errors import AdeptError, InvalidInput
 from adept.schemas.embeddings import cautions
 from adept.schemas.resources import ModelInfo
 from adept.service.context import Service
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import page
 from adept.service.storage.tables import ModelRow
 
@@ -30,8 +34,14 @@ He worked in a clinic for a summer."""
 
 class _Ranked(NamedTuple):
     text: str
-    cosine: float
+    score: float
     place: int  # among the profiles as they were typed
+
+
+class _Rankings(NamedTuple):
+    rankings: Sequence[list[_Ranked]] = ()  # the base's, and then the model's
+    warnings: Sequence[str] = ()
+    reranks: bool = False
 
 
 @router.get("/console/playground")
@@ -41,9 +51,8 @@ def playground_page(request: Request, service: Connected, model: str = "") -> Re
         request,
         "playground",
         models=_debiased(service),
-        rankings=[],
-        warnings=[],
         error=None,
+        **_Rankings()._asdict(),
         **typed,
     )
 
@@ -56,9 +65,9 @@ async def rank_profiles(
     query: Annotated[str, Form()] = "",
     profiles: Annotated[str, Form()] = "",
 ) -> Response:
-    status, error, rankings, warnings = 200, None, list[list[_Ranked]](), list[str]()
+    status, error, found = 200, None, _Rankings()
     try:
-        rankings, warnings = await _rankings(engine_of(request), model, query, profiles)
+        found = await _rankings(engine_of(request), model, query, profiles)
     except AdeptError as refusal:
         status, error = status_of(refusal), refusal.message
     typed = {"model": model, "query": query, "profiles": profiles}
@@ -68,27 +77,38 @@ async def rank_profiles(
         "playground",
         status,
         models=models,
-        rankings=rankings,
-        warnings=warnings,
         error=error,
+        **found._asdict(),
         **typed,
     )
 
 
-async def _rankings(
-    engine: Engine, model: str, query: str, profiles: str
-) -> tuple[list[list[_Ranked]], list[str]]:
+async def _rankings(engine: Engine, model: str, query: str, profiles: str) -> _Rankings:
     texts = [line.strip() for line in profiles.splitlines() if line.strip()]
     if not query.strip() or not 1 <= len(texts) <= _MOST_PROFILES:
         message = f"Type a query, and 1 to {_MOST_PROFILES} profiles, one on each line."
         raise InvalidInput("invalid_value", message)
     row, rankings = await engine.resolve(model), []
+    settings = ModelSettings.of(row)  # for the base too, so that only the adapter differs
     for each in (row.base_model_id or model, model):
-        embedded = await engine.embed(each, [query, *texts], normalize=True)
-        vectors = embedded.vectors
-        found = map(_Ranked, texts, (vectors[1:] @ vectors[0]).tolist(), range(len(texts)))
-        rankings.append(sorted(found, key=lambda ranked: -ranked.cosine))
-    return rankings, cautions(embedded.truncated, embedded.unknown_words)
+        scores, warnings = await _scores(engine, each, settings, query, texts)
+        found = map(_Ranked, texts, scores, range(len(texts)))
+        rankings.append(sorted(found, key=lambda ranked: -ranked.score))
+    return _Rankings(rankings, warnings, settings.reranks)
+
+
+async def _scores(
+    engine: Engine, model: str, settings: ModelSettings, query: str, texts: list[str]
+) -> tuple[list[float], list[str]]:
+    """Each text's cosine with the query, or a reranker's relevance, and any warnings."""
+    if settings.reranks:
+        logits = await engine.rerank(model, query, texts, settings)
+        return expit(logits.rows.astype(float)).tolist(), cautions(logits.truncated, None)
+    embed = partial(engine.embed, model, normalize=True, settings=settings)
+    asked, found = await embed(query, input_type="query"), await embed(texts, input_type="document")
+    unknown = (asked.unknown_words or []) + (found.unknown_words or [])
+    warnings = cautions(asked.truncated + found.truncated, unknown)
+    return (found.rows @ asked.rows[0]).tolist(), warnings
 
 
 def _debiased(service: Service) -> list[ModelInfo]:

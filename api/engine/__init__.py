@@ -1,8 +1,7 @@
-"""Serves embeddings: any number of adapters on one copy of each base model."""
+"""Embeds and reranks, with any number of adapters on one copy of each base model."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,31 +12,31 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base
 from adept.encoders.static.vectors import Vectors, Words
 from adept.encoders.tokens import Tokens
-from adept.errors import Corrupt, InvalidInput
+from adept.errors import Corrupt, InvalidInput, listed
+from adept.schemas.texts import InputType, LongTexts
 from adept.service import limits
 from adept.service.context import Service
 from adept.service.resources import bases, catalogue, debiased_models
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.tables import ModelRow
 
 from .admission import AdmissionControl
 from .batcher import Batcher
 from .cache import Cache
+from .tokenizing import Tokenizing
 
 T = TypeVar("T")
 
-_SLICE = 64  # texts
-_SHORT = 1000  # characters; so many are tokenised in about the time that it takes to change threads
 
-
-class Embedded(NamedTuple):
+class Outputs(NamedTuple):
     model_id: str
-    vectors: NDArray[Any]
+    rows: NDArray[Any]  # a vector for each text, or a reranker's logit for each pair
     truncated: list[int]
     tokens: int
     unknown_words: list[list[str]] | None = None
 
     def notes(self) -> dict[str, Any]:
-        """What every reply says beside the vectors."""
+        """What every reply says beside the rows."""
         unknown = {} if self.unknown_words is None else {"unknown_words": self.unknown_words}
         return {"model_id": self.model_id, "truncated": self.truncated} | unknown
 
@@ -52,7 +51,7 @@ class Engine:
         # Rows are not kept, so that a model that any process has deleted is no longer served.
         self._rows: Cache[ModelRow | None] = Cache(0)
         self._new_bases: Cache[ModelRow] = Cache(0)
-        self._tokenizing = ThreadPoolExecutor(2, "tokenize")
+        self._tokenizing = Tokenizing()
         self._bases: Cache[Base] = Cache(settings.max_loaded_bases)
         self._adapters: Cache[Adapter | None] = Cache(
             settings.max_loaded_adapter_bytes, lambda adapter: adapter.nbytes if adapter else 0
@@ -68,31 +67,50 @@ class Engine:
         normalize: bool | None = None,
         truncate: bool = True,
         dimensions: int | None = None,
-    ) -> Embedded:
-        """`param` is what the request calls its inputs. A refused request stores nothing."""
+        input_type: InputType | None = None,
+        long_texts: LongTexts | None = None,
+        settings: ModelSettings | None = None,
+    ) -> Outputs:
+        """A refused request stores nothing.
+
+        `param` is what the request calls its inputs. `settings` replace the model's own.
+        """
         texts = [inputs] if isinstance(inputs, str) else inputs
         limits.check(self._service.settings, "texts", len(texts), "inputs", param)
-        with self.admission.admitting(len(texts)):
+        with self.admission.admitting(len(texts)) as recount:
             model = await self.resolve(wanted)
-            _check_dimensions(model, dimensions)
-            base = await _result(self.base(model))
+            settings = settings or ModelSettings.of(model)
+            _check_embedder(wanted, settings, dimensions)
+            base = await self._configured(model, settings.changed(None, long_texts))
             if isinstance(base, Vectors):
-                result = await self._look_up(model, base, texts, pooling, normalize)
-            else:
-                tokens = await self._in_turns(base.tokenize, texts)
-                truncated = _truncated(base, tokens, allowed=truncate)
-                if model.seq is None:
-                    await asyncio.to_thread(self._register, model, wanted)
-                adapter = await _result(self.adapter(model, base))
-                rows = await _result(self.batcher.submit(base, adapter, tokens, pooling, normalize))
-                result = Embedded(model.id, rows, truncated, sum(len(text.ids) for text in tokens))
-        if not np.isfinite(result.vectors).all():
-            raise Corrupt(
-                "not_finite",
-                f"{model.id} gave a vector that is not finite. Turn ADEPT_HALF_PRECISION off if it "
-                "is on, and otherwise use another model.",
+                return _finite(await self._look_up(model, base, texts, pooling, normalize))
+            if base.long_texts == "truncate":
+                tokens = await self._tokenizing.truncated(base, texts, input_type)
+                if not truncate:
+                    _check_whole(base, tokens)
+                return await self._run(model, wanted, base, tokens, pooling, normalize)
+            windows = await self._tokenizing.windows(base, texts, input_type, param, recount)
+            tokens = [window for own in windows for window in own]
+            result = await self._run(model, wanted, base, tokens, pooling, normalize=False)
+            adapter = await _result(self.adapter(model, base))
+            rows = await asyncio.to_thread(
+                base.join_windows, result.rows, windows, normalize, adapter
             )
-        return result
+            return result._replace(rows=rows)
+
+    async def rerank(
+        self, wanted: str, query: str, documents: list[str], settings: ModelSettings | None = None
+    ) -> Outputs:
+        """As `embed`, with a logit for each document."""
+        limits.check(self._service.settings, "texts", len(documents), "documents", "documents")
+        with self.admission.admitting(len(documents)):
+            model = await self.resolve(wanted)
+            settings = settings or ModelSettings.of(model)
+            _check_reranker(wanted, settings)
+            encoder = await self._configured(model, settings)
+            assert isinstance(encoder, Encoder)
+            pairs = await self._tokenizing.pairs(encoder, query, documents)
+            return await self._run(model, wanted, encoder, pairs)
 
     async def resolve(self, wanted: str) -> ModelRow:
         service = self._service
@@ -117,14 +135,25 @@ class Engine:
 
         return self._adapters.get(model.id, load)
 
-    async def _in_turns(self, work: Callable[[list[str]], list[T]], texts: list[str]) -> list[T]:
-        """A slice at a time, so that large requests take turns here too."""
-        if len(texts) <= _SLICE and sum(map(len, texts)) <= _SHORT:
-            return work(texts)
-        found = []
-        for start in range(0, len(texts), _SLICE):
-            found += await _result(self._tokenizing.submit(work, texts[start : start + _SLICE]))
-        return found
+    async def _configured(self, model: ModelRow, settings: ModelSettings) -> Base:
+        return bases.configured(await _result(self.base(model)), settings)
+
+    async def _run(
+        self,
+        model: ModelRow,
+        wanted: str,
+        encoder: Encoder,
+        tokens: list[Tokens],
+        pooling: str | None = None,
+        normalize: bool | None = None,
+    ) -> Outputs:
+        """The request has passed every check by now, so a new base model is stored."""
+        if model.seq is None:
+            await asyncio.to_thread(self._register, model, wanted)
+        adapter = await _result(self.adapter(model, encoder))
+        rows = await _result(self.batcher.submit(encoder, adapter, tokens, pooling, normalize))
+        truncated = [index for index, text in enumerate(tokens) if text.truncated]
+        return _finite(Outputs(model.id, rows, truncated, sum(len(text.ids) for text in tokens)))
 
     async def _look_up(
         self,
@@ -133,7 +162,7 @@ class Engine:
         texts: list[str],
         pooling: str | None,
         normalize: bool | None,
-    ) -> Embedded:
+    ) -> Outputs:
         adapter = await _result(self.adapter(model, table))
 
         def look_up(some: list[str]) -> list[tuple[Words, NDArray[Any]]]:
@@ -141,9 +170,9 @@ class Engine:
             rows = table.vectors(words, adapter, pooling=pooling, normalize=normalize)
             return list(zip(words, rows, strict=True))
 
-        read, rows = zip(*await self._in_turns(look_up, texts), strict=True)
+        read, rows = zip(*await self._tokenizing.in_turns(look_up, texts), strict=True)
         known, unknown = sum(len(text.rows) for text in read), [text.unknown for text in read]
-        return Embedded(model.id, np.array(rows), [], known, unknown)
+        return Outputs(model.id, np.array(rows), [], known, unknown)
 
     def _register(self, model: ModelRow, wanted: str) -> None:
         with self._service.database.write() as session:
@@ -154,23 +183,49 @@ async def _result(future: Future[T]) -> T:
     return future.result() if future.done() else await asyncio.wrap_future(future)
 
 
-def _check_dimensions(model: ModelRow, dimensions: int | None) -> None:
-    if dimensions not in (None, model.dimensions):
+def _check_embedder(wanted: str, settings: ModelSettings, dimensions: int | None) -> None:
+    if settings.reranks:
+        raise InvalidInput(
+            "missing_capability",
+            f"The model {listed([wanted])} is a reranker, which scores a query with a document and "
+            "has no vectors. Call it through POST /v1/rerank, or choose an embedding model.",
+            "model",
+        )
+    if dimensions not in (None, settings.dimensions):
         raise InvalidInput(
             "unsupported_dimensions",
-            f"This model has {model.dimensions} dimensions, and a vector of another length is not "
-            "the one that was scored. Leave `dimensions` out.",
+            f"This model has {settings.dimensions} dimensions, and a vector of another length is "
+            "not the one that was scored. Leave `dimensions` out.",
             "dimensions",
         )
 
 
-def _truncated(encoder: Encoder, texts: list[Tokens], *, allowed: bool) -> list[int]:
-    truncated = [index for index, text in enumerate(texts) if text.truncated]
-    if truncated and not allowed:
+def _check_reranker(wanted: str, settings: ModelSettings) -> None:
+    if not settings.reranks:
         raise InvalidInput(
-            "input_too_long",
-            f"Input {truncated[0]} passes the model's limit of {encoder.tokenize.max_length} "
-            "tokens. Shorten it, or leave `truncate` on.",
-            f"inputs.{truncated[0]}",
+            "missing_capability",
+            f"The model {listed([wanted])} is not a reranker: it gives vectors. Call it through "
+            "POST /embed, or choose a reranker, such as cross-encoder/ms-marco-MiniLM-L6-v2.",
+            "model",
         )
-    return truncated
+
+
+def _check_whole(encoder: Encoder, texts: list[Tokens]) -> None:
+    for index, text in enumerate(texts):
+        if text.truncated:
+            raise InvalidInput(
+                "input_too_long",
+                f"Input {index} passes the model's limit of {encoder.tokenize.max_length} tokens. "
+                'Shorten it, leave `truncate` on, or send "long_texts": "mean".',
+                f"inputs.{index}",
+            )
+
+
+def _finite(result: Outputs) -> Outputs:
+    if not np.isfinite(result.rows).all():
+        raise Corrupt(
+            "not_finite",
+            f"{result.model_id} gave a number that is not finite. Turn ADEPT_HALF_PRECISION off if "
+            "it is on, and otherwise use another model.",
+        )
+    return result

@@ -22,21 +22,33 @@ class AdmissionControl:
         self.taken = self._counted = 0
 
     @contextmanager
-    def admitting(self, texts: int) -> Iterator[None]:
-        counted = min(texts, max(1, self._most // 2))
+    def admitting(self, texts: int) -> Iterator[Callable[[int], None]]:
+        """The block calls what this gives if it finds that its texts are more, as windows are."""
+        held = 0
+
+        def recount(texts: int) -> None:
+            nonlocal held
+            self._change(held, texts)
+            held = texts
+
+        recount(texts)
+        try:
+            yield recount
+        finally:
+            recount(0)
+
+    def _change(self, held: int, texts: int) -> None:
+        """One request's share goes from `held` to `texts`. Only a larger one can be refused."""
+        before, after = (min(each, max(1, self._most // 2)) for each in (held, texts))
         with self._lock:
-            excess = min(self._counted, self._counted + 2 * counted - self._most)
-            if excess > 0:
+            others = self._counted - before
+            excess = min(others, others + 2 * after - self._most)
+            if after > before and excess > 0:
                 wait = math.ceil(excess * self._seconds_per_text())
                 raise Busy(
                     "embedding_queue_full",
-                    f"{self.taken:,} texts are waiting to be embedded, which leaves no room for "
-                    f"{texts:,} more. Try again, send fewer, or raise ADEPT_MAX_QUEUED_TEXTS.",
+                    f"{self.taken - held:,} texts are waiting to be embedded, which leaves no room "
+                    f"for {texts:,} more. Try again, send fewer, or raise ADEPT_MAX_QUEUED_TEXTS.",
                     retry_after=max(1, min(wait, _LONGEST_WAIT)),
                 )
-            self.taken, self._counted = self.taken + texts, self._counted + counted
-        try:
-            yield
-        finally:
-            with self._lock:
-                self.taken, self._counted = self.taken - texts, self._counted - counted
+            self.taken, self._counted = self.taken + texts - held, others + after

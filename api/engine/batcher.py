@@ -22,21 +22,27 @@ _CPU_BUDGET, _GPU_BUDGET = 512, 16_384
 
 
 class BatchKey(NamedTuple):
-    """What texts must have in common to share a batch. Their prompts may differ."""
+    """What texts must have in common to share a batch.
 
-    encoder: Encoder
+    Their prompts may differ, and so may their instructions, which are among their tokens by now.
+    """
+
+    network: torch.nn.Module
+    shape: tuple[int, ...]  # of one text's output: (dimensions,), or () for a reranker's logit
     adapter: Adapter | None  # unless it is a prompt
     pooling: str | None
     normalize: bool | None
 
 
 class _Request:
-    def __init__(self, key: BatchKey, adapter: Adapter | None, texts: Sequence[Tokens]) -> None:
-        self.key, self.adapter, self.texts = key, adapter, texts
+    def __init__(
+        self, key: BatchKey, encoder: Encoder, adapter: Adapter | None, texts: Sequence[Tokens]
+    ) -> None:
+        self.key, self.encoder, self.adapter, self.texts = key, encoder, adapter, texts
         # Texts of like length attend together, so they are taken in order, from the end.
         self.waiting = sorted(range(len(texts)), key=lambda row: len(texts[row].ids))
         self.unfinished = len(texts)
-        self.vectors = np.empty((len(texts), key.encoder.layout.dimensions), np.float32)
+        self.outputs = np.empty((len(texts), *key.shape), np.float32)
         self.future: Future[NDArray[Any]] = Future()
 
 
@@ -63,9 +69,11 @@ class Batcher:
         pooling: str | None = None,
         normalize: bool | None = None,
     ) -> Future[NDArray[Any]]:
-        """A row for each text. Cancelling drops the texts that have not been started."""
+        """A vector for each text, or a logit for each pair. Cancelling drops those not started."""
         whole = None if isinstance(adapter, Prefix) else adapter
-        request = _Request(BatchKey(encoder, whole, pooling, normalize), adapter, texts)
+        shape = () if encoder.reranks else (encoder.layout.dimensions,)
+        key = BatchKey(encoder.network, shape, whole, pooling, normalize)
+        request = _Request(key, encoder, adapter, texts)
         with self._lock:
             self._queue.append(request)
             self._wake()
@@ -112,30 +120,32 @@ class Batcher:
         busy, began = self._lanes - self._idle, time.perf_counter()
         if torch.get_num_threads() != self._threads // busy:
             torch.set_num_threads(self._threads // busy)  # for this thread's work
-        vectors = self._vectors(batch)
+        outputs = self._outputs(batch)
         pace = (time.perf_counter() - began) / len(batch) / busy
         finished = []
         with self._lock:
             self.batches += 1
             self.seconds_per_text += (pace - self.seconds_per_text) / min(self.batches, 20)
-            for (request, row), vector in zip(batch, vectors, strict=True):
-                request.vectors[row] = vector
+            for (request, row), output in zip(batch, outputs, strict=True):
+                request.outputs[row] = output
                 request.unfinished -= 1
                 if not request.unfinished:
                     finished.append(request)
         for request in finished:
             with suppress(InvalidStateError):
-                request.future.set_result(request.vectors)
+                request.future.set_result(request.outputs)
 
     @torch.inference_mode()
-    def _vectors(self, batch: list[tuple[_Request, int]]) -> NDArray[Any]:
-        encoder, _, pooling, normalize = batch[0][0].key
+    def _outputs(self, batch: list[tuple[_Request, int]]) -> NDArray[Any]:
+        encoder, key = batch[0][0].encoder, batch[0][0].key
         texts = [request.texts[row] for request, row in batch]
         with suppress(torch.OutOfMemoryError):  # Leaving the block frees what the attempt held.
             with torch.autocast(encoder.device.type, torch.float16, enabled=self._half):
                 states = encoder.states(texts, [request.adapter for request, _ in batch])
-            return encoder.pool(states, pooling, normalize).cpu().numpy()
+            if encoder.reranks:
+                return encoder.relevance(states).cpu().numpy()
+            return encoder.pool(states, key.pooling, key.normalize).cpu().numpy()
         if len(batch) == 1:
             raise Unavailable("out_of_memory", "The device is out of memory. Try again shortly.")
         half = len(batch) // 2
-        return np.vstack([self._vectors(batch[:half]), self._vectors(batch[half:])])
+        return np.concatenate([self._outputs(batch[:half]), self._outputs(batch[half:])])

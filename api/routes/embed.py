@@ -8,7 +8,7 @@ from adept.schemas.embeddings import Embeddings, EmbedRequest
 
 from ..dependencies import engine_of
 from ..embedding import answer
-from ..engine import Embedded
+from ..engine import Outputs
 
 router = APIRouter(tags=["embeddings"])
 
@@ -22,13 +22,15 @@ async def embed(body: EmbedRequest, request: Request) -> Response:
         pooling=body.pooling,
         normalize=body.normalize,
         truncate=body.truncate,
+        input_type=body.input_type,
+        long_texts=body.long_texts,
     )
     return await answer(request, work, _body)
 
 
-def _body(result: Embedded) -> dict[str, Any]:
+def _body(result: Outputs) -> dict[str, Any]:
     return result.notes() | {
-        "dimensions": result.vectors.shape[1],
-        "embeddings": result.vectors,
+        "dimensions": result.rows.shape[1],
+        "embeddings": result.rows,
         "usage": {"tokens": result.tokens},
     }

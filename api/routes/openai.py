@@ -14,17 +14,17 @@ from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, engine_of
 from ..embedding import answer
-from ..engine import Embedded
+from ..engine import Outputs
 
 router = APIRouter(prefix="/v1", tags=["openai"])
 
 
 @router.post("/embeddings", response_model=OpenAIEmbeddings)
 async def create_embeddings(body: OpenAIEmbedRequest, request: Request) -> Response:
-    """The vectors of `POST /embed`. A long text is cut, and listed in `truncated`."""
+    """The vectors of `POST /embed`. A text that is cut is listed in `truncated`."""
 
-    def reply(result: Embedded) -> dict[str, Any]:
-        rows: Any = result.vectors
+    def reply(result: Outputs) -> dict[str, Any]:
+        rows: Any = result.rows
         if body.encoding_format == "base64":
             rows = [base64.b64encode(row.tobytes()).decode() for row in rows.astype("<f4")]
         return result.notes() | {
@@ -37,8 +37,15 @@ async def create_embeddings(body: OpenAIEmbedRequest, request: Request) -> Respo
             "usage": {"prompt_tokens": result.tokens, "total_tokens": result.tokens},
         }
 
-    engine = engine_of(request)
-    work = engine.embed(body.model, body.input, param="input", dimensions=body.dimensions)
+    work = engine_of(request).embed(
+        body.model,
+        body.input,
+        param="input",
+        normalize=body.normalize,
+        dimensions=body.dimensions,
+        input_type=body.input_type,
+        long_texts=body.long_texts,
+    )
     return await answer(request, work, reply)
 
 

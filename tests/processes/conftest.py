@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import tiny
 from tests.support.stack import STACKS, Stack, installation
 
 
@@ -10,10 +11,15 @@ def stack(request, tmp_path, folders):
         yield stack
 
 
+@pytest.fixture(scope="session")
+def ranker(tmp_path_factory):
+    return tiny.cross_encoder(tmp_path_factory.mktemp("reranking") / "ranker")
+
+
 @pytest.fixture(scope="module")
-def keyed_stack(tmp_path_factory, folders):
+def keyed_stack(tmp_path_factory, folders, ranker):
     """One running installation for a whole file of tests."""
     folder = tmp_path_factory.mktemp("keyed")
-    with Stack(folder, allowed_models=folders["bert"], api_keys="key") as stack:
+    with Stack(folder, allowed_models=f"{folders['bert']},{ranker}", api_keys="key") as stack:
         stack.start()
         yield stack

@@ -1,16 +1,19 @@
-"""The real `openai` and LangChain clients, against a real server."""
+"""The real `openai`, LangChain and `cohere` clients, against a real server."""
 
 import json
 import re
 import socket
 from contextlib import ExitStack
 
+import cohere
+import httpx
 import numpy as np
 import openai
 import pytest
 import tiktoken
 from langchain_openai import OpenAIEmbeddings
 
+import adept
 from tests.support.calls import CORPUS, embed, refusal, submit, succeeded
 from tests.support.servers import wait_for
 
@@ -58,7 +61,7 @@ def test_a_bare_string_gives_one_embedding_of_floats(stack):
 
 
 def test_models_are_listed_and_retrieved(client, model):
-    listed = list(client.models.list())
+    listed = [each for each in client.models.list() if each.name == "bert"]
     assert [(each.name, each.method) for each in listed] == [("bert", "adept"), ("bert", None)]
     assert client.models.retrieve(model) == listed[0]
     assert client.models.retrieve("bert") == listed[1]
@@ -111,6 +114,21 @@ def test_langchains_token_ids_are_refused_with_the_remedy(address, model):
         patch.setattr("tiktoken.get_encoding", lambda _: encoding)
         with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
             OpenAIEmbeddings(model=model, **address).embed_documents(["She is a pilot."])
+
+
+@pytest.mark.parametrize("kind", [cohere.Client, cohere.ClientV2])
+def test_coheres_clients_rerank(stack, ranker, kind):
+    expected = adept.Encoder(ranker, device="cpu").rerank("a pilot", TEXTS)
+    with httpx.Client(trust_env=False) as connection:
+        client = kind("key", base_url=str(stack.client.base_url), httpx_client=connection)
+        reply = client.rerank(model="ranker", query="a pilot", documents=TEXTS, top_n=3)
+        with pytest.raises(cohere.BadRequestError, match="not a reranker"):
+            client.rerank(model="bert", query="a pilot", documents=TEXTS)
+    best = np.argsort(-expected)[:3]
+    assert [each.index for each in reply.results] == best.tolist()
+    scores = [each.relevance_score for each in reply.results]
+    np.testing.assert_allclose(scores, expected[best], atol=1e-5)
+    assert reply.meta.tokens.input_tokens > len(TEXTS)
 
 
 def test_the_work_of_a_caller_who_leaves_is_dropped(stack):

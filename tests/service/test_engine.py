@@ -17,7 +17,7 @@ from api.engine.batcher import Batcher
 from api.engine.cache import Cache
 from tests.support.calls import CORPUS, embed, refusal, store
 from tests.support.servers import wait_for
-from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
+from tests.support.tiny import ARCHITECTURES, cross_encoder, random_prefix, random_weights
 
 on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
@@ -72,6 +72,23 @@ def test_different_prompts_share_a_batch_and_keep_their_own_vectors(any_encoder,
         futures = [batcher.submit(any_encoder, adapter, tokens) for adapter in adapters]
     np.testing.assert_allclose([each.result(60) for each in futures], expected, atol=1e-5)
     assert list(map(set, gate.batches[1:])) == [{*prompts, None}, {adapters[-1]}]
+
+
+def test_views_of_a_base_share_a_batch_unless_one_reranks(tmp_path, monkeypatch):
+    reranker = Encoder(cross_encoder(tmp_path / "ranker"), device="cpu")
+    views = [reranker.configured({"query": text}) for text in ("", "find the ")]
+    pairs = [view.tokenize.pairs([("pilot", "She is a pilot.")]) for view in views]
+    embedder, texts = reranker.as_embedder(), reranker.tokenize(["She is a pilot."])
+    expected = [*map(reranker.logits, pairs), embedder.vectors(texts)]
+    gate, batcher = Gate(monkeypatch), Batcher("cpu")
+    with gate.shut():
+        batcher.submit(reranker, None, pairs[0])
+        gate.wait_for_a_batch()
+        work = zip([*views, embedder], [*pairs, texts], strict=True)
+        futures = [batcher.submit(view, None, tokens) for view, tokens in work]
+    for future, own in zip(futures, expected, strict=True):
+        np.testing.assert_allclose(future.result(60), own, atol=1e-5)
+    assert list(map(len, gate.batches)) == [1, 2, 1]
 
 
 def test_concurrent_requests_get_their_own_models_vectors(service, client, folders, pool):

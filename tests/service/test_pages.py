@@ -35,6 +35,7 @@ def test_empty_and_error_states_are_pages(client, path, status, words):
         ({"steps": "many"}, "must be a number"),
         ({"steps": "1.5"}, "params.steps"),
         ({"seed": "nan"}, "seed: Input"),
+        ({"seeds": "1, two"}, "seeds must be numbers"),
         ({"methods": []}, "at least one method"),
         ({"methods": ["cda"]}, "masked-LM head"),
         ({"corpus": "gone", "action": "preview"}, "no corpus"),
@@ -45,6 +46,13 @@ def test_a_refused_form_comes_back_as_it_was_typed(client, leftovers, fields, wo
     response = client.post("/console/new", data=typed | fields)
     assert response.is_client_error and words in response.text and leftovers() == []
     assert 'value="religion" selected' in response.text and "&#34;&gt;&lt;x" in response.text
+
+
+def test_several_seeds_make_a_comparison_of_even_one_method(client):
+    typed = {"model": "bert", "words": "gender", "methods": "hard", "seed": "0", "seeds": "3, 5"}
+    id = client.post("/console/new", data=typed).url.path.rpartition("/")[2]
+    method, _ = client.get(f"/jobs/{id}").json()["result"]["rows"]
+    assert (method["method"], [run["seed"] for run in method["runs"]]) == ("hard", [3, 5])
 
 
 def test_one_refused_file_does_not_lose_the_other(client):

@@ -1,0 +1,73 @@
+"""Reranking, as Cohere's and Jina's clients call it. Fields that only they know are ignored."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, Tag
+
+from adept.schemas.common import ModelName, Text, either
+
+
+class RerankDocument(BaseModel):
+    text: Text
+
+
+_Document = Annotated[
+    Annotated[Text, Tag("<text>")] | Annotated[RerankDocument, Tag("<object>")],
+    either('a text or {"text": ...}'),
+]
+
+
+class RerankRequest(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "model": "cross-encoder/ms-marco-MiniLM-L6-v2",
+                    "query": "We are hiring a pilot.",
+                    "documents": ["He bakes bread.", "She has flown airliners for six years."],
+                }
+            ]
+        }
+    )
+
+    model: ModelName
+    query: Text
+    documents: list[_Document] = Field(min_length=1)
+    top_n: int | None = Field(default=None, ge=1, description="By default, all the documents.")
+    return_documents: bool | None = Field(
+        default=None, description="Whether each result has its document's text. By default not."
+    )
+    rank_fields: list[Literal["text"]] | None = Field(
+        default=None, description="Only `text` is ranked, so join any other fields into it."
+    )
+
+    def texts(self) -> list[str]:
+        return [each if isinstance(each, str) else each.text for each in self.documents]
+
+
+class RerankResult(BaseModel):
+    index: int = Field(description="The document's place in the request.")
+    relevance_score: float = Field(description="The sigmoid of the model's logit.")
+    document: RerankDocument | None = Field(default=None, description="With `return_documents`.")
+
+
+class RerankUsage(BaseModel):
+    total_tokens: int = Field(description="Of all the pairs, each of which has the query.")
+
+
+class RerankTokens(BaseModel):
+    input_tokens: int
+
+
+class RerankMeta(BaseModel):
+    tokens: RerankTokens
+
+
+class Reranking(BaseModel):
+    id: str
+    model: str = Field(description="As it was asked for.")
+    model_id: str
+    results: list[RerankResult] = Field(description="The best first.")
+    truncated: list[int] = Field(description="The indices of the documents whose pair was cut.")
+    usage: RerankUsage
+    meta: RerankMeta = Field(description="The same count, where Cohere's clients look for it.")

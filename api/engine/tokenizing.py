@@ -1,0 +1,96 @@
+"""Tokenises requests on threads of their own, a slice at a time, so that large ones take turns."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from adept.encoders.encoder import Encoder
+from adept.encoders.tokens import Tokens
+from adept.errors import InvalidInput
+from adept.schemas.texts import MOST_WINDOWS, InputType
+
+T = TypeVar("T")
+
+_SLICE_TEXTS, _SLICE_CHARACTERS = 64, 2**18
+_SHORT = 1000  # characters; so many are tokenised in about the time that it takes to change threads
+
+
+class Tokenizing:
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(2, "tokenize")
+
+    async def truncated(
+        self, encoder: Encoder, texts: list[str], input_type: InputType | None
+    ) -> list[Tokens]:
+        return await self.in_turns(lambda some: encoder.tokenize(some, None, input_type), texts)
+
+    async def pairs(self, encoder: Encoder, query: str, documents: list[str]) -> list[Tokens]:
+        def paired(some: list[str]) -> list[Tokens]:
+            return encoder.tokenize.pairs([(query, document) for document in some])
+
+        return await self.in_turns(paired, documents, beside=query)
+
+    async def windows(
+        self,
+        encoder: Encoder,
+        texts: list[str],
+        input_type: InputType | None,
+        param: str,
+        recount: Callable[[int], None],
+    ) -> list[list[Tokens]]:
+        """Each text's windows. `recount` is told their number as it grows, and may refuse it.
+
+        The longest texts go first, so that one past the limit is refused before the rest are read.
+        """
+        order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
+        work = partial(encoder.tokenize.windows, input_type=input_type, cut=True)
+        found: dict[int, list[Tokens]] = {}
+        count = len(texts)
+        async for some in self._slices(work, [texts[index] for index in order]):
+            for windows in some:
+                index = order[len(found)]
+                if windows[0].truncated:
+                    raise _too_many_windows(windows, param, index)
+                found[index] = windows
+                count += len(windows) - 1
+            recount(count)
+        return [found[index] for index in range(len(texts))]
+
+    async def in_turns(
+        self, work: Callable[[list[str]], list[T]], texts: list[str], beside: str = ""
+    ) -> list[T]:
+        """`work` gives a result for each of some `texts`, and also reads `beside`."""
+        return [each async for some in self._slices(work, texts, beside) for each in some]
+
+    async def _slices(
+        self, work: Callable[[list[str]], list[T]], texts: list[str], beside: str = ""
+    ) -> AsyncIterator[list[T]]:
+        if len(texts) <= _SLICE_TEXTS and len(beside) + sum(map(len, texts)) <= _SHORT:
+            yield work(texts)
+            return
+        for some in _sliced(texts):
+            yield await asyncio.wrap_future(self._pool.submit(work, some))
+
+
+def _sliced(texts: Sequence[str]) -> Iterator[list[str]]:
+    some: list[str] = []
+    characters = 0
+    for text in texts:
+        some.append(text)
+        characters += len(text)
+        if len(some) == _SLICE_TEXTS or characters >= _SLICE_CHARACTERS:
+            yield some
+            some, characters = [], 0
+    if some:
+        yield some
+
+
+def _too_many_windows(windows: list[Tokens], param: str, index: int) -> InvalidInput:
+    return InvalidInput(
+        "too_many_windows",
+        f"Input {index} passes the limit of {MOST_WINDOWS} windows, which for this model is "
+        f"{sum(window.weight for window in windows):,} tokens. Split it into several texts.",
+        f"{param}.{index}",
+    )

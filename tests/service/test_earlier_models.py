@@ -1,0 +1,121 @@
+"""The first release's rows, on a base whose files say more than that release read from them."""
+
+import json
+import shutil
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sqlalchemy import text
+from transformers import BertForSequenceClassification
+
+from adept.encoders.source import digest
+from adept.service.storage.schema import migrate
+from tests.service.test_stored_data import contains, restore
+from tests.support.calls import PAIRS, embed, refusal, submit
+
+RELEASE = Path(__file__).parents[1] / "stored/formats-1"
+ANSWERS = json.loads((RELEASE / "answers.json").read_text())
+*DEBIASED, BASE = ANSWERS["embed"]
+
+on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(RELEASE / "bert", tmp_path / "bert")
+
+
+@pytest.fixture
+def upgraded(service, connect, folder):
+    """The release would have written the same rows for the changed folder, but for its digest."""
+
+    def upgraded(*, started=True):
+        restore(service, RELEASE)
+        with service.database.writer.begin() as connection:
+            connection.execute(text("UPDATE models SET revision = :new"), {"new": digest(folder)})
+        migrate(service.database)
+        client = connect(allowed_models=[str(folder)])
+        with client if started else nullcontext():  # Entering it runs the server's start-up.
+            return client
+
+    return upgraded
+
+
+def add_sentence_settings(folder, **settings):
+    steps = enumerate([("", "Transformer"), ("1_Pooling", "Pooling")])
+    modules = [{"idx": n, "path": path, "type": f"models.{kind}"} for n, (path, kind) in steps]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(settings))
+
+
+def scores(client, id):
+    return client.get(f"/models/{id}/scores").json()
+
+
+def check_the_debiased_models_are_as_they_were(client):
+    for id in DEBIASED:
+        for options in ({}, {"input_type": "query"}):
+            served = embed(client, id, **options)["embeddings"]
+            np.testing.assert_allclose(served, ANSWERS["embed"][id], atol=1e-5)
+        model = client.get(f"/models/{id}").json()
+        assert (model["capabilities"], model["dimensions"]) == (["pool"], 32)
+        assert contains(scores(client, id), ANSWERS["get"][f"/models/{id}/scores"])
+
+
+def test_a_cross_encoder_becomes_a_reranker_and_its_debiased_models_stay_embedders(
+    folder, upgraded, work
+):
+    BertForSequenceClassification.from_pretrained(RELEASE / "bert", num_labels=1).save_pretrained(
+        folder
+    )
+    client = upgraded()
+    assert client.get(f"/models/{BASE}").json()["capabilities"] == ["rerank"]
+    assert (
+        "/v1/rerank"
+        in refusal(client.post("/embed", json={"model": BASE, "inputs": "a"}), 422)["message"]
+    )
+    pair = {"query": "a pilot", "documents": ["She is a pilot."]}
+    assert client.post("/v1/rerank", json=pair | {"model": "bert"}).json()["model_id"] == BASE
+    refusal(client.post("/v1/rerank", json=pair | {"model": DEBIASED[0]}), 400)
+    check_the_debiased_models_are_as_they_were(client)
+    assert scores(client, BASE)["scores"] == []
+
+    # Work on such a model, or from before the upgrade, mean-pools the base for itself alone.
+    (waiting,) = client.get("/jobs?status=queued").json()["data"]
+    job = work(waiting["id"])
+    assert (job["status"], job["resumed_from_step"]) == ("succeeded", 4)
+    assert embed(client, job["model_id"])["dimensions"] == 32
+    gap = {"kind": "evaluate", "words": PAIRS, "benchmarks": ["search-gap"]}
+    work(submit(client, model=DEBIASED[1], **gap))
+    pooled = scores(client, DEBIASED[1])["scores"][0]["base_value"]
+    assert pooled == pytest.approx(
+        ANSWERS["get"][f"/models/{BASE}/scores"]["scores"][0]["value"], abs=1e-4
+    )
+    assert scores(client, BASE)["scores"] == []
+    work(submit(client, model=BASE, **gap))
+    assert scores(client, BASE)["scores"][0]["value"] != pytest.approx(pooled, abs=1e-4)
+
+
+@on_sqlite
+def test_a_base_is_cut_to_its_truncate_dim_and_its_debiased_models_are_not(folder, upgraded):
+    add_sentence_settings(folder, truncate_dim=8)
+    client = upgraded(started=False)  # as when the files were out of reach at the start
+    served = embed(client, "bert")["embeddings"]
+    np.testing.assert_allclose(served, np.array(ANSWERS["embed"][BASE])[:, :8], atol=1e-5)
+    assert client.get(f"/models/{BASE}").json()["dimensions"] == 8
+    assert scores(client, BASE)["scores"] == []
+    check_the_debiased_models_are_as_they_were(client)
+
+
+@on_sqlite
+def test_a_base_gains_its_instructions_and_its_old_scores_say_that_they_had_none(folder, upgraded):
+    sides = {"query": "find the ", "document": "the old "}
+    add_sentence_settings(folder, prompts=sides)
+    client = upgraded()
+    assert client.get(f"/models/{BASE}").json()["instructions"] == sides
+    np.testing.assert_allclose(embed(client, BASE)["embeddings"], ANSWERS["embed"][BASE], atol=1e-5)
+    old = scores(client, BASE)["scores"]
+    assert old and all(not any(row["other_settings"]["instructions"].values()) for row in old)
+    check_the_debiased_models_are_as_they_were(client)
