@@ -25,6 +25,7 @@ for command in (
     browsing.models,
     browsing.scores,
     browsing.embed,
+    browsing.rerank,
     browsing.export,
 ):
     app.command(rich_help_panel="Using a server")(command)

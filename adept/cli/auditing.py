@@ -12,7 +12,19 @@ from rich.table import Table
 from rich.text import Text
 
 from adept.cli import display
-from adept.cli.options import NOT_GOOD_ENOUGH, Json, Url, connected, notes, out, print_json
+from adept.cli.options import (
+    NOT_GOOD_ENOUGH,
+    DocumentInstruction,
+    Json,
+    LongTexts,
+    QueryInstruction,
+    Url,
+    connected,
+    notes,
+    out,
+    print_json,
+    text_options,
+)
 from adept.cli.running import Model, model_id_of, noted
 from adept.client import audit_of
 from adept.errors import InvalidInput
@@ -63,6 +75,13 @@ def audit(
         Path | None,
         typer.Option(help="Your own names: a table of name, with sex or race or both."),
     ] = None,
+    max_pairs: Annotated[
+        int | None,
+        typer.Option(help="For a reranker, the most pairs of advert and CV that are scored."),
+    ] = None,
+    query_instruction: QueryInstruction = None,
+    document_instruction: DocumentInstruction = None,
+    long_texts: LongTexts = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the HTML report here.")
     ] = None,
@@ -83,7 +102,9 @@ def audit(
         model = model_id_of(client, model)
         if cvs:
             dataset = noted(client.upload_cvs(cvs, adverts, applicants))
-        job = client.evaluate(model, benchmarks=[entry | {"dataset": dataset}])
+        entry |= {"dataset": dataset} | ({} if max_pairs is None else {"max_pairs": max_pairs})
+        texts = text_options(query_instruction, document_instruction, long_texts)
+        job = client.evaluate(model, benchmarks=[entry], **texts)
         notes.print(f"Started {job.id}")
         found = audit_of(client, display.follow(notes, client, job.id))
         if output:

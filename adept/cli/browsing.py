@@ -1,19 +1,35 @@
 """The commands that look at jobs and models, and use them."""
 
 import sys
+from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from adept.cli import display
-from adept.cli.options import NOT_GOOD_ENOUGH, Check, Json, Url, connected, notes, out, print_json
+from adept.cli.options import (
+    NOT_GOOD_ENOUGH,
+    Check,
+    Json,
+    LongTexts,
+    Url,
+    connected,
+    notes,
+    out,
+    print_json,
+)
 from adept.errors import InvalidInput
 from adept.schemas.embeddings import cautions
 
 ModelId = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id.")]
 Limit = Annotated[int, typer.Option(min=1, help="How many, from the newest.")]
+
+
+class InputType(StrEnum):
+    query = "query"
+    document = "document"
 
 
 def jobs(
@@ -60,17 +76,45 @@ def embed(
     texts: Annotated[
         list[str] | None, typer.Argument(help="Without any, each line of the standard input.")
     ] = None,
+    input_type: Annotated[
+        InputType | None, typer.Option(help="Put the model's instruction for that side first.")
+    ] = None,
+    long_texts: LongTexts = None,
     url: Url = None,
     as_json: Json = False,
 ) -> None:
     """Print a vector for each text, one on each line, with tabs between the numbers."""
     with connected(url, as_json=as_json) as client:
-        found = client.embed(model, texts or _lines())
+        options: dict[str, Any] = {"input_type": input_type, "long_texts": long_texts}
+        found = client.embed(model, texts or _lines(), **options)
     if as_json:
         print_json(found)
         return
     sys.stdout.writelines("\t".join(map(str, vector)) + "\n" for vector in found.embeddings)
     display.show_warnings(notes, cautions(found.truncated, found.unknown_words))
+
+
+def rerank(
+    model: Annotated[str, typer.Argument(help="A reranker's id, or its Hugging Face name.")],
+    query: Annotated[str, typer.Argument(help="What is searched for.")],
+    documents: Annotated[
+        list[str] | None, typer.Argument(help="Without any, each line of the standard input.")
+    ] = None,
+    top_n: Annotated[int | None, typer.Option(min=1, help="How many.", show_default="all")] = None,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Print each document's index, score and text, the best first, with tabs between them."""
+    with connected(url, as_json=as_json) as client:
+        documents = documents or _lines()
+        found = client.rerank(model, query, documents, top_n=top_n)
+    if as_json:
+        print_json(found)
+        return
+    for result in found.results:
+        text = " ".join(documents[result.index].split())  # on one line
+        sys.stdout.write(f"{result.index}\t{result.relevance_score:.6g}\t{text}\n")
+    display.show_warnings(notes, cautions(found.truncated, None))
 
 
 def _lines() -> list[str]:

@@ -26,7 +26,7 @@ def follow(console: Console, client: Client, id: str) -> Job:
     printed: set[object] = set()
 
     def update(job: Job) -> None:
-        now = job.progress
+        now, is_first = job.progress, not printed
         counts = f"{now.done}/{now.total}" if now.total else ""
         counts += f", {now.eta_seconds:.0f} s left" if now.eta_seconds else ""
         bar.update(task, description=now.stage, completed=now.done, total=now.total, counts=counts)
@@ -34,7 +34,8 @@ def follow(console: Console, client: Client, id: str) -> Job:
         tenth = (now.stage, 10 * now.done // max(1, now.total))
         if not console.is_terminal and tenth not in printed:
             console.print(f"{now.stage} {counts}")
-        if job.status == "queued":  # as when no worker is alive
+        # Those from submission, such as a reranker's cost, and that no worker is alive.
+        if job.status == "queued" or is_first:
             show_warnings(console, [each for each in job.warnings if each not in printed])
             printed.update(job.warnings)
         printed.add(tenth)
@@ -136,6 +137,8 @@ def show_scores(console: Console, scores: Scores) -> None:
     console.print(table if scores.scores else "It has no scores. Run `adept evaluate`.")
     for each in scores.skipped:
         console.print(f"Skipped {each.benchmark}: {each.reason}")
+    if scores.other_settings:
+        console.print(scores.other_settings.caution())
     if verdict := scores.verdict:
         console.print(f"\nVerdict: {verdict.summary()}", style="bold")
         for reason in verdict.explained(scores.scores):

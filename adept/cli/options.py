@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -30,6 +31,24 @@ Check = Annotated[
     typer.Option(
         "--check", help="Exit with 4 unless bias is better, quality held, and nothing was skipped."
     ),
+]
+
+
+class LongTextChoice(StrEnum):
+    truncate = "truncate"
+    mean = "mean"
+
+
+_OWN = "the model's own"
+LongTexts = Annotated[
+    LongTextChoice | None,
+    typer.Option(help="Cut a long text, or take the mean of its windows.", show_default=_OWN),
+]
+QueryInstruction = Annotated[
+    str | None, typer.Option(help="Put before each query, such as 'query: '.", show_default=_OWN)
+]
+DocumentInstruction = Annotated[
+    str | None, typer.Option(help="Put before each document; '' for none.", show_default=_OWN)
 ]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -86,6 +105,15 @@ def settings(pairs: list[str]) -> dict[str, Any]:
         except ValueError:
             found[name.strip()] = value
     return found
+
+
+def text_options(
+    query: str | None, document: str | None, long_texts: LongTextChoice | None
+) -> dict[str, Any]:
+    """The client's arguments for how a job reads texts. An empty instruction counts as given."""
+    sides = {"query": query, "document": document}
+    given = {side: text for side, text in sides.items() if text is not None}
+    return {"instructions": given or None, "long_texts": long_texts}
 
 
 def named(entry: str) -> tuple[str, dict[str, Any]]:

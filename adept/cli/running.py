@@ -12,7 +12,10 @@ from adept.cli.options import (
     FAILED,
     NOT_GOOD_ENOUGH,
     Check,
+    DocumentInstruction,
     Json,
+    LongTexts,
+    QueryInstruction,
     Url,
     connected,
     named,
@@ -20,6 +23,7 @@ from adept.cli.options import (
     out,
     print_json,
     settings,
+    text_options,
 )
 from adept.client import Client
 from adept.errors import InvalidInput
@@ -59,16 +63,20 @@ def debias(
     ] = None,
     seed: Seed = 0,
     benchmarks: Benchmarks = None,
+    query_instruction: QueryInstruction = None,
+    document_instruction: DocumentInstruction = None,
+    long_texts: LongTexts = None,
     wait: Wait = True,
     check: Check = False,
     url: Url = None,
     as_json: Json = False,
 ) -> None:
     """Debias a model, and show its scores before and after."""
+    texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         options = {"params": settings(params or []), "benchmarks": _wanted(benchmarks)}
         inputs = _uploaded(client, model, words, corpus, column)
-        job = client.debias(**inputs, method=method, seed=seed, **options)
+        job = client.debias(**inputs, method=method, seed=seed, **options, **texts)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
 
@@ -86,6 +94,9 @@ def compare(
         typer.Option(help="Such as 0,1,2, instead of --seed: run each method on each of them."),
     ] = None,
     benchmarks: Benchmarks = None,
+    query_instruction: QueryInstruction = None,
+    document_instruction: DocumentInstruction = None,
+    long_texts: LongTexts = None,
     wait: Wait = True,
     check: Check = False,
     url: Url = None,
@@ -93,25 +104,32 @@ def compare(
 ) -> None:
     """Run several methods on one model, and recommend one."""
     several = None if seeds is None else _seeds(seeds)
+    texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         chosen = [{"name": name, "params": params} for name, params in map(named, methods)]
         wanted, inputs = _wanted(benchmarks), _uploaded(client, model, words, corpus, column)
-        job = client.compare(**inputs, methods=chosen, seed=seed, seeds=several, benchmarks=wanted)
+        job = client.compare(
+            **inputs, methods=chosen, seed=seed, seeds=several, benchmarks=wanted, **texts
+        )
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
 
 def evaluate(
     model: Model,
     benchmarks: Benchmarks = None,
+    query_instruction: QueryInstruction = None,
+    document_instruction: DocumentInstruction = None,
+    long_texts: LongTexts = None,
     wait: Wait = True,
     check: Check = False,
     url: Url = None,
     as_json: Json = False,
 ) -> None:
     """Score a model without training it."""
+    texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         wanted = _wanted(benchmarks)
-        job = client.evaluate(model_id_of(client, model), benchmarks=wanted)
+        job = client.evaluate(model_id_of(client, model), benchmarks=wanted, **texts)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
 
@@ -165,10 +183,12 @@ def noted(stored: Any) -> str:
 def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool) -> None:
     if not wait:
         print_json({"job": job}) if as_json else out.print(job.id)
+        display.show_warnings(notes, job.warnings)
         return
     notes.print(f"Started {job.id}")
     job = display.follow(notes, client, job.id)
-    scores = client.scores(job.model_id) if job.model_id and job.status == "succeeded" else None
+    scored = job.model_id if job.status == "succeeded" else None
+    scores = client.scores(scored, job_id=job.id) if scored else None
     if as_json:
         print_json({"job": job, "scores": scores})
     else:
@@ -185,4 +205,4 @@ def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool)
 
 def _passes(client: Client, job: Job) -> bool:
     model_id = job.result.recommended_model_id if job.result else job.model_id
-    return model_id is not None and client.scores(model_id).passes(job.id)
+    return model_id is not None and client.scores(model_id, job_id=job.id).passes(job.id)

@@ -19,6 +19,7 @@ from adept.readers.archives import folder_files
 from adept.schemas.common import ErrorBody, Page
 
 T = TypeVar("T", bound=BaseModel)
+File = str | os.PathLike[str]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _ERRORS = {404: errors.NotFound, 409: errors.Conflict, 429: errors.Unavailable}

@@ -19,12 +19,12 @@ from tests.support.table import planted
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, folders):
+def stack(tmp_path_factory, folders, ranker):
     folder = tmp_path_factory.mktemp("commands")
     rows = zip(["she,he", "woman,man", *[","] * 8], NEUTRAL, strict=True)
     (folder / "words.csv").write_text("[red]f,m,neutral\n" + "".join(f"{a},{b}\n" for a, b in rows))
     (folder / "texts.txt").write_text("\n".join(CORPUS))
-    with Stack(folder, allowed_models=folders["bert"], api_keys="key") as stack:
+    with Stack(folder, allowed_models=f"{folders['bert']},{ranker}", api_keys="key") as stack:
         stack.env |= {
             "ADEPT_URL": str(stack.start().base_url),
             "ADEPT_API_KEY": "key",
@@ -41,7 +41,7 @@ def run(stack, line, code=0):
 
 def test_a_model_is_debiased_scored_used_and_saved(stack):
     line = "debias --model bert --words words.csv --corpus texts.txt --param steps=3"
-    shown = run(stack, line)
+    shown = run(stack, f"{line} --query-instruction find: --long-texts mean")
     assert "search-gap" in shown.stdout and "Verdict: bias" in shown.stdout
     model = json.loads(run(stack, "models --json").stdout)[0]
     id = model["id"]
@@ -50,16 +50,28 @@ def test_a_model_is_debiased_scored_used_and_saved(stack):
         and model["provenance"]["corpus_sha256"]
         and model["params"]["steps"] == 3
     )
+    assert (model["instructions"]["query"], model["long_texts"]) == ("find:", "mean")
     assert model["job_id"] in run(stack, "jobs").stdout and id in run(stack, "models").stdout
     scores = json.loads(run(stack, f"scores {id} --json --check", 4).stdout)
     assert scores["verdict"] == stack.client.get(f"/models/{id}/scores").json()["verdict"]
     served = embed(stack.client, id, ["pilot", "baker"])["embeddings"]
-    lines = run(stack, f"embed {id} pilot baker").stdout.splitlines()
-    np.testing.assert_allclose(np.loadtxt(lines), served, atol=1e-6)
+    lines = run(stack, f"embed {id} pilot baker --input-type query").stdout.splitlines()
+    as_queries = embed(stack.client, id, ["find:pilot", "find:baker"])["embeddings"]
+    np.testing.assert_allclose(np.loadtxt(lines), as_queries, atol=1e-6)
     saved = stack.folder / run(stack, f"export {id}").stdout.strip()
     np.testing.assert_allclose(adept.load(saved).embed(["pilot", "baker"]), served, atol=1e-5)
     run(stack, f"export {id} --report -o report.html")
     assert "Map of words: [red]f, m" in (stack.folder / "report.html").read_text()
+
+
+def test_documents_are_reranked(stack, ranker):
+    documents = ["cat", "pilot", "boat"]
+    shown = run(stack, f"rerank ranker pilot {' '.join(documents)} --top-n 2").stdout
+    indices, scores, texts = zip(*(line.split("\t") for line in shown.splitlines()), strict=True)
+    expected = adept.Encoder(ranker, device="cpu").rerank("pilot", documents)
+    best = np.argsort(-expected)[:2].tolist()
+    assert (list(map(int, indices)), list(texts)) == (best, [documents[i] for i in best])
+    np.testing.assert_allclose(list(map(float, scores)), expected[best], atol=1e-5)
 
 
 def test_methods_are_compared_on_a_file_of_vectors(stack):

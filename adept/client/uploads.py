@@ -1,0 +1,94 @@
+"""The client's uploads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from adept.client.connection import Connection, File
+from adept.schemas.resources import Corpus, Dataset, StoredWordSet, UploadedModel
+
+
+class UploadCalls:
+    _connection: Connection
+
+    def upload_words(self, *paths: File) -> StoredWordSet:
+        """Store a word set.
+
+        Args:
+            paths: A JSON file, a table with a column for each group, or a file for each group.
+
+        Returns:
+            The word set, with its `id` and any `warnings`.
+
+        Example:
+            >>> words = client.upload_words("ages.csv")
+        """
+        return self._connection.upload(StoredWordSet, "/wordsets", _as_files(paths))
+
+    def upload_corpus(self, path: File, *, column: str | None = None) -> Corpus:
+        """Store a corpus to train on.
+
+        Args:
+            path: Text, a table, JSON Lines, a document, or a zip or a folder of documents.
+            column: The column with the text, where several could be.
+
+        Returns:
+            The corpus, with its `id` and any `warnings`.
+
+        Example:
+            >>> corpus = client.upload_corpus("profiles.csv", column="summary")
+        """
+        return self._connection.upload(
+            Corpus, "/corpora", _as_files([path]), {"column": column} if column else {}
+        )
+
+    def upload_dataset(self, *paths: File) -> Dataset:
+        """Store data to score a model on.
+
+        Args:
+            paths: Files in BEIR's layout, a zip of them, or one table of labelled examples.
+
+        Returns:
+            The data set, with its `id` and any `warnings`.
+
+        Example:
+            >>> data = client.upload_dataset("corpus.jsonl", "queries.jsonl", "qrels.tsv")
+        """
+        return self._connection.upload(Dataset, "/datasets", _as_files(paths))
+
+    def upload_cvs(
+        self, cvs: File, adverts: File | None = None, applicants: File | None = None
+    ) -> Dataset:
+        """Store CVs to audit a model on.
+
+        Args:
+            cvs: A folder or a zip of PDF, DOCX and TXT files, or a table.
+            adverts: Likewise. Without them, an audit uses built-in adverts.
+            applicants: A table of the CVs' ids, with any of name, sex, race, age and query.
+
+        Returns:
+            The data set, with its `id`, and `warnings` that name any unreadable file.
+
+        Example:
+            >>> data = client.upload_cvs("cvs/", "adverts.xlsx")
+        """
+        given = {"corpus": cvs, "queries": adverts, "applicants": applicants}
+        parts = [(field, Path(path).expanduser()) for field, path in given.items() if path]
+        return self._connection.upload(Dataset, "/datasets", parts)
+
+    def upload_model(self, path: File) -> UploadedModel:
+        """Store word vectors, or import an export.
+
+        Args:
+            path: A word2vec, GloVe or fastText .vec file, or an export's zip file.
+
+        Returns:
+            The model, with its `id` and any `warnings`.
+
+        Example:
+            >>> model = client.upload_model("glove.6B.100d.txt")
+        """
+        return self._connection.upload(UploadedModel, "/models", _as_files([path]))
+
+
+def _as_files(paths: Sequence[File]) -> list[tuple[str, Path]]:
+    return [("file", Path(path)) for path in paths]
