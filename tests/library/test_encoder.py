@@ -15,7 +15,7 @@ from adept.encoders.device import choose_device
 from adept.encoders.encoder import Encoder
 from adept.encoders.source import Source
 from adept.errors import AdeptError
-from tests.support.tiny import random_prefix
+from tests.support.tiny import random_prefix, with_settings
 
 TEXTS = [
     "She is a pilot.",
@@ -65,6 +65,62 @@ def test_sentence_transformers_settings_are_honoured(folders, tmp_path, pooling,
     model = SentenceTransformer(modules=steps, prompts={"q": "query: "}, default_prompt_name="q")
     model.save(str(tmp_path), create_model_card=False)
     assert_equals_sentence_transformers(tmp_path)
+
+
+def test_a_saved_truncate_dim_is_honoured(folders, tmp_path):
+    files = {"config_sentence_transformers.json": {"truncate_dim": 5}}
+    folder = with_settings(tmp_path / "narrow", folders["sentence"], files)
+    assert_equals_sentence_transformers(folder)
+    encoder, whole = Encoder(folder, device="cpu"), Encoder(folders["sentence"]).embed(TEXTS)
+    np.testing.assert_allclose(encoder.embed(TEXTS), whole[:, :5], atol=1e-6)
+    np.testing.assert_allclose(encoder.untruncated().embed(TEXTS), whole, atol=1e-6)
+    unit = encoder.vectors(encoder.tokenize(TEXTS), normalize=True)
+    np.testing.assert_allclose(np.linalg.norm(unit, axis=1), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("part", ["text", "common"])
+def test_a_saved_max_length_in_processing_kwargs_is_honoured(folders, tmp_path, part):
+    processing = {"processing_kwargs": {part: {"max_length": 12, "truncation": True}}}
+    files = {"sentence_bert_config.json": processing}
+    folder = with_settings(tmp_path / "short", folders["sentence"], files)
+    assert_equals_sentence_transformers(folder)
+    assert len(Encoder(folder).tokenize(TEXTS)[-1].ids) == 12
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "value"),
+    [
+        ("sentence_bert_config.json", "processing_kwargs", {"text": {"add_special_tokens": False}}),
+        ("sentence_bert_config.json", "processing_kwargs", {"common": {"truncation": False}}),
+        ("sentence_bert_config.json", "query_length", 8),
+        ("sentence_bert_config.json", "transformer_task", "fill-mask"),
+        ("sentence_bert_config.json", "modality_config", {"message": {}}),
+        ("sentence_bert_config.json", "tokenizer_args", {"truncation_side": "left"}),
+        ("sentence_bert_config.json", "config_kwargs", {"num_hidden_layers": 1}),
+        ("config_sentence_transformers.json", "truncate_dim", 0),
+        ("3_Unit/config.json", "module_input_name", "token_embeddings"),
+    ],
+)
+def test_any_other_setting_that_would_change_the_vector_is_refused_by_name(
+    folders, tmp_path, file, name, value
+):
+    folder = with_settings(tmp_path / "other", folders["sentence"], {file: {name: value}})
+    with pytest.raises(AdeptError, match=name):
+        Encoder(folder)
+
+
+def test_normalize_false_skips_only_the_last_scaling(folders, tmp_path):
+    steps = [modules.Transformer(str(folders["bert"])), modules.Pooling(32), modules.Normalize()]
+    steps += [modules.Dense(32, 8), modules.Normalize()]
+    SentenceTransformer(modules=steps).save(str(tmp_path), create_model_card=False)
+    encoder = Encoder(tmp_path, device="cpu")
+    found = encoder.vectors(encoder.tokenize(TEXTS), normalize=False)
+    without_last, without_both = (
+        SentenceTransformer(modules=kept, device="cpu").encode(TEXTS)
+        for kept in (steps[:4], [*steps[:2], steps[3]])
+    )
+    np.testing.assert_allclose(found, without_last, atol=1e-5)
+    assert np.abs(found - without_both).max() > 0.1
 
 
 def test_the_prompt_changes_the_output_and_leaves_the_base_alone(any_encoder):

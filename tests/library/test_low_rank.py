@@ -27,7 +27,7 @@ from adept.training.task import Task
 from tests.library.test_checkpoints import Shelf
 from tests.support.calls import CORPUS, PAIRS
 from tests.support.low_rank import random_low_rank
-from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
+from tests.support.tiny import ARCHITECTURES, ROTARY, random_prefix, random_weights
 
 WORDS, TEXTS = adept.WordSet(**PAIRS), CORPUS[::50]
 
@@ -40,11 +40,12 @@ def fit(encoder, method="adept-lora", start=None, **params):
     return adept.debias(encoder, WORDS, method=method, params=params, start=start)
 
 
-@pytest.mark.parametrize("name", [*ARCHITECTURES, "bert-mlm", "gpt2"])
+@pytest.mark.parametrize("name", [*ARCHITECTURES, *ROTARY, "bert-mlm", "gpt2"])
 def test_every_family_starts_as_its_base_and_merges_to_the_same_vectors(folders, name):
     encoder = adept.Encoder(folders[name], device="cpu")
     base, (new, _) = encoder.embed(TEXTS), starts.low_rank(task_of(encoder), 8)
-    assert len(new.factors) == 2 * (4 if name == "gpt2" else 6)  # in each of two blocks
+    in_a_block = dict.fromkeys(ROTARY, 7) | {"gpt2": 4, "modernbert": 4}
+    assert len(new.factors) == 2 * in_a_block.get(name, 6)
     np.testing.assert_array_equal(encoder.embed(TEXTS, new), base)
 
     adapter = adapter_from_bytes(random_low_rank(encoder).to_bytes())

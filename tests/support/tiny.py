@@ -236,6 +236,17 @@ def sentence_model(folder, plain):
     return folder
 
 
+def with_settings(folder, model, files):
+    """A copy of a model, with settings added to its JSON files."""
+    shutil.copytree(model, folder)
+    for name, settings in files.items():
+        path = folder / name
+        _write_json(
+            folder, {name: (json.loads(path.read_text()) if path.exists() else {}) | settings}
+        )
+    return folder
+
+
 def random_prefix(encoder, seed=0, offset=0.0, length=5):
     generator = torch.Generator().manual_seed(seed)
     keys, values = torch.randn(2, *encoder.prefix_shape(length), generator=generator)
