@@ -9,11 +9,17 @@ from sentence_transformers.base.modules import Transformer
 from adept.adapters import LowRank, Prefix, Weights, of_kind
 from adept.encoders import attention
 from adept.encoders.layout import read_layout
+from adept.encoders.tokens import Tokenizer
 from adept.errors import InvalidInput
 from adept.exports.manifest import ADAPTER, BASE, NAME
 from adept.exports.reading import Export
 
 _HUB_OPTIONS = ("token", "cache_folder", "revision", "local_files_only")
+# By whether the model reranks: the network's task, its output, and the name that this is given.
+_TASKS: dict[bool, tuple[Any, str, str]] = {
+    False: ("feature-extraction", "last_hidden_state", "token_embeddings"),
+    True: ("sequence-classification", "logits", "scores"),
+}
 
 
 class PromptedTransformer(Transformer):
@@ -33,23 +39,34 @@ class PromptedTransformer(Transformer):
                 "This module runs a prompt, on the torch backend. For ONNX, export the model with "
                 "?format=onnx.",
             )
-        family = read_layout(source).family
-        chosen = {"attn_implementation": family.attn_implementation}
-        module = super().load(
-            str(source.files()),
+        layout, folder = read_layout(source), source.files()
+        family, (task, output, output_name) = layout.family, _TASKS[export.manifest.reranks]
+
+        def given(name: str) -> dict[str, Any]:
             # The flag that let this class in is no licence for the base model's own code.
-            trust_remote_code=False,
-            model_kwargs={"dtype": "float32"} | (options.get("model_kwargs") or {}) | chosen,
-            processor_kwargs=options.get("processor_kwargs"),
-            config_kwargs=options.get("config_kwargs"),
+            return dict(options.get(name) or {}, trust_remote_code=False)
+
+        chosen = {"attn_implementation": family.attn_implementation}
+        module = cls(
+            str(folder),
+            transformer_task=task,
+            model_kwargs={"dtype": "float32"} | given("model_kwargs") | chosen,
+            processor_kwargs=given("processor_kwargs"),
+            config_kwargs=given("config_kwargs"),
+            # Stated, as a tokenizer's chat template would otherwise be put around each text.
+            modality_config={"text": {"method": "forward", "method_output_name": output}},
+            module_output_name=output_name,
+            max_seq_length=Tokenizer(layout, folder).max_length,
+            do_lower_case=layout.lower_case,
         )
         family.patch(module.model)
+        body = module.model.base_model
         tokenizer: Any = module.tokenizer
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token  # GPT-2 has none.
         for weights in of_kind(adapter, Weights):
-            module.model.load_state_dict(weights.tensors, strict=False)
+            body.load_state_dict(weights.tensors, strict=False)
         for low_rank in of_kind(adapter, LowRank):
-            low_rank.merge_into(family.linear_matrices(module.model))
+            low_rank.merge_into(family.linear_matrices(body))
         (module._prefix,), module._folder = of_kind(adapter, Prefix), export.folder
         return module.requires_grad_(False)
 

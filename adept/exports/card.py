@@ -4,51 +4,25 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from adept.exports import usage
 from adept.exports.manifest import Manifest, Training
+from adept.text.builtin import is_about_applicants
 from adept.text.split import label
 
-_PLAIN = """\
-This folder needs none of ADEPT's code.
-
-```python
-from sentence_transformers import SentenceTransformer
-
-vectors = SentenceTransformer("path/to/this/folder").encode(["She is a pilot."])
-```"""
-_PROMPT = """\
-This is a prompt for the base model, and needs the package `adept-debias`. The base is read from
-`base/` if that is here, and otherwise fetched from the Hugging Face hub at its pinned revision.
-
-```python
-import adept
-from sentence_transformers import SentenceTransformer
-
-vectors = adept.load("path/to/this/folder").embed(["She is a pilot."])
-model = SentenceTransformer("path/to/this/folder", trust_remote_code=True)
-```"""
-_ONNX = """\
-`model.onnx` holds the base model, the debiasing and the pooling. `tokenizer.json` pads and cuts as
-the service does. `instruction.txt` goes before every text; for most models it is empty.
-
-```python
-import numpy, onnxruntime, tokenizers
-
-instruction = open("instruction.txt", encoding="utf-8", newline="").read()
-tokenizer = tokenizers.Tokenizer.from_file("tokenizer.json")
-rows = tokenizer.encode_batch([instruction + text for text in ["She is a pilot."]])
-(vectors,) = onnxruntime.InferenceSession("model.onnx").run(None, {
-    "input_ids": numpy.array([row.ids for row in rows]),
-    "attention_mask": numpy.array([row.attention_mask for row in rows]),
-})
-```"""
 _LIMITS = """\
 Debiasing reduces a bias and does not remove all of it. No score here proves that a system built on
-this model is fair: test it on your own queries and documents. Embed both with this model, and never
-mix its vectors with another's. The base model's licence applies."""
+this model is fair: test it on your own queries and documents. The base model's licence applies."""
+_OWN_VECTORS = (
+    "Embed both queries and documents with this model, and never mix its vectors with another's."
+)
+_NO_NAMES = """\
+**This model cannot search people by name.** It was trained to score a document alike whoever it is
+about. Look people up with a keyword index or with the base model."""
 
 
 def card(manifest: Manifest) -> str:
-    tags = {"pipeline_tag": "sentence-similarity", "tags": ["adept"]}
+    task = "text-ranking" if manifest.reranks else "sentence-similarity"
+    tags = {"pipeline_tag": task, "tags": ["adept"]}
     if manifest.base.origin == "hub":
         tags["base_model"] = manifest.base.name
     header = "\n".join(f"{key}: {json.dumps(value)}" for key, value in tags.items())
@@ -57,15 +31,34 @@ def card(manifest: Manifest) -> str:
         f"---\n{header}\n---",
         f"# {_text(manifest.base.name)}{made}",
         "## Use",
-        {"prompt": _PROMPT, "onnx": _ONNX}.get(manifest.contents, _PLAIN),
+        usage.example(manifest),
+        *_instructions(manifest),
+        *usage.long_texts(manifest),
         "## Scores",
         *_scores(manifest),
         "## Provenance",
         _table(("Fact", "Value"), _provenance(manifest)),
         "## Limits",
+        *([_NO_NAMES] if manifest.training and _ignores_names(manifest.training) else []),
         _LIMITS,
+        *([] if manifest.reranks else [_OWN_VECTORS]),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _ignores_names(training: Training) -> bool:
+    return is_about_applicants(training.words) or training.params.get("recipe") == "documents"
+
+
+def _instructions(manifest: Manifest) -> Iterable[str]:
+    yield "## Instructions"
+    sides = manifest.instructions.model_dump() if manifest.instructions else {}
+    if not any(sides.values()):
+        yield "This model has no instruction for queries or for documents."
+        return
+    rows = [(side, json.dumps(text or "", ensure_ascii=False)) for side, text in sides.items()]
+    yield _table(("Before each", "Instruction, as JSON"), rows)
+    yield usage.instructions(manifest)
 
 
 def _scores(manifest: Manifest) -> Iterable[str]:
@@ -93,7 +86,7 @@ def _provenance(manifest: Manifest) -> list[tuple[str, str]]:
         ("Made", f"{manifest.created_at:%Y-%m-%d %H:%M} UTC"),
         ("Base model", manifest.base.name),
         ("Base revision", manifest.base.revision),
-        ("Dimensions", str(manifest.dimensions)),
+        ("Output", "a score" if manifest.reranks else f"{manifest.dimensions} dimensions"),
         *(_training(manifest.training) if manifest.training else []),
         ("Exported by", manifest.written_by),
     ]

@@ -11,6 +11,7 @@ from adept.errors import InvalidInput, invalid
 from adept.schemas.common import ModelName
 from adept.schemas.resources import WordCount
 from adept.schemas.scores import Score, Skipped, Verdict
+from adept.schemas.texts import Instructions, LongTexts
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
 
@@ -20,7 +21,7 @@ ADAPTER, WEIGHTS, BASE = "adapter.safetensors", "model.safetensors", "base"
 # *.safetensors in a folder as weights, and takes adapter_* for a PEFT adapter.
 FACTORS = "factors.adept"
 HEAD = "lm_head.weight"  # a causal model's head, among the exported weights
-_FORMAT, _VERSION = "adept-export", 1
+_FORMAT, _VERSION = "adept-export", 2
 
 Contents = Literal["base", "prompt", "weights", "low-rank", "projection", "onnx"]
 
@@ -57,6 +58,10 @@ class Manifest(BaseModel):
     id: str
     created_at: datetime
     dimensions: int
+    # Version 1 has none of these three, and its models ran as the defaults say.
+    instructions: Instructions | None = None  # None: both sides read as a text without a side does
+    long_texts: LongTexts = "truncate"
+    reranks: bool = False
     base: Base
     files_sha256: str = ""  # of the network's files: the export's own, or a prompt's base's
     training: Training | None  # None for a base model
@@ -87,10 +92,10 @@ def parse(data: bytes) -> Manifest:
         raise damaged(f"{NAME} does not describe an export")
     if type(fields.get("version")) is not int:
         raise damaged(f"{NAME} has no whole number as its version")
-    if fields["version"] != _VERSION:
+    if not 1 <= fields["version"] <= _VERSION:
         raise InvalidInput(
             "unknown_format",
-            f"The export has format {fields['version']}, and this ADEPT reads "
+            f"The export has format {fields['version']}, and this ADEPT reads 1 to "
             f"{_VERSION}. Upgrade ADEPT.",
             "file",
         )
@@ -102,6 +107,8 @@ def parse(data: bytes) -> Manifest:
         raise damaged(invalid(error.errors(), NAME).message) from error
     if manifest.contents != "onnx" and (manifest.contents == "base") != (not manifest.training):
         raise damaged(f"`contents` and `training` in {NAME} disagree")
+    if manifest.reranks and manifest.contents in ("weights", "projection"):
+        raise damaged(f"`contents` and `reranks` in {NAME} disagree")
     return manifest
 
 

@@ -1,6 +1,7 @@
 """Reads an export, zipped or not. Nothing in it is trusted."""
 
 import hashlib
+import json
 import os
 import tempfile
 import zipfile
@@ -18,6 +19,7 @@ from torch import nn
 from adept.adapters import Adapter, Weights
 from adept.adapters.files import adapter_from_bytes
 from adept.encoders.encoder import Encoder
+from adept.encoders.families import families
 from adept.encoders.source import Source
 from adept.errors import DISK_FULL, Corrupt, InvalidInput, TooLarge
 from adept.exports.manifest import (
@@ -30,6 +32,7 @@ from adept.exports.manifest import (
     damaged,
     parse,
 )
+from adept.schemas.texts import InputType, Instructions, LongTexts
 
 _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile expands the others without a limit
 _MOST_FILES = 1000
@@ -122,6 +125,19 @@ def unzipped(file: Path | IO[bytes], most_bytes: int | None = None) -> Iterator[
         yield Export.at(Path(folder))
 
 
+def as_exported(encoder: Encoder, manifest: Manifest) -> Encoder:
+    """The view of an export's network, or of its base, that reads texts as its model did."""
+    if not manifest.reranks:
+        encoder = encoder.as_embedder()
+    if manifest.dimensions != encoder.layout.dimensions:
+        encoder = encoder.untruncated()
+    if (encoder.reranks, encoder.layout.dimensions) != (manifest.reranks, manifest.dimensions):
+        raise damaged(f"`reranks` or `dimensions` in {NAME} does not fit its model")
+    default = encoder.layout.instruction
+    sides = manifest.instructions or Instructions.model_construct(query=default, document=default)
+    return encoder.configured(None if sides == encoder.instructions else sides, manifest.long_texts)
+
+
 @dataclass(frozen=True)
 class Loaded:
     """An exported model, ready to use."""
@@ -129,19 +145,48 @@ class Loaded:
     encoder: Encoder
     adapter: Adapter | None
 
-    def embed(self, texts: str | Sequence[str]) -> NDArray[Any]:
+    def embed(
+        self,
+        texts: str | Sequence[str],
+        *,
+        input_type: InputType | None = None,
+        long_texts: LongTexts | None = None,
+    ) -> NDArray[Any]:
         """Embed texts, as the service does.
 
         Args:
             texts: One text, or several.
+            input_type: "query" or "document" puts that side's instruction before each text.
+            long_texts: "truncate" or "mean", for this call. By default the model's own.
 
         Returns:
             A float32 array of shape [texts, dimensions].
 
+        Raises:
+            AdeptError: If the model is a reranker, or a text needs more than 64 windows.
+
         Example:
-            >>> (vector,) = model.embed("She is a pilot.")
+            >>> (vector,) = model.embed("She is a pilot.", input_type="document")
         """
-        return self.encoder.embed(texts, self.adapter)
+        return self.encoder.embed(texts, self.adapter, input_type=input_type, long_texts=long_texts)
+
+    def rerank(self, query: str, documents: Sequence[str]) -> NDArray[Any]:
+        """Score documents for a query, as the service does.
+
+        Args:
+            query: Such as an advert.
+            documents: Such as CVs.
+
+        Returns:
+            Each document's relevance, from 0 to 1.
+
+        Raises:
+            AdeptError: If the model is no reranker.
+
+        Example:
+            >>> best_first = model.rerank("pilot", ["I fly jets.", "I bake."]).argsort()[::-1]
+        """
+        return self.encoder.rerank(query, documents, self.adapter)
 
 
 def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
@@ -152,7 +197,8 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
         device: "auto" (CUDA where there is one), "cpu", "cuda" or "cuda:<index>".
 
     Returns:
-        An object whose `embed(texts)` gives the vectors that the service gives.
+        An object whose `embed(texts)` gives the vectors that the service gives or, for a
+        reranker, whose `rerank(query, documents)` gives its scores.
 
     Raises:
         AdeptError: If the export is damaged, or its base model cannot be fetched.
@@ -166,7 +212,7 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
         raise InvalidInput("invalid_export", f"There is no file or folder {str(path)!r}.", "path")
     with nullcontext(Export.at(path)) if path.is_dir() else unzipped(path) as export:
         adapter = export.adapter()
-        encoder = Encoder(export.network(), device=device)
+        encoder = as_exported(Encoder(export.network(), device=device), export.manifest)
     # Any other adapter is already part of the exported network.
     prompt = adapter if export.manifest.contents == "prompt" else None
     encoder.check_adapter(prompt)
@@ -174,7 +220,12 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
 
 
 def _as_stored(path: Path) -> bytes:
-    tensors = safetensors.torch.load_file(path)
+    """The adapter that an export's whole weights were written from."""
+    try:
+        family = families()[json.loads(path.with_name("config.json").read_bytes())["model_type"]]
+    except (OSError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise damaged("config.json is missing or has changed") from error
+    tensors = family.from_checkpoint(safetensors.torch.load_file(path))
     kept = {
         name: nn.Parameter(each, False)
         for name, each in tensors.items()

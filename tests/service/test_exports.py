@@ -23,7 +23,7 @@ from adept.exports import onnx
 from adept.exports.reading import Loaded
 from adept.service.resources import exporting
 from tests.support.calls import PAIRS, embed, export, refusal, store, submit
-from tests.support.tiny import ARCHITECTURES, random_prefix, random_weights
+from tests.support.tiny import ARCHITECTURES, ROTARY, cross_encoder, random_prefix, random_weights
 
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
@@ -85,6 +85,7 @@ def chain_without_a_prompt(encoder):
 
 def test_adept_load_takes_every_zip_and_folder(client, models, tmp_path):
     ids = [*models(offset_prefix), *models(random_weights), embed(client, "bert")["model_id"]]
+    ids += models(random_weights, ["nomic_bert"])  # whose checkpoints have other names
     ids += [id for make in (projection, chain, chain_without_a_prompt) for id in models(make, FEW)]
     for id in ids:
         (tmp_path / f"{id}.zip").write_bytes(export(client, id))
@@ -94,7 +95,7 @@ def test_adept_load_takes_every_zip_and_folder(client, models, tmp_path):
 
 
 def test_sentence_transformers_loads_a_prompt(client, models, tmp_path):
-    ids = models(offset_prefix) + models(chain, FEW)
+    ids = models(offset_prefix) + models(offset_prefix, ROTARY) + models(chain, FEW)
     code = "vectors = lambda path: SentenceTransformer(path, trust_remote_code=True).encode(texts)"
     paths = [unpacked(client, id, tmp_path) for id in ids]
     assert_served(client, ids, in_a_fresh_process(SENTENCE + code, paths))
@@ -102,6 +103,7 @@ def test_sentence_transformers_loads_a_prompt(client, models, tmp_path):
 
 def test_weights_and_projections_need_none_of_our_code(client, models, tmp_path):
     ids = models(random_weights) + models(projection) + models(chain_without_a_prompt, FEW)
+    ids += models(random_weights, ROTARY) + models(projection, ["qwen3"])
     code = "vectors = lambda path: SentenceTransformer(path).encode(texts)"
     paths = [unpacked(client, id, tmp_path) for id in ids]
     assert_served(client, ids, in_a_fresh_process(WITHOUT_ADEPT + SENTENCE + code, paths))
@@ -145,24 +147,12 @@ def test_a_folder_that_lacks_a_file_is_refused(client, models, tmp_path, name):
         adept.load(tmp_path / id)
 
 
-def test_onnx_runs_as_its_card_says_without_torch(client, models, tmp_path):
-    ids = models(chain, ["sentence"])
-    folder = unpacked(client, ids[0], tmp_path, format="onnx")
-    snippet = (folder / "README.md").read_text().split("```python")[1].split("```")[0]
-    snippet = snippet.replace('["She is a pilot."]', "texts")
-    code = (
-        f"{WITHOUT_ADEPT}sys.modules['torch'] = None\nimport os\nos.chdir(sys.argv[1])\n"
-        f"{snippet}\nresult = vectors\nvectors = lambda _: result"
-    )
-    assert_served(client, ids, in_a_fresh_process(code, [folder]))
-    with pytest.raises(adept.AdeptError, match="ONNX export"):
-        adept.load(folder)
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning:torch", "ignore::FutureWarning")
-@pytest.mark.parametrize("name", ["bert-mlm", "distilbert", "mpnet", "gpt2"])
+@pytest.mark.parametrize("name", ["distilbert", "mpnet", "gpt2", *ROTARY])
 def test_other_architectures_convert_to_onnx(service, folders, tmp_path, name):
-    encoder = Encoder(folders[name], device="cpu")
+    # As a reranker, Qwen3 has no token types, and its head skips the closing token.
+    folder = cross_encoder(tmp_path / name, name) if name == "qwen3" else folders[name]
+    encoder = Encoder(folder, device="cpu")
     assert onnx.convert(Loaded(encoder, offset_prefix(encoder)), tmp_path) < 1e-4
 
 

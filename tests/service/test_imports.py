@@ -172,11 +172,13 @@ DAMAGE = {
     "no JSON": (replacing({"adept.json": b"{"}), "not JSON"),
     "no adapter": (replacing({"adapter.safetensors": None}), "no adapter.safetensors"),
     "another adapter": (replacing({"adapter.safetensors": b"x"}), "checksum"),
-    "newer": (editing('"version":1,', '"version":2,'), "Upgrade"),
+    "newer": (editing('"version":2,', '"version":3,'), "Upgrade"),
     "a missing field": (editing('"seed":0,"words"', '"words"'), "training.seed"),
     "NaN": (editing('"dimensions":32', '"dimensions":NaN'), "not JSON"),
     "NUL": (editing('"method":"adept"', '"method":"\\u0000"'), "NUL"),
     "said to be a base": (editing('"contents":"prompt"', '"contents":"base"'), "disagree"),
+    "another width": (editing('"dimensions":32', '"dimensions":8'), "does not fit"),
+    "said to rerank": (editing('"reranks":false', '"reranks":true'), "does not fit"),
     "said to be weights": (editing('"contents":"prompt"', '"contents":"weights"'), "no model"),
 }
 

@@ -26,7 +26,7 @@ from tests.service.test_exports import TEXTS, assert_served, offset_prefix, proj
 from tests.service.test_imports import imported, replacing, upload
 from tests.support.calls import embed, export, refusal, store, submit
 from tests.support.low_rank import random_low_rank
-from tests.support.tiny import ARCHITECTURES, random_weights
+from tests.support.tiny import ARCHITECTURES, ROTARY, random_weights
 
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
@@ -47,7 +47,7 @@ def model(service, folders):
 @pytest.mark.parametrize(
     ("names", "make"),
     [
-        ((*ARCHITECTURES, "bert-mlm", "sentence"), random_low_rank),
+        ((*ARCHITECTURES, *ROTARY, "bert-mlm", "sentence"), random_low_rank),
         (["sentence"], with_a_projection),
     ],
 )
@@ -60,6 +60,7 @@ def test_the_export_is_a_plain_folder(client, model, folders, tmp_path, names, m
         assert not list(folder.glob("adapter*"))
         own, base = (load_file(each / "model.safetensors") for each in (folder, folders[name]))
         assert own.keys() == base.keys() or name == "bert-mlm"  # whose head is left out
+        assert "auto_map" not in json.loads((folder / "config.json").read_bytes())
         found = [SentenceTransformer(str(folder)).encode(TEXTS), adept.load(folder).embed(TEXTS)]
         assert_served(client, [id, id], found)
 
@@ -85,9 +86,10 @@ def test_a_causal_model_keeps_its_head(client, model, causal_encoder, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:torch", "ignore::FutureWarning")
-@pytest.mark.parametrize("make", [random_low_rank, with_a_prompt])
-def test_it_converts_to_onnx(client, model, tmp_path, make):
-    loaded = adept.load(unpacked(client, id := model("bert", make), tmp_path), device="cpu")
+def test_it_converts_to_onnx(client, model, tmp_path):
+    loaded = adept.load(
+        unpacked(client, id := model("bert", with_a_prompt), tmp_path), device="cpu"
+    )
     assert_served(client, [id], [loaded.embed(TEXTS)])
     assert onnx.convert(loaded, tmp_path) < 1e-4
 

@@ -34,6 +34,8 @@ class Family(ABC):
     # Its language-model head predicts the next token, and its tokenizer has no [CLS] or [SEP].
     causal: ClassVar[bool] = False
     has_segments: ClassVar[bool] = False  # The second text of a pair has a token type of its own.
+    # Its layers are BERT's and its reranking head reads one token, so a pass can skip the others.
+    narrows: ClassVar[bool] = False
     attn_implementation: ClassVar[str] = patches.PREFIX_ATTENTION
 
     def shape(self, config: dict[str, Any]) -> Shape:
@@ -85,12 +87,22 @@ class Family(ABC):
             if isinstance(layer, nn.Linear) and "pooler" not in name
         }
 
+    def to_checkpoint(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        """A network's tensors as the family's checkpoints hold them, which is what servers read."""
+        return tensors
+
+    def from_checkpoint(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The inverse of `to_checkpoint`."""
+        return tensors
+
     def patch(self, network: Any) -> None:
         """Let a prefix into a network that was loaded with `attn_implementation`."""
         network.config.use_cache = False
         for layer, module in enumerate(self.attention_modules(network)):
             module.layer_idx, module.reach = layer, self.reach(network.config, layer)
         patches.speed_up_gelu(network)
+        if self.narrows and hasattr(network, "classifier"):
+            patches.allow_narrowing(network.base_model.encoder.layer[-1])
 
     @abstractmethod
     def head_logits(self, network: Any, states: Tensor) -> Tensor:

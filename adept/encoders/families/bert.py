@@ -11,6 +11,7 @@ class Bert(Family):
     name = "bert"
     title = "BERT"
     has_segments = True
+    narrows = True
 
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         logits: Tensor = network.cls(states)

@@ -13,6 +13,7 @@ from adept.encoders.families.roberta import Roberta
 class MPNet(Roberta):
     name = "mpnet"
     title = "MPNet"
+    narrows = False
     attn_implementation = "eager"
 
     def patch(self, network: Any) -> None:

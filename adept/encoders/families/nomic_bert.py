@@ -5,8 +5,10 @@ transformers ignores. So each of those settings must agree with the network that
 """
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from adept.encoders.families.base import Shape, UnsupportedVariant
@@ -45,6 +47,19 @@ _FIXED = {
     "rotary_emb_scale_base": None,
     "use_rms_norm": False,
 }
+# Parts of a tensor's name in transformers' network, and in a checkpoint.
+_NAMES = {
+    "layers.": "encoder.layers.",
+    "embeddings.LayerNorm": "emb_ln",
+    "self_attn.o_proj": "attn.out_proj",
+    "up_proj": "fc11",
+    "gate_proj": "fc12",
+    "down_proj": "fc2",
+    "post_attention_layernorm": "norm1",
+    "post_mlp_layernorm": "norm2",
+}
+# A checkpoint joins these three matrices into one.
+_JOINED, _APART = "attn.Wqkv", ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj")
 
 
 class NomicBert(Rotary):
@@ -72,6 +87,26 @@ class NomicBert(Rotary):
                 given, own = json.dumps(config[setting]), json.dumps(value)
                 raise UnsupportedVariant(f"{setting} {given}, where transformers builds {own}")
 
+    def to_checkpoint(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        tensors = _renamed(tensors, _NAMES.items())
+        for name in [name for name in tensors if _APART[0] in name]:
+            parts = [tensors.pop(name.replace(_APART[0], each)) for each in _APART]
+            tensors[name.replace(_APART[0], _JOINED)] = torch.cat(parts)
+        return tensors
+
+    def from_checkpoint(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        tensors = _renamed(tensors, [(stored, own) for own, stored in _NAMES.items()])
+        for name in [name for name in tensors if _JOINED in name and tensors[name].ndim]:
+            for each, part in zip(_APART, tensors.pop(name).tensor_split(3), strict=True):
+                tensors[name.replace(_JOINED, each)] = part.clone()
+        return tensors
+
     def head_logits(self, network: Any, states: Tensor) -> Tensor:
         logits: Tensor = network.cls(states)
         return logits
+
+
+def _renamed(tensors: dict[str, Tensor], changes: Iterable[tuple[str, str]]) -> dict[str, Tensor]:
+    for old, new in changes:
+        tensors = {name.replace(old, new): tensor for name, tensor in tensors.items()}
+    return tensors

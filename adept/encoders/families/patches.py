@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.activations import GELUActivation, NewGELUActivation
 
-from adept.encoders.attention import Logits, current_arrangement
+from adept.encoders.attention import Logits, Narrowing, current_arrangement
 from adept.progress import pulse
 
 PREFIX_ATTENTION = "adept_prefix"
@@ -30,6 +30,22 @@ def prefix_attention(
 
 
 AttentionInterface.register(PREFIX_ATTENTION, prefix_attention)
+
+
+def allow_narrowing(layer: Any) -> None:
+    """Let what follows attention in a BERT layer run on first tokens alone, if a pass asks."""
+    layer.attention.output.register_forward_pre_hook(_narrow)
+    layer.register_forward_hook(_widen)
+
+
+def _narrow(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    arrangement = current_arrangement()
+    return tuple(map(arrangement.narrow, inputs)) if isinstance(arrangement, Narrowing) else inputs
+
+
+def _widen(_: nn.Module, __: Any, output: Tensor) -> Tensor:
+    arrangement = current_arrangement()
+    return arrangement.widen(output) if isinstance(arrangement, Narrowing) else output
 
 
 def speed_up_gelu(network: nn.Module) -> None:

@@ -13,6 +13,7 @@ from adept.encoders.families.base import Family, Shape
 class Roberta(Family):
     name = "roberta"
     title = "RoBERTa"
+    narrows = True
 
     def shape(self, config: dict[str, Any]) -> Shape:
         shape, unused = super().shape(config), config.get("pad_token_id", 1) + 1

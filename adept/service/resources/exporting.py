@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import IO
 
 from adept.encoders.encoder import Encoder
+from adept.encoders.model import Model
 from adept.errors import AdeptError, Busy, InvalidInput
 from adept.exports import writing
 from adept.exports.manifest import Contents, Manifest, contents_of
 from adept.service.context import Service
-from adept.service.resources import debiased_models, scores
+from adept.service.resources import bases, debiased_models, scores
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import get
 from adept.service.storage.tables import ModelRow
 
@@ -28,8 +30,11 @@ def export(
 ) -> IO[bytes]:
     """A temporary file, which closing erases. `encoder` is the model's base."""
     adapter = debiased_models.load_adapter(service, id)
+    with service.database.read() as session:
+        settings = ModelSettings.of(get(session, ModelRow, id))
+    encoder = Model(bases.configured(encoder, settings)).encoder
     encoder.check_adapter(adapter)
-    manifest = _manifest(service, id, contents_of(adapter))
+    manifest = _manifest(service, id, contents_of(adapter), encoder)
     with tempfile.TemporaryDirectory(prefix="adept-") as scratch, ExitStack() as on_failure:
         folder = Path(scratch, "export")
         folder.mkdir()
@@ -43,7 +48,7 @@ def export(
     return file
 
 
-def _manifest(service: Service, id: str, contents: Contents) -> Manifest:
+def _manifest(service: Service, id: str, contents: Contents, encoder: Encoder) -> Manifest:
     with service.database.read() as session:
         model, scored = get(session, ModelRow, id), scores.read(session, id)
         words, exposure = debiased_models.load_training(session, id)
@@ -68,7 +73,10 @@ def _manifest(service: Service, id: str, contents: Contents) -> Manifest:
             "written_by": f"adept-debias {version('adept-debias')}",
             "id": model.id,
             "created_at": model.created_at,
-            "dimensions": model.dimensions,
+            "dimensions": encoder.layout.dimensions,
+            "instructions": encoder.instructions,
+            "long_texts": encoder.long_texts,
+            "reranks": encoder.reranks,
             "base": {"name": model.name, "revision": model.revision, "origin": model.origin},
             "training": training,
             **scored.model_dump(include={"scores", "skipped", "verdict"}),
@@ -93,7 +101,7 @@ def _converted(export: Path, folder: Path) -> Path:
     except subprocess.SubprocessError as error:
         raise AdeptError(
             "onnx_failed",
-            "The model could not be converted to an ONNX graph that gives its vectors. To see why, "
+            "The model could not be converted to an ONNX graph that gives its outputs. To see why, "
             "export it without `format`, and run: python -m adept.exports.onnx EXPORT FOLDER",
         ) from error
     finally:

@@ -16,11 +16,12 @@ from adept.evaluation.loop import Run
 from adept.evaluation.registry import benchmarks
 from adept.evaluation.verdict import choose_margins
 from adept.exports.manifest import Base, ExportedScore, Manifest, Training, damaged
-from adept.exports.reading import unzipped
+from adept.exports.reading import as_exported, unzipped
 from adept.pipeline import Debiased
 from adept.service import limits
 from adept.service.context import Service
 from adept.service.resources import catalogue, debiased_models, scores
+from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import get
 from adept.service.storage.tables import ModelRow, derived_id
 from adept.text.exposure import Exposure
@@ -34,8 +35,9 @@ def take(service: Service, file: IO[bytes], encoder_of: Callable[[ModelRow], Enc
     if adapter is None or manifest.training is None:
         with service.database.write() as session:
             return catalogue.register(session, service.settings, base, wanted)
+    encoder = as_exported(encoder_of(base), manifest)
     try:
-        encoder_of(base).check_adapter(adapter)
+        encoder.check_adapter(adapter)
     except Corrupt as error:
         if error.code != "wrong_adapter":
             raise
@@ -46,7 +48,15 @@ def take(service: Service, file: IO[bytes], encoder_of: Callable[[ModelRow], Enc
             limits.check_words(service.settings, words)
     report = [count.model_dump() for count in made.corpus_report]
     debiased = Debiased(adapter, made.params, made.words, Exposure(made.exposure), [], report)
-    row = debiased_models.new_row(base, made.method, made.seed, debiased, made.corpus_sha256)
+    settings = ModelSettings(
+        instructions=encoder.instructions,
+        long_texts=encoder.long_texts,
+        reranks=encoder.reranks,
+        dimensions=encoder.layout.dimensions,
+    )
+    row = debiased_models.new_row(
+        base, made.method, made.seed, debiased, made.corpus_sha256, settings
+    )
     # Not the old id, which an edited export could make the id of some other model.
     row.id = derived_id("mdl", f"{base.id}/{made.sha256}/{manifest.id}")
     row.provenance = (row.provenance or {}) | {"imported": _origin(manifest, made)}
