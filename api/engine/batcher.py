@@ -139,9 +139,10 @@ class Batcher:
     def _outputs(self, batch: list[tuple[_Request, int]]) -> NDArray[Any]:
         encoder, key = batch[0][0].encoder, batch[0][0].key
         texts = [request.texts[row] for request, row in batch]
+        adapters = [request.adapter for request, _ in batch]
         with suppress(torch.OutOfMemoryError):  # Leaving the block frees what the attempt held.
             with torch.autocast(encoder.device.type, torch.float16, enabled=self._half):
-                states = encoder.states(texts, [request.adapter for request, _ in batch])
+                states = encoder.states(texts, adapters, for_relevance=encoder.reranks)
             if encoder.reranks:
                 return encoder.relevance(states).cpu().numpy()
             return encoder.pool(states, key.pooling, key.normalize).cpu().numpy()
