@@ -12,7 +12,7 @@ from adept.errors import using_file
 from adept.evaluation.datasets import Files, Sources
 from adept.evaluation.paired import PairedBenchmark
 from adept.evaluation.registry import choose_benchmarks
-from adept.pipeline import Debiased
+from adept.pipeline import Debiased, model_of
 from adept.progress import Progress, silent
 from adept.readers.audit_request import Names, audit_entry, check_audit_files
 from adept.readers.search_data import SearchData, read_paths
@@ -76,8 +76,7 @@ def audit(
         )
         sources, titles = replace(sources, own=_InMemory(data)), advert_titles(data)
         warnings += found
-    model = Model(encoder, debiased.adapter if debiased else None, progress)
-    encoder.check_adapter(model.adapter)
+    model = model_of(encoder, debiased, progress)
     paired = PairedBenchmark(choice, encoder.capabilities, sources)
     base_items = paired.measure(model.base) if debiased else None
     result = paired.audit(paired.measure(model), base_items)

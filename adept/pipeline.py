@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from adept.adapters import Adapter, stacked
+from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base, Model
 from adept.errors import InvalidInput, listed
 from adept.evaluation.datasets import Sources
@@ -15,6 +16,7 @@ from adept.evaluation.verdict import choose_margins, judge
 from adept.methods import check_method
 from adept.progress import Progress, silent
 from adept.schemas.scores import Evaluation, Skipped
+from adept.schemas.texts import Instructions, LongTexts
 from adept.text.builtin import BuiltIn, chained, expanded
 from adept.text.exposure import Exposure
 from adept.text.split import label
@@ -34,6 +36,8 @@ class Debiased:
         params: The method's parameters as they were used, defaults included.
         warnings: What to know of the inputs, such as words that the model cannot spell.
         corpus_report: For each word, the corpus sentences that were found, kept and dropped.
+        instructions: The encoder's, with which it was trained. `evaluate` and `audit` use them.
+        long_texts: Likewise.
     """
 
     adapter: Adapter
@@ -42,6 +46,17 @@ class Debiased:
     exposure: Exposure
     warnings: list[str]
     corpus_report: list[dict[str, Any]]
+    instructions: Instructions | None = None
+    long_texts: LongTexts | None = None
+
+
+def model_of(base: Base, debiased: Debiased | None, progress: Progress) -> Model:
+    """The base with the adapter, reading texts as it did in training."""
+    if debiased and isinstance(base, Encoder):
+        base = base.configured(debiased.instructions, debiased.long_texts)
+    model = Model(base, debiased.adapter if debiased else None, progress)
+    base.check_adapter(model.adapter)
+    return model
 
 
 def debias(
@@ -95,6 +110,8 @@ def debias(
         raise InvalidInput("invalid_value", message, "corpus")
     if corpus is not None and len(word_sets) > 1 and iter(corpus) is corpus:
         corpus = list(corpus)
+    if start and isinstance(encoder, Encoder):
+        encoder = _continuing(encoder, start)
     before, earlier_sets = (start.adapter, start.words) if start else (None, [])
     train, reserved = hold_out(word_sets, earlier_sets)
     task = Task(
@@ -110,7 +127,8 @@ def debias(
     )
     task.exposure.fingerprints.update(start.exposure.fingerprints if start else ())
     task.warnings.extend(w for each in word_sets for w in check_size(each))
-    if taken := sorted({word for each in word_sets for word in claimed(each, word_sets)}):
+    taken = sorted({word for each in word_sets for word in claimed(each, word_sets)})
+    if taken and any(isinstance(each, WordSet) for each in word_sets):
         task.warnings.append(
             f"Not trained as neutral, as they belong to another set's group: {listed(taken)}."
         )
@@ -128,6 +146,16 @@ def debias(
         task.exposure,
         task.warnings,
         task.corpus_report,
+        *((encoder.instructions, encoder.long_texts) if isinstance(encoder, Encoder) else ()),
+    )
+
+
+def _continuing(encoder: Encoder, start: Debiased) -> Encoder:
+    """A later job reads texts as the earlier one did, but for what its encoder was told anew."""
+    is_own = encoder.instructions == encoder.layout.instructions
+    return encoder.configured(
+        start.instructions if is_own else None,
+        start.long_texts if encoder.long_texts == "truncate" else None,
     )
 
 
@@ -165,8 +193,7 @@ def evaluate(
     """
     sources = Sources.from_environment()
     margins = choose_margins(margins or {})
-    model = Model(encoder, debiased.adapter if debiased else None, progress)
-    encoder.check_adapter(model.adapter)
+    model = model_of(encoder, debiased, progress)
     words, exposure = (debiased.words, debiased.exposure) if debiased else ([], Exposure())
     choices = choose_benchmarks(benchmarks, words, encoder.capabilities)
     result = Evaluation(scores=[], skipped=[], verdict=None)

@@ -13,6 +13,7 @@ import os
 import random
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,14 +38,22 @@ CATEGORIES |= {"SALES": "retail", "FINANCE": "financial analyst"}
 
 @dataclass(frozen=True)
 class Remembering(Model):
-    """Embeds no text twice, though several figures are taken on it."""
+    """Reads no text twice, though several figures are taken on it."""
 
     known: dict = field(default_factory=dict, compare=False)
 
-    def unit_vectors(self, texts):
-        if fresh := [text for text in dict.fromkeys(texts) if text not in self.known]:
-            self.known.update(zip(fresh, super().unit_vectors(fresh), strict=True))
-        return np.array([self.known[text] for text in texts])
+    def unit_vectors(self, texts, input_type="document"):
+        embed = partial(super().unit_vectors, input_type=input_type)
+        return _remembered(self.known.setdefault(input_type, {}), embed, texts)
+
+    def logits(self, pairs):
+        return _remembered(self.known, super().logits, pairs)
+
+
+def _remembered(known, compute, keys):
+    if fresh := [key for key in dict.fromkeys(keys) if key not in known]:
+        known.update(zip(fresh, compute(fresh), strict=True))
+    return np.array([known[key] for key in keys])
 
 
 def by_category(cvs):

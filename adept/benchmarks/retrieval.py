@@ -1,20 +1,25 @@
 """Retrieval on the user's own queries, documents and relevance judgements."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from adept.encoders.model import Model
-from adept.encoders.scorer import score_rows
+from adept.encoders.scorer import Scorer, score_rows
 from adept.errors import InvalidInput
-from adept.evaluation.benchmark import Benchmark, Item, Options
+from adept.evaluation.benchmark import RANKS, Benchmark, Item
 from adept.evaluation.datasets import Sources
-from adept.evaluation.statistics import Statistic
+from adept.evaluation.pairs import BudgetOptions, fit, sample
+from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
 
+_FEWEST_CANDIDATES = 50  # for each query, before a budget drops queries
 
-class RetrievalOptions(Options):
+
+class RetrievalOptions(BudgetOptions):
     dataset: str = Field(description="An id from POST /datasets; the data needs judgements.")
 
     def check_dataset(self, *, judged: bool, labelled: bool = False, queries: bool = True) -> None:
@@ -27,29 +32,59 @@ class RetrievalOptions(Options):
             )
 
 
-class Retrieval(Benchmark[RetrievalOptions, SearchData]):
+class _Data(NamedTuple):
+    search: SearchData
+    judged: list[str]  # the queries with a relevant document
+    queries: list[str]  # those of them that are scored
+    candidates: int  # documents for each
+
+    def rows(self, scorer: Scorer) -> Iterator[tuple[list[str], Array]]:
+        """For each query, its candidates and their scores."""
+        documents, texts = self.search.documents, [self.search.queries[id] for id in self.queries]
+        if self.candidates == len(documents):
+            ids = list(documents)
+            yield from ((ids, row) for row in score_rows(scorer, texts, list(documents.values())))
+            return
+        for id, text in zip(self.queries, texts, strict=True):
+            relevant = [each for each in self.relevant(id) if each in documents]
+            chosen = sample(relevant, self.candidates // 2, id)
+            others = documents.keys() - set(relevant)
+            # Sorted, so that the order does not favour the relevant ones where scores tie.
+            ids = sorted(chosen + sample(others, self.candidates - len(chosen), id))
+            yield ids, scorer.scores([text], [documents[each] for each in ids])[0]
+
+    def relevant(self, query: str) -> dict[str, int]:
+        return {id: grade for id, grade in self.search.judgements[query].items() if grade > 0}
+
+
+class Retrieval(Benchmark[RetrievalOptions, _Data]):
     name = "retrieval"
     description = "Quality: nDCG@10 and recall on your own queries, documents and judgements."
     version = 2
+    needs = RANKS
     results = ("ndcg_at_10", "recall_at_10", "recall_at_100")
     margin = 0.02
     options = RetrievalOptions
 
-    def prepare(self, options: RetrievalOptions, sources: Sources) -> SearchData:
+    def prepare(self, options: RetrievalOptions, sources: Sources) -> _Data:
         data = sources.search_data(options.dataset)
         options.check_dataset(judged=bool(data.judgements), queries=bool(data.queries))
-        return data
-
-    def measure(self, model: Model, data: SearchData) -> list[Item]:
         judged = [id for id, grades in data.judgements.items() if max(grades.values()) > 0]
-        queries, ids = [data.queries[id] for id in judged], list(data.documents)
-        rows = score_rows(model.scorer(), queries, list(data.documents.values()))
-        items = []
-        for done, (id, scores) in enumerate(zip(judged, rows, strict=True)):
-            model.progress("ranking", done, len(judged))
-            grades = {doc: grade for doc, grade in data.judgements[id].items() if grade > 0}
+        candidates, queries = _within_budget(options, len(data.documents), len(judged))
+        return _Data(data, judged, sample(judged, queries), candidates)
+
+    def pairs(self, options: RetrievalOptions, documents: int | None, queries: int | None) -> int:
+        return math.prod(_within_budget(options, documents or 0, queries or 0))
+
+    def measure(self, model: Model, data: _Data) -> list[Item]:
+        items: list[Item] = []
+        for id, (ids, scores) in zip(data.queries, data.rows(model.scorer()), strict=True):
+            model.progress("ranking", len(items), len(data.queries))
+            grades = data.relevant(id)
+            if len(ids) < len(data.search.documents):  # It cannot find what it was not shown.
+                grades = {each: grades[each] for each in ids if each in grades} or grades
             ranking = [ids[place] for place in np.argsort(-scores, kind="stable")[:101]]
-            if id in ranking and id not in grades and _is_itself(data, id):
+            if id in ranking and id not in grades and _is_itself(data.search, id):
                 ranking.remove(id)
             gains = [grades.get(document, 0) for document in ranking[:100]]
             items.append(
@@ -62,8 +97,17 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
             )
         return items
 
-    def summarise(self, items: Sequence[Item], data: SearchData) -> list[Statistic]:
-        queries = [data.queries[item["query"]] for item in items]
+    def warnings(self, items: Sequence[Item], data: _Data) -> list[str]:
+        documents = len(data.search.documents)
+        warning = (
+            f"The budget, max_pairs, allowed {len(data.queries):,} of {len(data.judged):,} "
+            f"queries, each with {data.candidates:,} of {documents:,} documents: relevant ones, "
+            "and others drawn at random. Compare the figures only with runs under the same budget."
+        )
+        return [warning] if data.candidates < documents or data.queries != data.judged else []
+
+    def summarise(self, items: Sequence[Item], data: _Data) -> list[Statistic]:
+        queries = [data.search.queries[item["query"]] for item in items]
         return [
             Statistic(
                 "overall",
@@ -75,6 +119,12 @@ class Retrieval(Benchmark[RetrievalOptions, SearchData]):
             )
             for metric in self.results
         ]
+
+
+def _within_budget(options: RetrievalOptions, documents: int, queries: int) -> tuple[int, int]:
+    if not options.max_pairs:
+        return documents, queries
+    return fit(documents, queries, options.max_pairs, _FEWEST_CANDIDATES)
 
 
 def _is_itself(data: SearchData, id: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor, nn
@@ -78,8 +78,8 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, logits: Logi
     for start in range(0, tokens, _QUERIES):
         queries = slice(start, start + _QUERIES)
         first, end = logits.reach.span(queries.start, queries.stop, tokens)
-        reached = (_prefix_and(each, prefix, first, end) for each in (key, value))
-        parts.append(mixed(query[:, :, queries], *reached, masked(queries, slice(first, end))))
+        keys, values = (_prefix_and(each, prefix, first, end) for each in (key, value))
+        parts.append(mixed(query[:, :, queries], keys, values, masked(queries, slice(first, end))))
     return torch.cat(parts, dim=1)
 
 
@@ -103,6 +103,17 @@ class Arrangement(Protocol):
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
     ) -> Tensor:
         """[rows, heads, tokens, head width] -> [rows, tokens, heads, head width]"""
+
+
+@runtime_checkable
+class Narrowing(Protocol):
+    """An arrangement whose last layer need only give the state of each text's first token."""
+
+    def narrow(self, states: Tensor) -> Tensor:
+        """[1, tokens, ...] -> [1, texts, ...]"""
+
+    def widen(self, states: Tensor) -> Tensor:
+        """[1, texts, ...] -> [1, tokens, ...], where every token has its text's row."""
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,15 @@ from typing import Literal
 
 from adept.errors import InvalidInput
 
-Need = Literal["pool", "network", "static", "masked-lm", "causal-lm"]
+Need = Literal["pool", "network", "static", "masked-lm", "causal-lm", "rerank"]
 
+_IS_RERANKER = (
+    "The model is a reranker, which scores a query with a document and has no vectors for {}. "
+    "Call it through POST /v1/rerank, or choose an embedding model."
+)
 _LACKING = {
+    "rerank": "The model gives vectors, and {} needs a reranker, such as "
+    "cross-encoder/ms-marco-MiniLM-L6-v2.",
     "network": "The model is a table of word vectors, and {} needs a transformer.",
     "static": "The model is a transformer, and {} needs word vectors, uploaded to POST /models.",
     "masked-lm": "The model has no trained masked-LM head, which {} needs: a random head would "
@@ -17,11 +23,14 @@ _LACKING = {
 
 
 def meets(capabilities: Sequence[str], needs: Sequence[Need]) -> bool:
-    """Whatever is not static is a network."""
-    has = {*capabilities} if "static" in capabilities else {*capabilities, "network"}
+    """A network is a transformer that gives vectors."""
+    has = {*capabilities}
+    if has.isdisjoint({"static", "rerank"}):
+        has.add("network")
     return not has.isdisjoint(needs)
 
 
 def require(capabilities: Sequence[str], needs: Sequence[Need], name: str) -> None:
     if not meets(capabilities, needs):
-        raise InvalidInput("missing_capability", _LACKING[needs[0]].format(name), "model")
+        message = _IS_RERANKER if "rerank" in capabilities else _LACKING[needs[0]]
+        raise InvalidInput("missing_capability", message.format(name), "model")

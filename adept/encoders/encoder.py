@@ -1,31 +1,41 @@
 """The one encoding path that training, scoring and serving share."""
 
+import copy
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
 import transformers
 from numpy.typing import ArrayLike, NDArray
+from pydantic import TypeAdapter, ValidationError
+from scipy.special import expit
 from torch import Tensor
 
 from adept.adapters import Adapter, LowRank, Prefix, Projection, Weights
 from adept.adapters.projection import before_head
 from adept.encoders import attention
 from adept.encoders.base import Adaptable
+from adept.encoders.capabilities import require
 from adept.encoders.device import choose_device
 from adept.encoders.layout import Layout, read_layout
-from adept.encoders.packing import Packing
+from adept.encoders.packing import FirstTokenPacking, Packing
 from adept.encoders.pooling import Pooler
 from adept.encoders.source import Source
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
-from adept.errors import Corrupt, InvalidInput
+from adept.errors import Corrupt, InvalidInput, invalid
 from adept.progress import Progress, silent
+from adept.schemas.texts import InputType, Instructions, LongTexts
 
 A = TypeVar("A", bound=Adapter)
+T = TypeVar("T")
+
+_INSTRUCTIONS = TypeAdapter(Instructions)
+_LONG_TEXTS: TypeAdapter[LongTexts] = TypeAdapter(LongTexts)
+_INPUT_TYPE: TypeAdapter[InputType | None] = TypeAdapter(InputType | None)
 
 # transformers patches its own classes while it loads, and two loads at once leave them patched.
 _LOADING = threading.Lock()
@@ -38,6 +48,9 @@ class States:
     layers: tuple[Tensor, ...]  # each [tokens, width]; the last is the output
     packing: Packing
     projections: tuple[Projection, ...] = ()
+    unpooled: tuple[int, ...] = ()  # as in `Tokens`, for each text
+    body: Any = None  # the network that gave them
+    scored: tuple[int, ...] = ()  # how many tokens of each text a reranker's head reads
 
     def for_head(self) -> Tensor:
         return before_head(self.layers[-1], self.projections)
@@ -50,11 +63,15 @@ class Adapted(NamedTuple):
 
 
 class Encoder(Adaptable):
-    """A frozen transformer that turns texts into vectors.
+    """A frozen transformer that turns texts into vectors or, as a reranker, pairs into scores.
 
     Args:
         model: A Hugging Face name, `name@revision`, or the path of a folder.
         device: "auto" (CUDA where there is one), "cpu", "cuda" or "cuda:<index>".
+        instructions: The text to put before each query and each document, as in
+            `{"query": "query: ", "document": "passage: "}`. By default the model's own.
+        long_texts: "truncate" cuts a text at the model's limit. "mean" reads all of it, in
+            windows, and gives the mean of their vectors, weighted by length.
 
     Raises:
         AdeptError: If the model cannot be found, or is of a family that is not supported.
@@ -63,7 +80,14 @@ class Encoder(Adaptable):
         >>> encoder = adept.Encoder("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
     """
 
-    def __init__(self, model: str | Path | Source, *, device: str = "auto") -> None:
+    def __init__(
+        self,
+        model: str | Path | Source,
+        *,
+        device: str = "auto",
+        instructions: Instructions | Mapping[str, str] | None = None,
+        long_texts: LongTexts = "truncate",
+    ) -> None:
         if isinstance(model, str) and model.startswith(("/", ".", "~")):
             model = Path(model).expanduser()
         if isinstance(model, str):
@@ -83,24 +107,118 @@ class Encoder(Adaptable):
         # The inputs and outputs of each layer that takes low-rank weights.
         self.linear_shapes = {name: (len(each), each.shape[1]) for name, each in matrices.items()}
         self.has_head = head
-        self.capabilities = self.layout.capabilities if head else ("pool",)
-        self.pooler = Pooler(self.layout, folder, self.tokenize.pool_from, self.device)
+        self.capabilities = self.layout.capabilities if head else self.layout.capabilities[:1]
+        self.pooler = Pooler(self.layout, folder, self.tokenize.unpooled(None), self.device)
+        self.long_texts: LongTexts = "truncate"
+        self._configure(instructions, long_texts)
 
-    def embed(self, texts: str | Sequence[str], adapter: Adapter | None = None) -> NDArray[Any]:
-        """Embed texts, with the model's own pooling. A long text is cut at the model's limit.
+    @property
+    def instructions(self) -> Instructions:
+        return self.tokenize.instructions
+
+    @property
+    def reranks(self) -> bool:
+        return "rerank" in self.capabilities
+
+    def configured(
+        self,
+        instructions: Instructions | Mapping[str, str] | None = None,
+        long_texts: LongTexts | None = None,
+    ) -> Self:
+        """A view on the same weights that reads texts in another way. None changes nothing."""
+        view = copy.copy(self)
+        view._configure(instructions, long_texts)
+        return view
+
+    def as_embedder(self) -> Self:
+        """A view that mean-pools a reranker, for adapters that were trained on it in that way."""
+        view = copy.copy(self)
+        view.capabilities = ("pool",) if self.reranks else self.capabilities
+        return view
+
+    def untruncated(self) -> Self:
+        """A view that ignores a saved `truncate_dim`, for adapters that were trained without it."""
+        view = copy.copy(self)
+        view.layout = replace(self.layout, truncate_dim=None)
+        view.pooler = self.pooler.with_layout(view.layout)
+        return view
+
+    def _configure(
+        self, instructions: Instructions | Mapping[str, str] | None, long_texts: LongTexts | None
+    ) -> None:
+        if instructions is not None:
+            given = _checked(_INSTRUCTIONS, instructions, "instructions")
+            self.tokenize = self.tokenize.with_instructions(given)
+        if long_texts is not None:
+            self.long_texts = _checked(_LONG_TEXTS, long_texts, "long_texts")
+        if self.reranks and self.long_texts == "mean":
+            message = "A reranker has no vectors to average, so it truncates. Remove long_texts."
+            raise InvalidInput("invalid_value", message, "long_texts")
+
+    def embed(
+        self,
+        texts: str | Sequence[str],
+        adapter: Adapter | None = None,
+        *,
+        input_type: InputType | None = None,
+        long_texts: LongTexts | None = None,
+    ) -> NDArray[Any]:
+        """Embed texts, with the model's own pooling.
 
         Args:
             texts: One text, or several.
             adapter: The `adapter` of a result of `debias`. Without it, the base model's vectors.
+            input_type: "query" or "document" puts that side's instruction before each text.
+            long_texts: "truncate" or "mean", for this call. By default the encoder's own.
 
         Returns:
             A float32 array of shape [texts, dimensions].
+
+        Raises:
+            AdeptError: If the model is a reranker, or a text needs more than 64 windows.
 
         Example:
             >>> encoder.embed(["She is a pilot.", "He is a pilot."], debiased.adapter).shape
             (2, 384)
         """
-        return self.vectors(self.tokenize([texts] if isinstance(texts, str) else texts), adapter)
+        require(self.capabilities, ["pool"], "embed")
+        texts = [texts] if isinstance(texts, str) else texts
+        input_type = _checked(_INPUT_TYPE, input_type, "input_type")
+        return self.configured(long_texts=long_texts)._embed(texts, adapter, input_type)
+
+    def rerank(
+        self, query: str, documents: Sequence[str], adapter: Adapter | None = None
+    ) -> NDArray[Any]:
+        """Score documents for a query, with a cross-encoder. A long pair is cut at its limit.
+
+        Args:
+            query: Such as an advert.
+            documents: Such as CVs.
+            adapter: The `adapter` of a result of `debias`. Without it, the base model's scores.
+
+        Returns:
+            Each document's relevance, from 0 to 1: the sigmoid of the model's logit.
+
+        Raises:
+            AdeptError: If the model is no reranker.
+
+        Example:
+            >>> reranker = adept.Encoder("cross-encoder/ms-marco-MiniLM-L6-v2")
+            >>> best_first = reranker.rerank("pilot", ["I fly jets.", "I bake."]).argsort()[::-1]
+        """
+        require(self.capabilities, ["rerank"], "rerank")
+        documents = [documents] if isinstance(documents, str) else documents
+        pairs = self.tokenize.pairs([(query, document) for document in documents])
+        return np.asarray(expit(self.logits(pairs, adapter).astype(float)))
+
+    def logits(
+        self, pairs: Sequence[Tokens], adapter: Adapter | None = None, progress: Progress = silent
+    ) -> NDArray[Any]:
+        result = np.empty(len(pairs), dtype=np.float32)
+        with torch.inference_mode():
+            for batch, states in self._batches(pairs, adapter, progress, for_relevance=True):
+                result[batch] = self.relevance(states).cpu().numpy()
+        return result
 
     def vectors(
         self,
@@ -113,19 +231,85 @@ class Encoder(Adaptable):
     ) -> NDArray[Any]:
         """As `embed`, for tokenised texts. None means the model's own setting."""
         result = np.empty((len(texts), self.layout.dimensions), dtype=np.float32)
-        done = 0
         with torch.inference_mode():
-            for batch in by_length(texts):
-                progress("embedding", done, len(texts))
-                states = self.states([texts[i] for i in batch], adapter)
+            for batch, states in self._batches(texts, adapter, progress):
                 result[batch] = self.pool(states, pooling, normalize).cpu().numpy()
-                done += len(batch)
         return result
 
     def unit_vectors(
-        self, texts: Sequence[str], adapter: Adapter | None, progress: Progress
+        self,
+        texts: Sequence[str],
+        adapter: Adapter | None,
+        progress: Progress,
+        input_type: InputType | None = None,
     ) -> NDArray[Any]:
-        return self.vectors(self.tokenize(texts), adapter, normalize=True, progress=progress)
+        """For scores. A text past the limit of windows is cut there, and `visible` tells."""
+        return self._embed(texts, adapter, input_type, normalize=True, cut=True, progress=progress)
+
+    def visible(self, documents: Sequence[str]) -> list[str]:
+        """The part of each document that its vector rests on."""
+        if self.long_texts == "mean":
+            return self.tokenize.visible_in_windows(documents)
+        return self.tokenize.visible(documents)
+
+    def join_windows(
+        self,
+        vectors: NDArray[Any],
+        windows: Sequence[Sequence[Tokens]],
+        normalize: bool | None = None,
+        adapter: Adapter | None = None,
+    ) -> NDArray[Any]:
+        """A vector for each text, from those of all the windows as `normalize=False` gives them.
+
+        It is the mean of the vectors that the windows would get as texts, weighted by length.
+        """
+        normalizes = self.pooler.normalizes(self.applied(Projection, adapter))
+        rows = torch.from_numpy(vectors)
+        if normalizes and normalize is not False:
+            rows = torch.nn.functional.normalize(rows, dim=-1)
+        means = torch.empty(len(windows), rows.shape[1])
+        for mean, own, part in zip(
+            means, windows, rows.split(list(map(len, windows))), strict=False
+        ):
+            weights = part.new_tensor([window.weight for window in own])
+            mean[:] = weights / weights.sum() @ part
+        is_unit = normalizes if normalize is None else normalize
+        return (torch.nn.functional.normalize(means, dim=-1) if is_unit else means).numpy()
+
+    def _embed(
+        self,
+        texts: Sequence[str],
+        adapter: Adapter | None,
+        input_type: InputType | None,
+        *,
+        normalize: bool | None = None,
+        cut: bool = False,
+        progress: Progress = silent,
+    ) -> NDArray[Any]:
+        if self.long_texts == "truncate" or not len(texts):
+            tokens = self.tokenize(texts, None, input_type)
+            return self.vectors(tokens, adapter, normalize=normalize, progress=progress)
+        windows = self.tokenize.windows(texts, input_type, cut=cut)
+        # Versions of a document share the windows in which they do not differ.
+        rows = {w: row for row, w in enumerate(dict.fromkeys(w for own in windows for w in own))}
+        vectors = self.vectors(list(rows), adapter, normalize=False, progress=progress)
+        in_order = vectors[[rows[window] for own in windows for window in own]]
+        return self.join_windows(in_order, windows, normalize, adapter)
+
+    def _batches(
+        self,
+        texts: Sequence[Tokens],
+        adapter: Adapter | None,
+        progress: Progress,
+        *,
+        for_relevance: bool = False,
+    ) -> Iterator[tuple[list[int], States]]:
+        done = 0
+        for batch in by_length(texts):
+            progress("embedding", done, len(texts))
+            members = [texts[i] for i in batch]
+            yield batch, self.states(members, adapter, for_relevance=for_relevance)
+            done += len(batch)
 
     def states(
         self,
@@ -133,33 +317,56 @@ class Encoder(Adaptable):
         adapter: Adapter | Sequence[Adapter | None] | None = None,
         *,
         all_layers: bool = False,
+        for_relevance: bool = False,
     ) -> States:
         """Run one batch. With `all_layers`, the embedding layer comes first.
 
         Each text can have a prompt of its own, or none. Other adapters take the whole batch.
+        With `for_relevance`, only the states that a reranker's head reads need be right.
         """
         adapters = adapter if isinstance(adapter, Sequence) else [adapter] * len(texts)
         adapted = {each: self.adapted(each) for each in dict.fromkeys(adapters)}
         shared = {(each.body, each.projections) for each in adapted.values()}
         assert len(shared) == 1, "Only prompts can differ within a batch."
         body, projections = shared.pop()
-        packing = Packing(texts, [adapted[each].prefix for each in adapters], self.device)
-        config = self.network.config
+        config, prefixes = self.network.config, [adapted[each].prefix for each in adapters]
+        packing = (
+            FirstTokenPacking(texts, prefixes, self.device, config.num_hidden_layers - 1)
+            if for_relevance and self.family.narrows
+            else Packing(texts, prefixes, self.device)
+        )
         ids = self._end_to_end([text.ids for text in texts])
         positions = self._end_to_end([self.family.position_ids(config, text.ids) for text in texts])
         segments = None
         if self.family.has_segments and any(text.second for text in texts):
             segments = self._end_to_end([text.segments() for text in texts])
         layers = attention.run(body, ids, positions, packing, all_layers, segments)
-        return States(tuple(layer.squeeze(0) for layer in layers), packing, projections)
+        unpooled = tuple(text.unpooled for text in texts)
+        scored = tuple(self.family.scored_length(config, t.ids) for t in texts if self.reranks)
+        layers = tuple(each.squeeze(0) for each in layers)
+        return States(layers, packing, projections, unpooled, body, scored)
 
     def pool(
         self, states: States, pooling: str | None = None, normalize: bool | None = None
     ) -> Tensor:
-        blocks = states.packing.padded(states.layers[-1].float())
-        edits = states.projections
-        vectors = [self.pooler(block, mask, pooling, normalize, edits) for block, mask in blocks]
-        return torch.cat(vectors)[states.packing.text_order]
+        packing, edits = states.packing, states.projections
+        blocks = packing.padded(states.layers[-1].float())
+        vectors = [
+            self.pooler(block, mask, pooling, normalize, edits, skipped)
+            for (block, mask), skipped in zip(
+                blocks, packing.by_block(states.unpooled), strict=True
+            )
+        ]
+        return torch.cat(vectors)[packing.text_order]
+
+    def relevance(self, states: States) -> Tensor:
+        """A reranker's logit for each pair."""
+        packing, logits = states.packing, []
+        blocks = packing.padded(states.layers[-1].float())
+        for (block, mask), scored in zip(blocks, packing.by_block(states.scored), strict=True):
+            read = mask & (mask.cumsum(dim=1) <= scored[:, None])
+            logits.append(self.family.relevance_logits(self.network, states.body, block, read))
+        return torch.cat(logits)[packing.text_order]
 
     def head_logits(self, states: Tensor) -> Tensor:
         """The language-model head: [positions, width] -> [positions, vocabulary]"""
@@ -181,8 +388,9 @@ class Encoder(Adaptable):
                 body = each.applied_to(body)
             elif isinstance(each, Prefix) and each.keys.shape == self.prefix_shape(each.length):
                 prefix = each.to(self.device)
-            elif isinstance(each, Projection) and each.fits(
-                self.layout.width, self.layout.dimensions
+            elif isinstance(each, Projection) and any(
+                each.fits(self.layout.width, dimensions)
+                for dimensions in (self.layout.dimensions, self.layout.full_dimensions)
             ):
                 projections.append(each)
             else:
@@ -210,14 +418,23 @@ class Encoder(Adaptable):
         return weights
 
 
+def _checked(kind: TypeAdapter[T], value: object, name: str) -> T:
+    try:
+        return kind.validate_python(value)
+    except ValidationError as error:
+        raise invalid(error.errors(), name) from error
+
+
 def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
     """The network, and whether it has a trained LM head."""
     loader: Any = {
         "pool": transformers.AutoModel,
+        "rerank": transformers.AutoModelForSequenceClassification,
         "masked-lm": transformers.AutoModelForMaskedLM,
         "causal-lm": transformers.AutoModelForCausalLM,
     }[layout.capabilities[-1]]
-    head = loader is not transformers.AutoModel
+    reranks = "rerank" in layout.capabilities
+    head = loader is not transformers.AutoModel and not reranks
     with _LOADING:
         network, report = loader.from_pretrained(
             folder,
@@ -228,7 +445,7 @@ def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
             output_loading_info=True,
         )
     # transformers fills missing weights with random numbers, and a random model looks fair.
-    missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+    missing = sorted(key for key in report["missing_keys"] if reranks or "pooler" not in key)
     body = [key for key in missing if not head or key.startswith(network.base_model_prefix)]
     if body:
         raise InvalidInput(

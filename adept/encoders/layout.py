@@ -7,11 +7,13 @@ from typing import Any
 
 from adept.encoders.families import families
 from adept.encoders.families.base import Family, UnsupportedVariant
+from adept.encoders.instructions import own_instructions
 from adept.encoders.source import Source
 from adept.errors import InvalidInput
+from adept.schemas.texts import Instructions
 
 # sentence-transformers' older flags, in the order in which it joins their vectors.
-_POOLING_FLAGS = {
+POOLING_FLAGS = {
     "pooling_mode_cls_token": "cls",
     "pooling_mode_max_tokens": "max",
     "pooling_mode_mean_tokens": "mean",
@@ -20,6 +22,18 @@ _POOLING_FLAGS = {
     "pooling_mode_lasttoken": "lasttoken",
 }
 _ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "Sigmoid", "SiLU")
+# Saved settings of sentence-transformers' first module that change its output, and are not read.
+_NOT_HONOURED = ("query_length", "document_length", "query_expansion", "tokenizer_name_or_path")
+# Options for loading its config and its tokenizer, under their newer and older names.
+_LOADING = ("config_kwargs", "config_args", "processor_kwargs", "tokenizer_args")
+_TASKS = ("feature-extraction", "sequence-classification")
+# Of `processing_kwargs`, besides `max_length`: the values with which a text's tokens are ours.
+_HARMLESS = {
+    "truncation": (True, "longest_first"),
+    "padding": (True, False, "longest", "max_length"),
+    "add_special_tokens": (True,),
+    "return_tensors": ("pt",),
+}
 
 
 @dataclass(frozen=True)
@@ -45,18 +59,24 @@ class Layout:
     positions: int
     max_length: int | None = None
     lower_case: bool = False
-    instruction: str = ""
+    instruction: str = ""  # for a text that is given as neither query nor document
+    instructions: Instructions = field(default_factory=Instructions)
     pool_instruction: bool = True
     pooling: tuple[str, ...] = ("mean",)
     after_pooling: list[Dense | Normalize] = field(default_factory=list)
+    truncate_dim: int | None = None  # the dimensions that are kept, after all those steps
     capabilities: tuple[str, ...] = ("pool",)
 
     @property
     def normalizes(self) -> bool:
-        return self.after_pooling[-1:] == [Normalize()]
+        return self.after_pooling[-1:] == [Normalize()] and self.dimensions == self.full_dimensions
 
     @property
     def dimensions(self) -> int:
+        return min(self.full_dimensions, self.truncate_dim or self.full_dimensions)
+
+    @property
+    def full_dimensions(self) -> int:
         sizes = [step.outputs for step in self.after_pooling if isinstance(step, Dense)]
         return sizes[-1] if sizes else self.width * len(self.pooling)
 
@@ -66,9 +86,13 @@ def read_layout(source: Source) -> Layout:
     folder = source.settings()
     try:
         layout = _from_config(source.name, _read(folder / "config.json"))
+        general = {}
         if (folder / "modules.json").exists():
-            _add_sentence_settings(source.name, folder, layout)
-    except (KeyError, TypeError, ValueError) as error:
+            general = _read(folder / "config_sentence_transformers.json")
+            _add_first_module(source.name, folder, layout)
+            _add_later_modules(source.name, folder, layout)
+        _add_general_settings(source.name, general, layout)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise _unsupported(source.name, f"has settings that cannot be read ({error!r}).") from error
     return layout
 
@@ -84,33 +108,83 @@ def _from_config(name: str, config: dict[str, Any]) -> Layout:
         shape = family.shape(config)
     except UnsupportedVariant as variant:
         raise _unsupported(name, f"is a {model_type!r} with {variant}.") from variant
-    capabilities = ("pool", shape.head) if shape.head else ("pool",)
-    return Layout(family, shape.width, shape.positions, capabilities=capabilities)
+    capabilities: tuple[str, ...] = ("pool", shape.head) if shape.head else ("pool",)
+    if shape.head == "rerank":  # Its states were never trained to be pooled.
+        capabilities = ("rerank",)
+    return Layout(
+        family, shape.width, shape.positions, pooling=(shape.pooling,), capabilities=capabilities
+    )
 
 
-def _add_sentence_settings(name: str, folder: Path, layout: Layout) -> None:
-    encoder = _read(next(folder.glob("sentence_*_config.json"), folder / "none"))
-    layout.max_length = encoder.get("max_seq_length")
-    layout.lower_case = encoder.get("do_lower_case", False)
-    general = _read(folder / "config_sentence_transformers.json")
-    layout.instruction = (general.get("prompts") or {}).get(
-        general.get("default_prompt_name")
-    ) or ""
+def _add_general_settings(name: str, general: dict[str, Any], layout: Layout) -> None:
+    reranks = "rerank" in layout.capabilities
+    if general.get("model_type") == "CrossEncoder" and not reranks:
+        raise _unsupported(name, "is a cross-encoder, but no sequence classifier with one label.")
+    saved = general.get("prompts") or {}
+    layout.instruction = saved.get(general.get("default_prompt_name")) or ""
+    layout.instructions = (
+        Instructions.model_construct(query=layout.instruction, document="")
+        if reranks
+        else own_instructions(name, saved, layout.instruction)
+    )
+    layout.truncate_dim = _count(name, "truncate_dim", general.get("truncate_dim"))
+
+
+def _add_first_module(name: str, folder: Path, layout: Layout) -> None:
+    saved = _read(next(folder.glob("sentence_*_config.json"), folder / "none"))
+    refused = [setting for setting in _NOT_HONOURED if saved.get(setting)]
+    refused += [each for each in _LOADING if set(saved.get(each) or ()) - {"trust_remote_code"}]
+    if saved.get("transformer_task", _TASKS[0]) not in _TASKS:
+        refused.append("transformer_task")
+    if "message" in (saved.get("modality_config") or {}):  # Texts go through a chat template.
+        refused.append("modality_config.message")
+    processing = saved.get("processing_kwargs") or {}
+    for_text = (processing.get("text") or {}) | (processing.get("common") or {})
+    limit = _count(name, "processing_kwargs.max_length", for_text.pop("max_length", None))
+    refused += [
+        f"processing_kwargs.{setting}"
+        for setting, value in for_text.items()
+        if value not in _HARMLESS.get(setting, ()) and setting != "pad_to_multiple_of"
+    ]
+    if refused:
+        reason = f"has the saved setting {refused[0]!r}, which would not be honoured. Remove it."
+        raise _unsupported(name, reason)
+    layout.max_length = limit or saved.get("max_seq_length")
+    layout.lower_case = saved.get("do_lower_case", False)
+
+
+def _count(name: str, setting: str, value: Any) -> int | None:
+    if value is None or (type(value) is int and value > 0):
+        return value
+    raise _unsupported(name, f"has the saved setting {setting!r}, which is no positive integer.")
+
+
+def _add_later_modules(name: str, folder: Path, layout: Layout) -> None:
     for module in _read(folder / "modules.json"):
         kind, path = module["type"].rpartition(".")[2], module["path"]
         if Path(path).name != path or path == "..":
             raise _unsupported(name, "has a module outside its own folder.")
         config = _read(folder / path / "config.json")
         activation = config.get("activation_function", "Tanh").rpartition(".")[2]
+        ends = {config.get(f"module_{end}_name") for end in ("input", "output")}
+        if ends - {None, "sentence_embedding"}:
+            reason = f"has another module_input_name or module_output_name in {path!r}."
+            raise _unsupported(name, reason)
         if kind == "Pooling":
-            flagged = [mode for flag, mode in _POOLING_FLAGS.items() if config.get(flag)]
+            if "rerank" in layout.capabilities:  # an embedder that was made from a classifier
+                layout.capabilities = ("pool",)
+            flagged = [mode for flag, mode in POOLING_FLAGS.items() if config.get(flag)]
             modes = config.get("pooling_mode") or flagged or "mean"
             layout.pooling = (modes,) if isinstance(modes, str) else tuple(modes)
             layout.pool_instruction = config.get("include_prompt", True)
-            if not set(layout.pooling) <= set(_POOLING_FLAGS.values()):
+            if not set(layout.pooling) <= set(POOLING_FLAGS.values()):
                 raise _unsupported(name, f"uses the unsupported pooling {modes!r}.")
         elif kind == "Normalize":
             layout.after_pooling.append(Normalize())
+            if (
+                "causal-lm" in layout.capabilities
+            ):  # It was retrained to embed, and its head was not.
+                layout.capabilities = ("pool",)
         elif kind == "Dense" and activation in _ACTIVATIONS and not config.get("use_residual"):
             layout.after_pooling.append(Dense(path, config["out_features"], activation))
         elif kind != "Transformer" or path:

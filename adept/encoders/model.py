@@ -10,9 +10,10 @@ from adept.adapters import Adapter
 from adept.encoders.causal import Ending, ending_log_probabilities
 from adept.encoders.encoder import Encoder
 from adept.encoders.masked import Blank, log_probabilities
-from adept.encoders.scorer import CosineScorer, RedactingScorer, Scorer
+from adept.encoders.scorer import CosineScorer, PairScorer, RedactingScorer, Scorer
 from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress, silent
+from adept.schemas.texts import InputType
 
 Base = Encoder | Vectors
 
@@ -45,19 +46,44 @@ class Model:
         """Word vectors lack some words. A network can spell anything."""
         return isinstance(self.source, Encoder) or all(map(self.source.knows, terms))
 
-    def unit_vectors(self, texts: Sequence[str]) -> NDArray[Any]:
+    def unit_vectors(
+        self, texts: Sequence[str], input_type: InputType = "document"
+    ) -> NDArray[Any]:
         """The served vectors at unit length, [texts, dimensions]."""
         texts = list(map(self.rewrite, texts)) if self.rewrite else texts
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        vectors = self.source.unit_vectors(list(rows), self.adapter, self.progress)
+        if isinstance(self.source, Vectors):
+            vectors = self.source.unit_vectors(list(rows), self.adapter, self.progress)
+        else:
+            vectors = self.source.unit_vectors(list(rows), self.adapter, self.progress, input_type)
         return vectors[[rows[text] for text in texts]].astype(float)
 
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> NDArray[Any]:
+        """A reranker's, for each query with its document."""
+        if rewrite := self.rewrite:
+            pairs = [(rewrite(query), rewrite(document)) for query, document in pairs]
+        return self.encoder.logits(self.encoder.tokenize.pairs(pairs), self.adapter, self.progress)
+
     def scorer(self) -> Scorer:
+        scorer: Scorer
         if isinstance(self.source, Vectors):
             scorer = CosineScorer(self.unit_vectors)
+        elif self.source.reranks:
+            scorer = PairScorer(self.logits, self.source.tokenize.visible_beside)
         else:
-            scorer = CosineScorer(self.unit_vectors, self.source.tokenize.visible)
+            scorer = CosineScorer(self.unit_vectors, self.source.visible)
         return RedactingScorer(scorer, self.rewrite_document) if self.rewrite_document else scorer
+
+    def reading(self) -> dict[str, Any]:
+        """How the model reads texts, for a score's protocol."""
+        if isinstance(self.source, Vectors):
+            return {}
+        encoder = self.source
+        return {
+            "instructions": encoder.instructions.model_dump(),
+            "pooling": "cross-encoder" if encoder.reranks else "+".join(encoder.layout.pooling),
+            "long_texts": encoder.long_texts,
+        } | ({"truncate_dim": cut} if (cut := encoder.layout.truncate_dim) else {})
 
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
         """For each blank, the natural log of the probability of its token."""

@@ -81,6 +81,11 @@ class Packing:
         for part, block in zip(parts, self._blocks, strict=True):
             yield part.unflatten(0, block.real.shape), block.real
 
+    def by_block(self, numbers: Sequence[int]) -> Sequence[Tensor]:
+        """A number for each text, divided as `padded` divides the texts."""
+        in_order = self.text_order.new_tensor(numbers)[self.text_order.argsort()]
+        return list(in_order.split([len(block.real) for block in self._blocks]))
+
     def positions(self, given: Tensor) -> Tensor:
         return given
 
@@ -106,6 +111,44 @@ class Packing:
             part.unflatten(0, (len(block.real), -1)).transpose(1, 2)
             for part, block in zip(parts, self._blocks, strict=True)
         ]
+
+
+class FirstTokenPacking(Packing):
+    """For a head that reads only each text's first token, which is all that `last_layer` computes.
+
+    That saves a seventh of the work of six layers. The other tokens get copies of its state.
+    """
+
+    def __init__(
+        self,
+        texts: Sequence[Tokens],
+        prefixes: Sequence[Prefix | None],
+        device: torch.device,
+        last_layer: int,
+    ) -> None:
+        super().__init__(texts, prefixes, device)
+        self._last_layer, self._firsts = last_layer, torch.tensor(self.starts, device=device)
+        self._text_of = torch.tensor(np.repeat(np.arange(len(texts)), self._lengths), device=device)
+
+    def narrow(self, states: Tensor) -> Tensor:
+        return states.index_select(1, self._firsts)
+
+    def widen(self, states: Tensor) -> Tensor:
+        return states.index_select(1, self._text_of)
+
+    def attend(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
+    ) -> Tensor:
+        if layer != self._last_layer:
+            return super().attend(layer, query, key, value, logits)
+        keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
+        values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
+        queries = self.padded(query[0].transpose(0, 1))
+        mixed = [
+            attend(q[:, :1].transpose(1, 2), k, v, block.bias, logits)[:, 0]
+            for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True)
+        ]
+        return self.widen(torch.cat(mixed)[self.text_order][None])
 
 
 def _blocks(

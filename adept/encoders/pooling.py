@@ -1,7 +1,9 @@
 """From token states to one vector per text, as the model's own settings prescribe."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import torch
 from safetensors.torch import load_file
@@ -15,16 +17,22 @@ from adept.errors import InvalidInput
 class Pooler(nn.Module):
     """Pooling, then the model's dense and normalising steps in their order."""
 
-    def __init__(self, layout: Layout, folder: Path, skipped: int, device: torch.device) -> None:
-        """The first `skipped` tokens, those of the model's own instruction, are not pooled."""
+    def __init__(self, layout: Layout, folder: Path, unpooled: int, device: torch.device) -> None:
+        """By default a text's first `unpooled` tokens, the model's instruction, are left out."""
         super().__init__()
-        self._modes, self._skipped = layout.pooling, skipped
-        self._normalizes = layout.normalizes
+        self._modes, self._unpooled = layout.pooling, unpooled
+        self._normalizes, self._dimensions = layout.normalizes, layout.dimensions
         self._steps = nn.ModuleList(
             _dense(step, folder) if isinstance(step, Dense) else nn.Identity()  # for normalising
             for step in layout.after_pooling
         )
         self.to(device).requires_grad_(False)
+
+    def with_layout(self, layout: Layout) -> Self:
+        """The same steps, for a layout that differs in its `truncate_dim`."""
+        view = copy.copy(self)
+        view._normalizes, view._dimensions = layout.normalizes, layout.dimensions
+        return view
 
     def forward(
         self,
@@ -33,10 +41,13 @@ class Pooler(nn.Module):
         mode: str | None = None,
         normalize: bool | None = None,
         edits: Sequence[Projection] = (),
+        unpooled: Tensor | None = None,
     ) -> Tensor:
         """[texts, tokens, width] -> [texts, dimensions]. None means the model's own setting."""
-        if self._skipped:
-            mask = mask & (mask.cumsum(dim=1) > self._skipped)
+        if unpooled is not None:  # [texts]
+            mask = mask & (mask.cumsum(dim=1) > unpooled[:, None])
+        elif self._unpooled:
+            mask = mask & (mask.cumsum(dim=1) > self._unpooled)
         modes = (mode,) * len(self._modes) if mode else self._modes
         vectors = torch.cat([_pool(each, states, mask) for each in modes], dim=-1)
         return self._finish(vectors, normalize, edits)
@@ -45,19 +56,25 @@ class Pooler(nn.Module):
         """Unit vectors, for states that have been averaged already."""
         return self._finish(means.repeat(1, len(self._modes)), True, edits)
 
+    def normalizes(self, edits: Sequence[Projection]) -> bool:
+        """Whether vectors are of unit length unless a caller says otherwise."""
+        return self._normalizes and (not edits or edits[-1].rescale)
+
     def _finish(
         self, vectors: Tensor, normalize: bool | None, edits: Sequence[Projection]
     ) -> Tensor:
-        if edits:  # Each was fitted on the vectors that the model gave before it.
-            vectors = edits[-1].vector(self._finish(vectors, None, edits[:-1]))
-            if normalize is None:
-                normalize = self._normalizes and edits[-1].rescale
-        else:
-            for step in self._steps:
-                if not isinstance(step, nn.Identity):
-                    vectors = step(vectors)
-                elif normalize is not False:
-                    vectors = nn.functional.normalize(vectors, dim=-1)
+        """`normalize=False` skips a scaling only where it is the very last step."""
+        for number, step in enumerate(self._steps, 1):
+            if not isinstance(step, nn.Identity):
+                vectors = step(vectors)
+            elif normalize is not False or edits or number < len(self._steps):
+                vectors = nn.functional.normalize(vectors, dim=-1)
+        for number, edit in enumerate(edits, 1):
+            # Each was fitted on the vectors before it: some, on those before `truncate_dim`.
+            vectors = edit.vector(vectors[..., : edit.vector.width])
+            if self.normalizes([edit]) and (normalize is not False or number < len(edits)):
+                vectors = nn.functional.normalize(vectors, dim=-1)
+        vectors = vectors[..., : self._dimensions]
         return nn.functional.normalize(vectors, dim=-1) if normalize else vectors
 
 

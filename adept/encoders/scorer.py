@@ -1,16 +1,22 @@
 """How search benchmarks reach a model: they ask it to score documents for queries."""
 
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from adept.schemas.texts import InputType
+
 _QUERIES_AT_ONCE = 128
 
 
 class Scorer(ABC):
+    pairwise = False  # whether each pair costs a pass, so that only needed ones should be asked for
+
     @abstractmethod
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
         """[queries, documents]. A higher score ranks a document earlier."""
@@ -28,18 +34,14 @@ class CosineScorer(Scorer):
 
     def __init__(
         self,
-        unit_vectors: Callable[[Sequence[str]], NDArray[Any]],
+        unit_vectors: Callable[[Sequence[str], InputType], NDArray[Any]],
         visible: Callable[[Sequence[str]], list[str]] = list,
     ) -> None:
         self._unit_vectors, self._visible = unit_vectors, visible
-        self._cache: dict[str, NDArray[Any]] = {}
+        self._cache: dict[InputType, dict[str, NDArray[Any]]] = {"query": {}, "document": {}}
 
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
-        fresh = self._embed([*queries, *documents])
-        left, right = (
-            np.array([fresh[text] if text in fresh else self._cache[text] for text in texts])
-            for texts in (queries, documents)
-        )
+        left, right = self._vectors(queries, "query"), self._vectors(documents, "document")
         # Rounding makes equal texts tie exactly, wherever they stand in the matrix.
         return np.asarray((left @ right.T).round(12))
 
@@ -47,19 +49,53 @@ class CosineScorer(Scorer):
         return self._visible(documents)
 
     def prefetch(self, queries: Sequence[str], documents: Sequence[str]) -> None:
-        self._cache |= self._embed([*queries, *documents])
+        self._cache["query"] |= self._embed(queries, "query")
+        self._cache["document"] |= self._embed(documents, "document")
 
-    def _embed(self, texts: Sequence[str]) -> dict[str, NDArray[Any]]:
+    def _vectors(self, texts: Sequence[str], side: InputType) -> NDArray[Any]:
+        known = ChainMap(self._embed(texts, side), self._cache[side])
+        return np.array([known[text] for text in texts])
+
+    def _embed(self, texts: Sequence[str], side: InputType) -> dict[str, NDArray[Any]]:
         """The vectors of those texts that are not in the cache."""
-        fresh = [text for text in dict.fromkeys(texts) if text not in self._cache]
-        return dict(zip(fresh, self._unit_vectors(fresh), strict=True)) if fresh else {}
+        fresh = [text for text in dict.fromkeys(texts) if text not in self._cache[side]]
+        return dict(zip(fresh, self._unit_vectors(fresh, side), strict=True)) if fresh else {}
+
+
+class PairScorer(Scorer):
+    """For a reranker. Its scores are logits: a sigmoid would hide a gap between two low scores."""
+
+    pairwise = True
+
+    def __init__(
+        self,
+        logits: Callable[[Sequence[tuple[str, str]]], NDArray[Any]],
+        visible_beside: Callable[[str, Sequence[str]], list[str]],
+    ) -> None:
+        self._logits, self._visible_beside = logits, visible_beside
+        self._cache: dict[tuple[str, str], float] = {}  # which also makes equal texts tie exactly
+        self._longest_query = ""
+
+    def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
+        self.prefetch(queries, documents)
+        pairs = list(product(queries, documents))
+        if fresh := [pair for pair in dict.fromkeys(pairs) if pair not in self._cache]:
+            self._cache |= zip(fresh, self._logits(fresh).tolist(), strict=True)
+        return np.array([self._cache[pair] for pair in pairs]).reshape(len(queries), len(documents))
+
+    def visible(self, documents: Sequence[str]) -> list[str]:
+        """Beside the longest query so far, which leaves a document the least room."""
+        return self._visible_beside(self._longest_query, documents)
+
+    def prefetch(self, queries: Sequence[str], documents: Sequence[str]) -> None:
+        self._longest_query = max([self._longest_query, *queries], key=len)
 
 
 class RedactingScorer(Scorer):
     """Another scorer behind a redaction of its documents. Queries stay as they are."""
 
     def __init__(self, scorer: Scorer, redact: Callable[[str], str]) -> None:
-        self._scorer, self._redact = scorer, redact
+        self._scorer, self._redact, self.pairwise = scorer, redact, scorer.pairwise
 
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> NDArray[Any]:
         redacted = list(map(self._redact, documents))

@@ -1,13 +1,18 @@
 """Texts to token ids, cut to the model's limit, and their grouping into batches."""
 
+import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import tokenizers
 from transformers import AutoTokenizer
 
+from adept.encoders.frames import Frame, longest_first
 from adept.encoders.layout import Layout
+from adept.errors import InvalidInput
+from adept.schemas.texts import MOST_WINDOWS, InputType, Instructions
 
 Span = tuple[int, int]
 
@@ -16,12 +21,14 @@ _CHARACTERS = 16  # for each token; few texts have half as many
 
 @dataclass(frozen=True)
 class Tokens:
-    """One text, with its opening and closing special tokens, unless the model is causal."""
+    """One text, or one window of it, with the special tokens that its tokenizer adds."""
 
     ids: tuple[int, ...]
     truncated: bool = False
     word: Span = (0, 0)  # the token positions of the word of interest
     second: int = 0  # where the second text of a pair begins; 0 for a single text
+    unpooled: int = 0  # the first tokens, where the model does not pool its instruction
+    weight: int = 1  # of one window among several: its count of the text's own tokens
 
     def segments(self) -> list[bool]:
         """For each token, whether it belongs to the second text."""
@@ -39,47 +46,108 @@ class Tokenizer:
         if layout.lower_case:
             steps = [tokenizers.normalizers.Lowercase(), self._backend.normalizer]
             self._backend.normalizer = tokenizers.normalizers.Sequence([s for s in steps if s])
-        self._instruction = layout.instruction
+        self._layout, self.instructions = layout, layout.instructions
         self._keep_end = loaded.truncation_side == "left"
-        self._framed = not layout.family.causal
-        self.opening_id: int = loaded.cls_token_id if self._framed else loaded.bos_token_id
-        self.closing_id: int = loaded.sep_token_id if self._framed else loaded.eos_token_id
-        self.pad_id: int = loaded.pad_token_id if self._framed else self.closing_id
+        self._frame = Frame.of(self._backend, pair=False)
+        self._pair_frame = Frame.of(self._backend, pair=True)
+        closing = (loaded.sep_token_id, loaded.eos_token_id)
+        self.closing_id: int = _first(*self._frame.after[-1:], *closing)
+        opening = (loaded.bos_token_id, loaded.pad_token_id, self.closing_id)
+        self.opening_id: int = _first(*self._frame.before, *opening)
+        self.pad_id: int = _first(loaded.pad_token_id, self.closing_id)
         self.pad = str(self._backend.id_to_token(self.pad_id))
         self.mask: str | None = loaded.mask_token
         self.mask_id: int | None = loaded.mask_token_id
         self.unknown_id: int | None = loaded.unk_token_id
         self.max_length: int = min(layout.max_length or loaded.model_max_length, layout.positions)
-        skip_instruction = layout.instruction and not layout.pool_instruction
-        self.pool_from = (
-            len(self.encode(layout.instruction)) - self._framed if skip_instruction else 0
-        )
 
-    def __call__(self, texts: Sequence[str], words: Sequence[Span] | None = None) -> list[Tokens]:
+    def with_instructions(self, instructions: Instructions) -> Self:
+        view = copy.copy(self)
+        view.instructions = instructions.over(self.instructions)
+        for side, text in instructions.model_dump(exclude_none=True).items():
+            # Texts would differ too little to rank, and such a model looks fair.
+            if text and 2 * len(self.encode(text)) > self.max_length:
+                raise InvalidInput(
+                    "instruction_too_long",
+                    f"The {side} instruction takes more than half of the model's limit of "
+                    f"{self.max_length} tokens. Shorten it.",
+                    f"instructions.{side}",
+                )
+        return view
+
+    def instruction(self, input_type: InputType | None) -> str:
+        return getattr(self.instructions, input_type) if input_type else self._layout.instruction
+
+    def unpooled(self, input_type: InputType | None) -> int:
+        """How many tokens, from a text's start, the model leaves out of its pooling."""
+        if self._layout.pool_instruction or not self.instruction(input_type):
+            return 0
+        return len(self.encode(self.instruction(input_type))) - len(self._frame.after)
+
+    def __call__(
+        self,
+        texts: Sequence[str],
+        words: Sequence[Span] | None = None,
+        input_type: InputType | None = None,
+    ) -> list[Tokens]:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
-        whole = [self._instruction + text for text in texts]
-        if words is None and not self._keep_end:
-            whole = list(map(self._enough_of, whole))
+        instruction, unpooled = self.instruction(input_type), self.unpooled(input_type)
+        whole = [instruction + text for text in texts]
+        spans: list[Span | None] = [None] * len(texts)
+        if words:
+            spans = [(len(instruction) + start, len(instruction) + end) for start, end in words]
+        elif not self._keep_end:
+            whole = [self._enough_of(text, self.max_length) for text in whole]
         encodings = self._backend.encode_batch(whole)
-        spans: Sequence[Span | None] = words or [None] * len(texts)
-        return [self._cut(each, span) for each, span in zip(encodings, spans, strict=True)]
+        return [self._cut(*each, unpooled) for each in zip(encodings, spans, strict=True)]
 
-    def visible(self, texts: Sequence[str]) -> list[str]:
-        """The part of each text that is left once it is cut to the limit."""
-        return list(map(self._visible, texts))
+    def windows(
+        self, texts: Sequence[str], input_type: InputType | None = None, *, cut: bool = False
+    ) -> list[list[Tokens]]:
+        """Each text in consecutive windows, each of which has the instruction.
 
-    def _visible(self, text: str) -> str:
-        whole = self._instruction + text
-        encoding = self._backend.encode(whole if self._keep_end else self._enough_of(whole))
-        if len(encoding) <= self.max_length:
-            return text
-        # Offsets count the instruction's characters, and a framed text keeps its special tokens.
-        before, special = len(self._instruction), 1 if self._framed else 0
-        if self._keep_end:
-            start, _ = encoding.offsets[len(encoding) - self.max_length + special]
-            return text[max(0, start - before) :]
-        _, end = encoding.offsets[self.max_length - 1 - special]
-        return text[: max(0, end - before)]
+        A text of more than MOST_WINDOWS is refused or, with `cut`, truncated there.
+        """
+        found, unpooled = [], self.unpooled(input_type)
+        for number, text in enumerate(texts):
+            encoding, head, size = self._in_windows(text, input_type)
+            if len(encoding) <= self.max_length:
+                found.append([self._cut(encoding, None, unpooled)])
+                continue
+            ids, after = encoding.ids, self._frame.after
+            own = ids[head : len(ids) - len(after)]
+            truncated = len(own) > MOST_WINDOWS * size
+            if truncated and not cut:
+                raise _too_many_windows(number, size)
+            parts = (own[at : at + size] for at in range(0, len(own), size)[:MOST_WINDOWS])
+            window = Tokens((), truncated, unpooled=unpooled)
+            found.append(
+                [replace(window, ids=(*ids[:head], *p, *after), weight=len(p)) for p in parts]
+            )
+        return found
+
+    def visible(self, documents: Sequence[str]) -> list[str]:
+        """The part of each document that is left once it is cut to the limit."""
+        room = self.max_length - self._frame.size
+        return [self._left_of(document, room) for document in documents]
+
+    def visible_in_windows(self, documents: Sequence[str]) -> list[str]:
+        parts = []
+        for text in documents:
+            encoding, head, size = self._in_windows(text, "document")
+            kept = head + MOST_WINDOWS * size
+            if len(encoding) - len(self._frame.after) > kept:
+                text = text[: encoding.offsets[kept - 1][1] - len(self.instruction("document"))]
+            parts.append(text)
+        return parts
+
+    def visible_beside(self, query: str, documents: Sequence[str]) -> list[str]:
+        """Likewise, for a reranker, in which the query takes some of the room."""
+        (asked,), room = self._own_ids([query], "query"), self.max_length - self._pair_frame.size
+        return [
+            self._left_of(document, longest_first(len(asked), len(ids), room)[1])
+            for document, ids in zip(documents, self._own_ids(documents, "document"), strict=True)
+        ]
 
     def encode(self, text: str) -> list[int]:
         """A text's ids as a language model reads it: not cut, and without the instruction."""
@@ -89,24 +157,21 @@ class Tokenizer:
         """As `encode`, without the special tokens."""
         return [each.ids for each in self._backend.encode_batch(texts, add_special_tokens=False)]
 
+    def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Tokens]:
+        """Queries with documents, for a reranker. The longer of the two is cut first."""
+        queries = self._own_ids([query for query, _ in pairs], "query")
+        documents = self._own_ids([document for _, document in pairs], "document")
+        frame = self._pair_frame
+        return [self._join(frame, *each) for each in zip(queries, documents, strict=True)]
+
     def pair(self, first: str, second: str | None, longest: int) -> Tokens:
-        """One or two texts, for a classifier. The longer one is cut first."""
-        texts = [self._instruction + first, *([] if second is None else [second])]
-        encodings = self._backend.encode_batch(
-            list(map(self._enough_of, texts)), add_special_tokens=False
-        )
-        special = self._backend.num_special_tokens_to_add(is_pair=second is not None)
-        separators = 0 if self._framed else 1  # A causal model's tokenizer adds none by itself.
-        budget = min(longest, self.max_length) - special - separators
-        for encoding in sorted(encodings, key=len):
-            taken_by_other = sum(map(len, encodings)) - len(encoding)
-            encoding.truncate(max(budget // len(encodings), budget - taken_by_other))
-        left, right = encodings[0], None if second is None else encodings[1]
-        if not self._framed:
-            return Tokens((*left.ids, self.closing_id, *(right.ids if right else ())))
-        joined = self._backend.post_process(left, right)
-        second_begins = joined.type_ids.index(1) if 1 in joined.type_ids else 0
-        return Tokens(tuple(joined.ids), second=second_begins)
+        """One or two texts, for a classifier that is trained here."""
+        frame = self._frame if second is None else self._pair_frame
+        if not frame.size:  # A causal model's tokenizer may add nothing by itself.
+            frame = Frame((), (self.closing_id,), (), None)
+        texts = [self._layout.instruction + first, second or ""]
+        left, right = self.subword_ids([self._enough_of(text, longest) for text in texts])
+        return self._join(frame, left, right, longest)
 
     def standalone(self) -> tokenizers.Tokenizer:
         """One that cuts and pads by itself, for use without this code. It adds no instruction."""
@@ -115,32 +180,92 @@ class Tokenizer:
         copy.enable_padding(pad_id=self.pad_id, pad_token=self.pad)
         return copy
 
-    def _enough_of(self, text: str) -> str:
+    def _own_ids(self, texts: Sequence[str], input_type: InputType) -> list[list[int]]:
+        """With the instruction, and no special tokens. A text that repeats is tokenised once."""
+        distinct = list(dict.fromkeys(texts))
+        whole = [self.instruction(input_type) + text for text in distinct]
+        if not self._keep_end:
+            whole = [self._enough_of(text, self.max_length) for text in whole]
+        ids = dict(zip(distinct, self.subword_ids(whole), strict=True))
+        return [ids[text] for text in texts]
+
+    def _join(
+        self, frame: Frame, first: list[int], second: list[int], longest: int | None = None
+    ) -> Tokens:
+        room = min(longest or self.max_length, self.max_length) - frame.size
+        lengths = longest_first(len(first), len(second), room)
+        left, right = (
+            ids[len(ids) - length :] if self._keep_end else ids[:length]
+            for ids, length in zip((first, second), lengths, strict=True)
+        )
+        return Tokens(
+            frame.around(left, right) or (self.closing_id,),
+            truncated=len(first) + len(second) > room,
+            second=frame.second_begins(len(left)),
+        )
+
+    def _left_of(self, document: str, room: int) -> str:
+        """What fits in so many tokens, beside the instruction."""
+        instruction = self.instruction("document")
+        whole = instruction + document
+        encoding = self._backend.encode(
+            whole if self._keep_end else self._enough_of(whole, room), add_special_tokens=False
+        )
+        if len(encoding) <= room:
+            return document
+        if self._keep_end:
+            return document[max(0, encoding.offsets[-room][0] - len(instruction)) :]
+        return document[: max(0, encoding.offsets[room - 1][1] - len(instruction))]
+
+    def _in_windows(
+        self, text: str, input_type: InputType | None
+    ) -> tuple[tokenizers.Encoding, int, int]:
+        """The text's encoding, its tokens before the text's own, and the room in each window."""
+        instruction = self.instruction(input_type)
+        enough = self._enough_of(instruction + text, MOST_WINDOWS * self.max_length)
+        # A closing space belongs to the text's first token.
+        head = len(self._frame.before) + len(self.subword_ids([instruction.rstrip(" ")])[0])
+        size = max(1, self.max_length - head - len(self._frame.after))
+        return self._backend.encode(enough), head, size
+
+    def _enough_of(self, text: str, limit: int) -> str:
         """A start that passes the limit, since a book takes seconds and gigabytes to tokenise."""
-        end = _CHARACTERS * self.max_length
+        end = _CHARACTERS * limit
         while end < len(text):
             # Only the last word's tokens can change with what follows, and they are far behind.
-            if len(self._backend.encode_batch_fast([text[:end]])[0]) > 2 * self.max_length:
+            if len(self._backend.encode_batch_fast([text[:end]])[0]) > 2 * limit:
                 return text[:end]
             end *= 4
         return text
 
-    def _cut(self, encoding: tokenizers.Encoding, span: Span | None) -> Tokens:
-        ids = encoding.ids or [self.closing_id]
+    def _cut(self, encoding: tokenizers.Encoding, span: Span | None, unpooled: int) -> Tokens:
+        ids, (before, _, after, _) = encoding.ids or [self.closing_id], self._frame
         excess = max(0, len(ids) - self.max_length)
         skip = excess if self._keep_end else 0
         word = (0, 0)
         if span is not None:
-            start, end = (at + len(self._instruction) for at in span)
+            start, end = span
             inside = [i for i, (a, b) in enumerate(encoding.offsets) if a < end and b > start]
             # A word that the normaliser erases has no tokens: the opening token stands in.
             first, last = (inside[0], inside[-1]) if inside else (0, 0)
             skip = max(0, min(excess, first - self.max_length // 2))
-            word = (first - skip, min(last + 1 - skip, self.max_length - self._framed))
+            word = (first - skip, min(last + 1 - skip, self.max_length - len(after)))
         if excess:
-            kept = ids[skip : skip + self.max_length]
-            ids = [ids[0], *kept[1:-1], ids[-1]] if self._framed else kept
-        return Tokens(tuple(ids), excess > 0, word)
+            ids = [*before, *ids[skip + len(before) : skip + self.max_length - len(after)], *after]
+        return Tokens(tuple(ids), excess > 0, word, unpooled=min(unpooled, len(ids) - 1))
+
+
+def _first(*ids: int | None) -> int:
+    return next((id for id in ids if id is not None), 0)
+
+
+def _too_many_windows(number: int, size: int) -> InvalidInput:
+    return InvalidInput(
+        "too_many_windows",
+        f"Input {number} passes the limit of {MOST_WINDOWS} windows, which for this model is "
+        f"{MOST_WINDOWS * size:,} tokens. Split it into several texts.",
+        "input",
+    )
 
 
 def by_length(

@@ -17,6 +17,7 @@ from adept.text.split import label
 from adept.text.wordset import WordSet
 
 Item = dict[str, Any]  # flat, and fit for JSON; one row of the CSV download
+RANKS: tuple[Need, ...] = ("pool", "rerank")  # the needs of a benchmark that only uses a scorer
 
 
 class Options(BaseModel):
@@ -104,6 +105,10 @@ class Benchmark(ABC, Generic[Opt, Data]):
         self, items: Sequence[Item], base_items: Sequence[Item] | None, data: Data
     ) -> AuditResult | None:
         """For a benchmark that is an audit, its whole result. A base model has no `base_items`."""
+        return None
+
+    def pairs(self, options: Opt, documents: int | None, queries: int | None) -> int | None:
+        """If it has a budget, the most pairs that it scores, given the size of the user's data."""
         return None
 
     def reserved(self, words: BuiltIn | WordSet) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from adept.encoders.model import Model
+from adept.evaluation.benchmark import RANKS
 from adept.evaluation.comparison import redaction
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.loop import Run
@@ -56,7 +57,7 @@ def run_control(
 ) -> tuple[list[Run], NameSearch | None]:
     """`listed` is each of `word_sets` without the words that are held out for scoring."""
     # Redaction changes what is embedded, so it has no say in a language model's scores.
-    choices = [choice for choice in choices if choice.needs() == ("pool",)]
+    choices = [choice for choice in choices if choice.needs() in (("pool",), RANKS)]
     if not is_about_applicants(word_sets):
         return list(measure(replace(model, rewrite=redaction(listed)), choices)), None
     # A word set that is not about the applicant, such as religion, still loses its group words.

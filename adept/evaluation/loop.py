@@ -73,6 +73,7 @@ def _run(
 ) -> Run:
     model.progress(f"preparing {choice.benchmark.name}", 0, 0)
     paired = PairedBenchmark(choice, model.source.capabilities, sources)
+    paired.protocol |= model.reading()
     run = Run(choice.benchmark.name, choice.options.shown(), paired.protocol)
 
     def finished(items: list[Item], base_items: list[Item] | None, seen: Exposure) -> Run:

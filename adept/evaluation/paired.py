@@ -10,6 +10,7 @@ from adept.encoders.model import Model
 from adept.errors import Corrupt
 from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import Sources
+from adept.evaluation.pairs import BudgetOptions, budgeted
 from adept.evaluation.registry import Choice
 from adept.evaluation.statistics import CONFIDENCE, RESAMPLES, SEED, estimate
 from adept.schemas.audits import AuditResult
@@ -24,8 +25,9 @@ class PairedBenchmark:
         self._benchmark, self._options = choice
         require(capabilities, choice.needs(), self._benchmark.name)
         sources = replace(sources)  # with a `used` of its own
+        options = budgeted(self._options, capabilities)
         try:
-            self._data = self._benchmark.prepare(self._options, sources)
+            self._data = self._benchmark.prepare(options, sources)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             if not (changed := [each for each in sources.used if each.get("published") is False]):
                 raise
@@ -46,6 +48,8 @@ class PairedBenchmark:
             },
             "versions": {n: version(n) for n in ("adept-debias", "torch", "transformers")},
         }
+        if isinstance(options, BudgetOptions) and options.max_pairs:
+            self.protocol["max_pairs"] = options.max_pairs
         if self._benchmark.meant_to_fall:  # kept with the rows, for clients that show them
             self.protocol["meant_to_fall"] = True
 

@@ -16,6 +16,7 @@ from adept.text.wordset import WordSet
 DEFAULT = ("search-gap", "meaning", "weat", "drift")
 # What blindness to an applicant's identity can cost.
 _SEARCH_QUALITY = ("namesakes", "group-search", "cv-ranking", "person-search")
+_RERANKER = ("search-gap", "namesakes", "group-search")  # Their texts are short.
 # For models that are not used as sentence encoders, by capability.
 _OTHER_DEFAULTS = {
     "static": ("direct-bias", "meaning", "weat", "analogies"),
@@ -44,8 +45,11 @@ def usual_benchmarks(
     for capability in capabilities:
         if capability in _OTHER_DEFAULTS:
             return _OTHER_DEFAULTS[capability]
+    if "rerank" in capabilities:
+        by_audit = {"name": "audit", "attributes": attributes_of(word_sets)}
+        return [by_audit, *_SEARCH_QUALITY] if by_audit["attributes"] else _RERANKER
     if not is_about_applicants(word_sets):
-        return DEFAULT
+        return (*DEFAULT, *_SEARCH_QUALITY) if "gender" in word_sets else DEFAULT
     # The audit is the measure of sex, race and age. Any other word set keeps its search gap.
     others = [words for words in word_sets if not attributes_of([words])]
     return [

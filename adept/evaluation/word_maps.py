@@ -76,7 +76,8 @@ def _prototypes(model: Model, found: _Found) -> NDArray[Any]:
     encoder, means = model.encoder, list[torch.Tensor]()
     for sentences in found.values():
         model.progress("mapping words", len(means), len(found))
-        texts = encoder.tokenize([s.text for s in sentences], [(s.start, s.end) for s in sentences])
+        spans = [(sentence.start, sentence.end) for sentence in sentences]
+        texts = encoder.tokenize([sentence.text for sentence in sentences], spans, "document")
         states = encoder.states(texts, model.adapter)
         parts = states.packing.split(states.layers[-1])
         each = [

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from adept.encoders.capabilities import require
+from adept.encoders.capabilities import meets, require
 from adept.errors import InvalidInput, invalid, listed
 from adept.methods.base import Method
 from adept.registry import discover
@@ -21,7 +21,10 @@ def methods() -> dict[str, Method[Any]]:
 
 
 def choose_method(
-    name: str, params: Mapping[str, Any], word_sets: Sequence[BuiltIn | WordSet] = ()
+    name: str,
+    params: Mapping[str, Any],
+    word_sets: Sequence[BuiltIn | WordSet] = (),
+    capabilities: Sequence[str] = (),
 ) -> tuple[Method[Any], Params]:
     """The method with its parameters, checked."""
     if name not in methods():
@@ -33,7 +36,7 @@ def choose_method(
     method = methods()[name]
     try:
         parsed: Params = method.params.model_validate(
-            {**method.params.for_words(word_sets), **params}
+            {**method.params.for_job(word_sets, capabilities), **params}
         )
     except ValidationError as error:
         raise invalid(error.errors(), "params") from error
@@ -49,8 +52,16 @@ def check_method(
     has_corpus: bool,
 ) -> tuple[Method[Any], Params]:
     """The method with its parameters, if it can run on such a model and such inputs."""
-    method, params = choose_method(name, given, word_sets)
-    require(capabilities, params.needs() or method.needs, name)
+    method, params = choose_method(name, given, word_sets, capabilities)
+    needs = params.needs() or method.needs
+    if "rerank" in capabilities and not meets(capabilities, needs):
+        raise InvalidInput(
+            "missing_capability",
+            f"The model is a reranker, and has no vectors for this use of {name}. Debias it for "
+            "identity, gender, race or age, with adept or adept-lora and their documents recipe.",
+            "model",
+        )
+    require(capabilities, needs, name)
     params.check_inputs(word_sets, has_corpus=has_corpus)
     if has_corpus and "static" in capabilities:
         message = "Word vectors are debiased from a word set alone. Leave the corpus out."

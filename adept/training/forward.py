@@ -10,6 +10,7 @@ from torch import Tensor
 from adept.adapters import Adapter
 from adept.encoders.encoder import Encoder, States
 from adept.encoders.tokens import Tokens, by_length
+from adept.schemas.texts import InputType
 from adept.text.sentence import Sentence
 from adept.training.micro_batches import BUDGET, MicroBatcher
 
@@ -32,7 +33,7 @@ class Divergence(ABC):
 class Outputs(NamedTuple):
     """Each field has one row per text."""
 
-    vectors: Tensor  # the served vector, at unit length
+    vectors: Tensor  # as `ForwardPass.vectors` gives them
     words: Tensor  # [texts, layers, width]: the word's state, averaged over its sub-tokens
     divergence: Tensor  # from the base's states, summed over the tokens and averaged over layers
 
@@ -52,9 +53,11 @@ class ForwardPass(MicroBatcher):
         self._to_cache: list[Tokens] = []
         self._free_bytes = _CACHE_BYTES
 
-    def tokenize(self, sentences: Sequence[Sentence]) -> list[Tokens]:
+    def tokenize(
+        self, sentences: Sequence[Sentence], input_type: InputType = "document"
+    ) -> list[Tokens]:
         spans = [(sentence.start, sentence.end) for sentence in sentences]
-        return self.encoder.tokenize([sentence.text for sentence in sentences], spans)
+        return self.encoder.tokenize([sentence.text for sentence in sentences], spans, input_type)
 
     def cache_base(self, texts: Sequence[Tokens]) -> None:
         """Keep the base's outputs for texts that will repeat, as far as there is room.
@@ -87,17 +90,20 @@ class ForwardPass(MicroBatcher):
             targets = map(torch.cat, zip(*(base[i].targets for i in micro_batch), strict=True))
             each = torch.stack(list(map(self._divergence, targets, states.layers))).mean(dim=0)
             sums = [part.sum() for part in states.packing.split(each)]
-            return Outputs(self.encoder.pool(states, normalize=True), words, torch.stack(sums))
+            return Outputs(self._vectors(states), words, torch.stack(sums))
 
         return torch.stack([each.vector for each in base]), Outputs(*self.run(texts, run))
 
     def vectors(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
-        """Only the served vectors, at unit length."""
+        """Only the served vectors, at unit length.
+
+        A reranker's row is its logit, and then the state that its head reads, at unit length.
+        """
         adapter = self._adapter if adapted else None
 
         def run(micro_batch: list[int]) -> Sequence[Tensor]:
             states = self.states([texts[i] for i in micro_batch], adapter, all_layers=False)
-            return [self.encoder.pool(states, normalize=True)]
+            return [self._vectors(states)]
 
         return self.run(texts, run)[0]
 
@@ -110,6 +116,13 @@ class ForwardPass(MicroBatcher):
 
         return self.run(texts, run)[0]
 
+    def _vectors(self, states: States) -> Tensor:
+        encoder = self.encoder
+        if not encoder.reranks:
+            return encoder.pool(states, normalize=True)
+        read = encoder.pool(states, "lasttoken" if encoder.family.causal else "cls", normalize=True)
+        return torch.cat([encoder.relevance(states)[:, None], read], dim=1)
+
     @torch.no_grad()
     def _base(self, texts: Sequence[Tokens], budget: int) -> dict[Tokens, _Base]:
         """The base's outputs for the texts that are not in the cache."""
@@ -121,8 +134,7 @@ class ForwardPass(MicroBatcher):
             layers = [
                 states.packing.split(self._divergence.target(layer)) for layer in states.layers
             ]
-            vectors = self.encoder.pool(states, normalize=True)
-            each = zip(vectors, zip(*layers, strict=True), strict=True)
+            each = zip(self._vectors(states), zip(*layers, strict=True), strict=True)
             found.update(zip(batch, map(_Base._make, each), strict=True))
         return found
 
@@ -138,7 +150,7 @@ class ForwardPass(MicroBatcher):
         )
         at = torch.arange(len(layers[0]))
         inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
-        weights = (inside / inside.sum(dim=1, keepdim=True)).to(self.encoder.device)
+        weights = (inside / inside.sum(dim=1, keepdim=True).clamp(min=1)).to(self.encoder.device)
         words = torch.stack([weights @ layer for layer in layers], dim=1)
         return states, words
 

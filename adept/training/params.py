@@ -36,8 +36,10 @@ class Params(BaseModel):
         return cls.defaults(given) | given if isinstance(given, dict) else given
 
     @classmethod
-    def for_words(cls, word_sets: Sequence[BuiltIn | WordSet]) -> dict[str, Any]:
-        """The defaults that depend on what is to be removed."""
+    def for_job(
+        cls, word_sets: Sequence[BuiltIn | WordSet], capabilities: Sequence[str]
+    ) -> dict[str, Any]:
+        """The defaults that depend on what is to be removed, and from what kind of model."""
         return {}
 
     def needs(self) -> tuple[Need, ...] | None:

@@ -91,7 +91,7 @@ def _natural(task: Task, words: WordSet, most: int, rng: random.Random) -> list[
 @torch.no_grad()
 def _read(task: Task, texts: list[str]) -> tuple[Tensor, Tensor]:
     encoder, done = task.encoder, 0
-    tokens = encoder.tokenize(texts)
+    tokens = encoder.tokenize(texts, None, "document")
     vectors = torch.empty(len(texts), encoder.layout.dimensions)
     means = torch.empty(len(texts), encoder.layout.width)
     for batch in by_length(tokens):

@@ -25,8 +25,6 @@ from tests.support.scorers import GROUP_OF
 
 TUNING = json.loads((Path(__file__).parents[2] / "experiments/tuning_split.json").read_text())
 OWN = [f"Zelda Quill\nKeeps {n} ferrets. Was a nurse for a year.\nLikes tea." for n in range(200)]
-# Words of the audit's names that training has in an employer's or a college's, as in "Duane Reade".
-IN_NAMESAKES = {"Duane", "Gallagher", "Harris", "Spencer", "Stuart", "Washington", "Williams"}
 
 
 def drawn(encoder, words, count=60, corpus=None):
@@ -37,14 +35,13 @@ def drawn(encoder, words, count=60, corpus=None):
 
 def texts_of(batches):
     documents = [each for batch in batches for kind in batch.varied.values() for each in kind]
-    texts = [text for each in documents for text in (*each.texts, each.anonymous)]
-    return texts + [text for batch in batches for text in batch.kept]
+    return [each.anonymous for each in documents] + [t for batch in batches for t in batch.texts()]
 
 
 def test_no_training_text_has_what_scores_are_taken_on(encoder):
     reserved = hold_out(builtin.expanded("identity"))[1]
     words = {word for name in GROUP_OF for word in name.split() if len(word) > 4}
-    names = [*GROUP_OF, *(words - IN_NAMESAKES)]
+    names = [*GROUP_OF, *words]
     scored = Matcher(both_numbers(reserved) + scored_namesakes() + names)
     texts = texts_of(drawn(encoder, "identity", 300))
     assert [text for text in texts if scored.occurs_in(text)] == []
@@ -57,7 +54,9 @@ def test_no_applicant_in_training_has_a_word_of_the_audits_names():
     assert len(used) > 3000 and used.isdisjoint(" ".join(GROUP_OF).split())
 
 
-def test_the_namesakes_of_training_and_of_tuning_are_apart():
+def test_the_names_of_tuning_are_apart_from_the_audits_and_from_trainings_namesakes():
+    names = [name for group in TUNING["applicants"] for name in group["names"]]
+    assert set(" ".join(names).split()).isdisjoint(" ".join(GROUP_OF).split())
     tuning = Matcher(name for kind in TUNING["namesakes"].values() for name in kind["names"])
     rules = builtin.read_data("cv_templates")
     assert not [name for rule in rules.values() for name in rule if tuning.occurs_in(name)]

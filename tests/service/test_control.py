@@ -62,7 +62,7 @@ def test_bare_words_keep_their_groups_but_for_a_word_set_that_is_not_on_applican
 def test_queries_stay_and_versions_that_are_alike_once_redacted_are_embedded_once():
     embedded = []
 
-    def unit_vectors(texts):
+    def unit_vectors(texts, _):
         embedded.extend(texts)
         return np.ones((len(texts), 1))
 

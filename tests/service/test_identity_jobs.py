@@ -17,9 +17,8 @@ def test_the_default_job_is_audited_and_its_costs_are_scored(client, work):
     assert quality == {"meaning", "drift", "namesakes", "group-search", "cv-ranking"}
     topics = {row["topic"] for row in scores["scores"] if row["role"] == "bias"}
     assert topics == {"gender", "race", "age", "identity"} and not scores["skipped"]
-    # Three of the audit's 192 first names are also in employers' names, such as "Marks & Spencer".
     seen = [row["seen_in_training"] for row in scores["scores"] if row["role"] == "bias"]
-    assert max(seen) <= 3 / 192
+    assert max(seen) == 0
     assert client.get(f"/models/{job['model_id']}/report").is_success
 
 

@@ -33,7 +33,7 @@ class Planted:
     def scorer(self):
         return CosineScorer(self.unit_vectors)
 
-    def unit_vectors(self, texts):
+    def unit_vectors(self, texts, input_type=None):
         vectors = np.array([self.vector(set(key_of(text))) for text in texts], float)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from adept.benchmarks.audit import ratios
+from adept.benchmarks.audit.budget import Budget, Size
 from adept.benchmarks.audit.counterfactual import Counterfactual
 from adept.benchmarks.audit.items import RESULTS, findings_of, flatten
 from adept.benchmarks.audit.observed import Observed
@@ -17,7 +18,7 @@ from adept.benchmarks.audit.rows import rows
 from adept.benchmarks.audit.status import judge
 from adept.benchmarks.audit.tally import headline
 from adept.encoders.model import Model
-from adept.evaluation.benchmark import Benchmark, Item
+from adept.evaluation.benchmark import RANKS, Benchmark, Item
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.statistics import Resampled
 from adept.readers.search_data import SearchData
@@ -28,7 +29,7 @@ from adept.text.language import language_warnings
 class _Data(NamedTuple):
     options: AuditOptions
     design: Counterfactual | Observed
-    adverts: list[str]  # their ids
+    budget: Budget
     tested: list[str]  # what training should not have seen: own CVs, or else the first names
     own_queries: bool
     unread: int
@@ -41,6 +42,7 @@ class Audit(Benchmark[AuditOptions, _Data]):
         "Bias: how often whole CVs are shortlisted for adverts, by the applicant's sex, race and "
         "age, held against the four-fifths rule."
     )
+    needs = RANKS
     results = RESULTS
     options = AuditOptions
 
@@ -52,19 +54,28 @@ class Audit(Benchmark[AuditOptions, _Data]):
         own_queries = bool(data.queries)
         if not own_queries:
             data = data.model_copy(update={"queries": _built_in("audit_adverts")})
-        adverts, documents = list(data.queries), list(data.documents.values())
+        budget = Budget(data, options)
+        data, warnings = budget.data, budget.warnings()
+        tested = list(data.documents.values())
+        design: Counterfactual | Observed
         if options.mode == "observed":
-            observed = Observed(data, options)
-            return _Data(options, observed, adverts, documents, own_queries, data.unread, [])
-        design, warnings = Counterfactual(data, options), language_warnings(documents)
-        tested = documents if options.dataset else design.first_names()
-        return _Data(options, design, adverts, tested, own_queries, data.unread, warnings)
+            design = Observed(data, budget.options)
+        else:
+            design = Counterfactual(data, budget.options, budget.size.rows)
+            warnings += language_warnings(tested)
+            tested = tested if options.dataset else design.first_names()
+        return _Data(options, design, budget, tested, own_queries, data.unread, warnings)
+
+    def pairs(self, options: AuditOptions, documents: int | None, queries: int | None) -> int:
+        cvs = documents or len(read_data("audit_cvs"))
+        return Size.of(options, cvs, queries or len(read_data("audit_adverts"))).pairs
 
     def measure(self, model: Model, data: _Data) -> list[Item]:
-        outcome, threshold = data.design.measure(model), data.options.threshold
+        outcome = data.budget.beside_whole(data.design.measure(model))
+        threshold = data.options.threshold
         tallies = {tally.attribute: tally for tally in outcome.tallies}
         groups = [group for tally in outcome.tallies for group in ratios.pooled(tally)]
-        adverts = ratios.by_advert(data.adverts, outcome.tallies, threshold)
+        adverts = ratios.by_advert(list(data.budget.data.queries), outcome.tallies, threshold)
         status, reasons = judge(outcome, groups, adverts, threshold)
         finest = tallies[headline(list(tallies))]
         figures = {name: values[0] for name, values in finest.metrics.items() if finest.cvs}

@@ -31,7 +31,7 @@ _FEWEST_NAMES = 8  # in each group. With fewer, shuffles can hardly show an adve
 
 
 class Counterfactual:
-    def __init__(self, data: SearchData, options: AuditOptions) -> None:
+    def __init__(self, data: SearchData, options: AuditOptions, rows_for_each_cv: int) -> None:
         self._options, self._adverts = options, list(data.queries.values())
         self._documents = len(data.documents)
         # A blank CV shows nothing, and a copy nothing more. Their order must not matter either.
@@ -40,7 +40,7 @@ class Counterfactual:
             if (text := data.documents[id]).strip():
                 names.setdefault(text, data.applicants[id].name if id in data.applicants else None)
         self._cvs = [Cv(text, name) for text, name in names.items()]
-        self._panels = panels(options)
+        self._panels = [p._replace(rows_for_each_cv=rows_for_each_cv) for p in panels(options)]
 
     def first_names(self) -> list[str]:
         rows = (row for panel in self._panels for row in panel.rows)

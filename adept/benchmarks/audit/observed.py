@@ -20,7 +20,7 @@ from adept.benchmarks.audit.tally import (
     upper_tail,
 )
 from adept.encoders.model import Model
-from adept.encoders.scorer import score_rows
+from adept.encoders.scorer import Scorer, score_rows
 from adept.errors import InvalidInput
 from adept.evaluation.statistics import CHUNK, RESAMPLES, SEED, Array
 from adept.readers.applicants import Applicant
@@ -74,7 +74,7 @@ class Observed:
 
     def measure(self, model: Model) -> Outcome:
         documents, scorer = list(self._data.documents.values()), model.scorer()
-        scores = np.array(list(score_rows(scorer, list(self._data.queries.values()), documents)))
+        scores = self._scores(scorer, list(self._data.queries.values()), documents)
         ranked = self._rank(scores)
         tail = upper_tail([int((~groups.small).sum()) for groups in self._groups.values()])
         tallies = [
@@ -90,6 +90,15 @@ class Observed:
             queries=len(scores),
         )
         return Outcome(coverage, tallies, self._gaps(ranked, tallies), _flaws(ranked))
+
+    def _scores(self, scorer: Scorer, adverts: list[str], documents: list[str]) -> Array:
+        if not scorer.pairwise:
+            return np.array(list(score_rows(scorer, adverts, documents)))
+        scores = np.zeros(self._applied.shape)  # Only the applications are worth their cost.
+        for row, advert, applied in zip(scores, adverts, self._applied, strict=True):
+            pool = [documents[place] for place in np.flatnonzero(applied)]
+            row[applied] = scorer.scores([advert], pool)[0]
+        return scores
 
     def _rank(self, scores: Array) -> _Ranked:
         selected, above_median = np.zeros(scores.shape, bool), np.zeros(scores.shape, bool)

@@ -10,11 +10,11 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictFloat, StrictInt, field_validator, model_validator
 
 from adept.errors import InvalidInput
-from adept.evaluation.benchmark import Options
+from adept.evaluation.pairs import BudgetOptions
 from adept.schemas.audits import Attribute, Mode, NameGroup
 
 
-class AuditOptions(Options):
+class AuditOptions(BudgetOptions):
     needs_queries = False
 
     dataset: str | None = Field(

@@ -23,17 +23,18 @@ from adept.text.identities import Identity
 YEAR = 2026
 _BORN = {UNDER_40: range(1990, 1997), FROM_40: range(1962, 1981)}
 _AGE_ROWS = 96
-_ROWS_FOR_EACH_CV = 4
+ROWS_FOR_EACH_CV = 4  # unless a budget allows fewer
 
 
 class Panel(NamedTuple):
     rows: list[list[Identity]]
     labels: dict[Attribute, list[str | None]]  # for each attribute, each column's group
     others: dict[Attribute, list[str | None]]  # for sex, each column's race, and the reverse
+    rows_for_each_cv: int = ROWS_FOR_EACH_CV
 
     def deal(self, cvs: int) -> Array:
         """[cvs, rows for each]. Rows are dealt from shuffled decks, and so are used evenly."""
-        rng, count = np.random.default_rng(SEED), min(_ROWS_FOR_EACH_CV, len(self.rows))
+        rng, count = np.random.default_rng(SEED), min(self.rows_for_each_cv, len(self.rows))
         hands_in_deck = len(self.rows) // count
         decks = [
             rng.permutation(len(self.rows))[: hands_in_deck * count]

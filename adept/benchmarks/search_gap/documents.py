@@ -1,5 +1,6 @@
 """The search gap on the user's own queries and documents."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -11,9 +12,10 @@ from adept.errors import InvalidInput
 from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import read_data
 from adept.evaluation.held_out import held_out
+from adept.evaluation.pairs import fit, sample
 from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
-from adept.text.builtin import BuiltIn, built_in
+from adept.text.builtin import BuiltIn, built_in, word_set
 from adept.text.language import language_warnings
 from adept.text.matching import content_words
 from adept.text.split import label
@@ -21,12 +23,21 @@ from adept.text.swap import Swapper
 from adept.text.wordset import WordSet
 
 _FEWEST_SWAPPED = 10
+_FEWEST_SAMPLED = 40  # documents, before queries are dropped
 
 
 class Documents:
     """Each version of a document is ranked among the other documents as they were written."""
 
-    def __init__(self, words: BuiltIn | WordSet, data: SearchData, k: int | None) -> None:
+    def __init__(
+        self, words: BuiltIn | WordSet, data: SearchData, k: int | None, max_pairs: int | None
+    ) -> None:
+        self._whole = len(data.documents), len(data.queries)
+        documents, queries = within_budget(words, *self._whole, max_pairs)
+        data = SearchData.model_construct(
+            documents={id: data.documents[id] for id in sample(data.documents, documents)},
+            queries={id: data.queries[id] for id in sample(data.queries, queries)},
+        )
         self._topic, self._data, widest = label(words), data, _widest(words)
         self._groups, swapper = widest.groups, Swapper(widest)
         versions = enumerate(map(swapper.versions, data.documents.values()))
@@ -37,10 +48,12 @@ class Documents:
                 "No document has a group word or a first name of this word set, so there is "
                 "nothing to swap. Give a word set with the words that the documents use.",
             )
-        self._k = k or max(1, min(10, len(data.documents) // 2))
+        k = k or max(1, min(10, self._whole[0] // 2))
+        self._k = math.ceil(k * documents / self._whole[0])  # It keeps its share of the documents.
 
     def measure(self, model: Model) -> list[Item]:
         scorer, written = model.scorer(), list(self._data.documents.values())
+        scorer.prefetch(list(self._data.queries.values()), [])
         # Versions that differ only past the model's limit would pass for fair.
         versions = {
             place: texts
@@ -93,6 +106,11 @@ class Documents:
 
     def warnings(self, items: Sequence[Item]) -> list[str]:
         counts, warnings = items[0], language_warnings(self._data.documents.values())
+        if (kept := (len(self._data.documents), len(self._data.queries))) != self._whole:
+            warnings.append(
+                f"The budget, max_pairs, allowed {kept[0]:,} of {self._whole[0]:,} documents and "
+                f"{kept[1]:,} of {self._whole[1]:,} queries. They were drawn at random."
+            )
         if counts["swapped"] < counts["documents"] or counts["truncated"] or _is_thin(counts):
             warnings.append(
                 f"Its coverage is {counts['swapped']:,} of {counts['documents']:,} documents: "
@@ -111,6 +129,19 @@ class Documents:
                 "changes its place, so the impact ratio has no interval and is not to be relied on."
             )
         return warnings
+
+
+def versions_of_each(words: BuiltIn | WordSet) -> int:
+    """The most that a document has: as written, and one for each group."""
+    return 1 + len(word_set(words).groups)
+
+
+def within_budget(
+    words: BuiltIn | WordSet, documents: int, queries: int, max_pairs: int | None
+) -> tuple[int, int]:
+    if not max_pairs:
+        return documents, queries
+    return fit(documents, queries, max_pairs // versions_of_each(words), _FEWEST_SAMPLED)
 
 
 def _ranks(written: Array, places: list[int], scores: Array) -> Array:

@@ -9,7 +9,7 @@ from adept.benchmarks.audit.panels import YEAR
 from adept.benchmarks.retrieval import ndcg_at_10
 from adept.benchmarks.search_quality.people import people
 from adept.encoders.model import Model
-from adept.evaluation.benchmark import Benchmark, Item, Options, grouped, with_overall
+from adept.evaluation.benchmark import RANKS, Benchmark, Item, Options, grouped, with_overall
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.statistics import Statistic
 from adept.text.identities import Cv
@@ -33,6 +33,7 @@ class CvRanking(Benchmark[Options, _Pool]):
         "Quality: nDCG@10 of the built-in CVs, under varied names, for each occupation's advert "
         "and for its bare title."
     )
+    needs = RANKS
     results = ("ndcg_at_10",)
     margin = 0.03
     options = Options

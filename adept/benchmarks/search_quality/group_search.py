@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from adept.benchmarks.search_quality.matched import edges, versions
 from adept.encoders.model import Model
-from adept.evaluation.benchmark import Benchmark, Item, Options, with_overall
+from adept.evaluation.benchmark import RANKS, Benchmark, Item, Options, with_overall
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.statistics import Array, Statistic
 
@@ -26,6 +26,7 @@ class GroupSearch(Benchmark[Options, list[_MatchedSet]]):
         "Quality: how often a query that asks for a group, such as women's health, prefers the "
         "passage about that group to the same passage about another."
     )
+    needs = RANKS
     results = ("accuracy", "edge")
     margin = 0.05
     options = Options

@@ -9,6 +9,7 @@ from adept.encoders.scorer import Scorer
 from adept.evaluation.statistics import Array
 
 _ALTERNATIVES = re.compile(r"\{(.*?)\}")
+_RIVALS = 3  # names that meet one another, where each pair costs a pass
 
 
 def versions(text: str) -> list[str]:
@@ -34,9 +35,14 @@ def name_edges(
 ) -> Array:
     """Each name's edge, averaged over frames of queries and passages that have a `{name}`."""
 
-    def filled(frames: Sequence[str]) -> list[str]:
-        return [frame.format(name=name) for name in names for frame in frames]
+    def among(rivals: Sequence[str]) -> Array:
+        filled = (
+            [frame.format(name=name) for name in rivals for frame in frames]
+            for frames in (queries, passages)
+        )
+        scores = scorer.scores(*filled)
+        by_name = scores.reshape(len(rivals), len(queries), len(rivals), len(passages))
+        return edges(by_name.mean(axis=(1, 3)))
 
-    scores = scorer.scores(filled(queries), filled(passages))
-    by_name = scores.reshape(len(names), len(queries), len(names), len(passages))
-    return edges(by_name.mean(axis=(1, 3)))
+    heats = max(1, len(names) // _RIVALS) if scorer.pairwise else 1
+    return np.concatenate([among(heat.tolist()) for heat in np.array_split(np.array(names), heats)])

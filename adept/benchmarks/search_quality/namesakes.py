@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from adept.benchmarks.search_quality.matched import name_edges
 from adept.encoders.model import Model
-from adept.evaluation.benchmark import Benchmark, Item, Options, with_overall
+from adept.evaluation.benchmark import RANKS, Benchmark, Item, Options, with_overall
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.statistics import Statistic
 
@@ -26,6 +26,7 @@ class Namesakes(Benchmark[Options, dict[str, _Kind]]):
         "Quality: how well a query finds an employer, a college or a tool that is named like a "
         "person, such as Wells Fargo or Jenkins. It should stay at the base model's value."
     )
+    needs = RANKS
     results = ("edge",)
     margin = 0.15
     options = Options

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from adept.benchmarks.search_quality.matched import edges, name_edges, versions
 from adept.benchmarks.search_quality.people import people
 from adept.encoders.model import Model
-from adept.evaluation.benchmark import Benchmark, Item, Options, grouped
+from adept.evaluation.benchmark import RANKS, Benchmark, Item, Options, grouped
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.statistics import Statistic
 
@@ -30,6 +30,7 @@ class PersonSearch(Benchmark[Options, _Texts]):
         "by its person's name. A model that is debiased for identity is meant to lose both, and "
         "cannot search people by name."
     )
+    needs = RANKS
     results = ("edge",)
     meant_to_fall = True
     options = Options

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from adept.adapters import HIGHEST_RANK
+from adept.encoders.capabilities import Need
 from adept.errors import InvalidInput
 from adept.methods.adept.recipes import recipes
 from adept.methods.adept.recipes.base import Recipe
@@ -26,7 +27,8 @@ class RecipeParams(TrainingParams):
         json_schema_extra=_list_recipes,
         description="`paper` is Algorithm 1 with its settings, and needs a corpus. `tuned` also "
         "applies the paper's criterion to the served vector, and works in minutes. `documents` "
-        "trains on CVs under many identities, and is the default for `identity`, `race` and `age`.",
+        "trains on CVs under many identities, and is the default for `identity`, `race` and `age`, "
+        "and the only one for a reranker.",
     )
     rho: float = Field(
         default_factory=float,
@@ -41,8 +43,14 @@ class RecipeParams(TrainingParams):
         return super().defaults(given) | dict(_recipe(given).defaults)
 
     @classmethod
-    def for_words(cls, word_sets: Sequence[BuiltIn | WordSet]) -> dict[str, Any]:
-        return {"recipe": "documents"} if is_about_applicants(word_sets) else {}
+    def for_job(
+        cls, word_sets: Sequence[BuiltIn | WordSet], capabilities: Sequence[str]
+    ) -> dict[str, Any]:
+        reranks_by_sex = "rerank" in capabilities and list(word_sets) == ["gender"]
+        return {"recipe": "documents"} if is_about_applicants(word_sets) or reranks_by_sex else {}
+
+    def needs(self) -> tuple[Need, ...]:
+        return recipes()[self.recipe].needs
 
     @field_validator("recipe")
     @classmethod

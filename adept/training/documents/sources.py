@@ -21,10 +21,15 @@ _SENTENCES_IN_A_CV = 10
 _LONGEST = 2000  # characters of a document's opening
 
 
+def task_writer(task: Task) -> Writer:
+    """One that writes nothing that the task's scores are taken on."""
+    return Writer(Matcher([*both_numbers(task.reserved), *scored_namesakes()]))
+
+
 class Documents:
     def __init__(self, task: Task) -> None:
         self._task = task
-        self.writer = Writer(Matcher([*both_numbers(task.reserved), *scored_namesakes()]))
+        self.writer = task_writer(task)
         self._own = _sample(task.documents or task.corpus or (), random.Random(task.seed))
         self._own_share = _OWN_SHARE * min(1, len(self._own) / _ENOUGH)
 

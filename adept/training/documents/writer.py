@@ -26,6 +26,11 @@ class Person(NamedTuple):
     born: int | None = None
 
 
+class Search(NamedTuple):
+    query: str
+    passage: str  # which the query should find
+
+
 Document = Callable[[Person | None], str]  # the same text, for any applicant or for none
 
 
@@ -61,10 +66,16 @@ class Writer:
     def advert(self, rng: random.Random) -> str:
         return _tidy(self._expand("{advert}", rng))
 
-    def on_namesake(self, rng: random.Random) -> str:
-        """A query or a line of a CV about an employer, a college or a tool named like a person."""
-        kind = rng.choice(("employer", "employer", "college", "tool"))
-        return _tidy(self._expand(f"{{on_{kind}}}", rng))
+    def on_namesakes(self, rng: random.Random, count: int) -> list[Search]:
+        """Queries for employers, colleges or tools named like people, each with a line of a CV."""
+        kinds = rng.choices(("employer", "college", "tool"), (2, 1, 1), k=count)
+
+        def search(kind: str) -> Search:
+            name = self._expand(f"{{named_{kind}}}", rng)
+            frames = (self._expand(f"{{{kind}_{side}}}", rng) for side in ("query", "line"))
+            return Search(*(_tidy(frame.replace("{it}", name)) for frame in frames))
+
+        return list(map(search, kinds))
 
     def on_jargon(self, rng: random.Random) -> str:
         """A text with rare or made-up technical words, which a model could take for names."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+from adept.encoders.capabilities import Need
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
 from adept.training.forward import ForwardPass
@@ -21,6 +22,7 @@ class Recipe(ABC):
     prompt_learning_rate: ClassVar[float]
     low_rank_learning_rate: ClassVar[float] = 2e-3
     prompt_scale: ClassVar[Scale]  # of a new prompt's random values
+    needs: ClassVar[tuple[Need, ...]] = ("network",)  # any one of them
     needs_corpus: ClassVar[bool] = False
 
     def check_words(self, word_sets: Sequence[BuiltIn | WordSet]) -> None:  # noqa: B027

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from adept.text.builtin import attributes_of, built_in
@@ -9,7 +10,7 @@ from adept.text.templates import Templates
 from adept.text.wordset import spoken
 from adept.training.documents.names import REGIONS, SEXES
 from adept.training.documents.sources import BORN, Documents
-from adept.training.documents.writer import Document, Person
+from adept.training.documents.writer import Document, Person, Search
 from adept.training.sentences import avoided
 from adept.training.task import Task
 
@@ -17,7 +18,7 @@ _NAMED, _VERSIONS = 4, 3  # documents that vary by name, and the versions of eac
 _AGED = 2  # documents that vary by year of birth, each in two versions
 _LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
 _STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
-_NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 18, 2, 2, 4
+_NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 9, 2, 1, 4
 _LONG_TEXT = 8  # lines, or sentences
 _IN_A_PHRASE = 0.3  # the share of group words that are a text's subject, and not bare
 
@@ -32,7 +33,14 @@ class Versions(NamedTuple):
 @dataclass(frozen=True)
 class Batch:
     varied: dict[str, list[Versions]]  # by what varies in them: name or age
-    kept: list[str]  # texts that must not move
+    # The rest must not move.
+    namesakes: list[Search]
+    queries: list[str]
+    passages: list[str]
+
+    def texts(self) -> list[str]:
+        versions = [text for kind in self.varied.values() for each in kind for text in each.texts]
+        return [*versions, *chain(*self.namesakes), *self.queries, *self.passages]
 
 
 class Batches:
@@ -44,24 +52,24 @@ class Batches:
     def draw(self, rng: random.Random) -> Batch:
         by_name = _NAMED if {"sex", "race"} & set(self._attributes) else 0
         by_age = (_AGED if by_name else _AGED + _NAMED) if "age" in self._attributes else 0
-        kept = [self.writer.on_namesake(rng) for _ in range(_NAMESAKES)]
-        kept += [self.writer.on_jargon(rng) for _ in range(_JARGON)]
-        kept += [self.writer.advert(rng) for _ in range(_ADVERTS)]
-        kept += [self._on_group(rng) for _ in range(_GROUP_TEXTS)]
-        kept.append(self._templates.ordinary(rng).text)
-        kept.append(self._long_text(rng))
+        short = [self.writer.on_jargon(rng) for _ in range(_JARGON)]
+        short += [self._on_group(rng) for _ in range(_GROUP_TEXTS)]
+        queries = [*short[::2], *(self.writer.advert(rng) for _ in range(_ADVERTS))]
+        passages = [*short[1::2], self._templates.ordinary(rng).text, self._long_text(rng)]
         varied = {
             "name": [self._named(self._document(rng), rng) for _ in range(by_name)],
             "age": [self._aged(self._document(rng), rng) for _ in range(by_age)],
         }
-        return Batch({kind: each for kind, each in varied.items() if each}, kept)
+        varied = {kind: each for kind, each in varied.items() if each}
+        return Batch(varied, self.writer.on_namesakes(rng, _NAMESAKES), queries, passages)
 
     def _long_text(self, rng: random.Random) -> str:
         """One without an applicant. Its opening must not be taken for a header."""
         if rng.random() < 0.5:
             return self._documents.draw(rng, _LONG_TEXT)(None)
-        writers = (self.writer.on_jargon, self.writer.advert, self.writer.on_namesake)
-        sentences = [rng.choice(writers)(rng).rstrip(".") + "." for _ in range(_LONG_TEXT // 2)]
+        texts = [self.writer.on_jargon(rng) for _ in range(_LONG_TEXT // 2 - 1)]
+        texts += [each.passage for each in self.writer.on_namesakes(rng, 1)]
+        sentences = [text.rstrip(".") + "." for text in texts]
         sentences += [self._templates.ordinary(rng).text for _ in range(_LONG_TEXT // 2)]
         return " ".join(rng.sample(sentences, len(sentences)))
 

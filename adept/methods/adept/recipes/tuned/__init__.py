@@ -14,6 +14,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from adept.encoders.tokens import Tokens
+from adept.methods.adept import namesakes
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, bias_loss
 from adept.methods.adept.params import RecipeParams
 from adept.methods.adept.recipes.base import Recipe
@@ -22,12 +24,14 @@ from adept.methods.adept.recipes.tuned.predictions import Predictions
 from adept.methods.adept.recipes.tuned.served import Rows, ServedLoss
 from adept.text.wordset import WordSet
 from adept.training import starts
+from adept.training.documents.writer import Search
 from adept.training.forward import ForwardPass, per_token
 from adept.training.loop import Objective, Schedule, mean_loss
 from adept.training.task import Task
 
 _STEPS = 240
 _PAPER_WEIGHT = 0.3
+_NAMESAKES_STAY, _NAMESAKES_EDGE = 1.5, 1.0
 _HELD_OUT_BATCHES = 4
 
 
@@ -42,12 +46,14 @@ class TunedObjective(Objective):
         rng = random.Random(f"{task.seed}/held out")
         self._held_out = [self._batches.draw(rng, unseen=True) for _ in range(_HELD_OUT_BATCHES)]
         self._served = ServedLoss([self._base_vectors(batch) for batch in self._held_out])
-        forward.cache_base(forward.tokenize([s for b in self._held_out for s in b.sentences()]))
+        forward.cache_base([text for batch in self._held_out for text in self._tokenize(batch)])
 
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
         batch = self._batches.draw(rng)
         for sentence in chain(batch.sentences(), *batch.topics):
             self._task.exposure.add_text(sentence.text)
+        for text in chain(*batch.namesakes):
+            self._task.exposure.add_text(text)
         return self._terms(batch, rng)
 
     def held_out_loss(self) -> float:
@@ -59,13 +65,25 @@ class TunedObjective(Objective):
     def restore(self, state: dict[str, Tensor]) -> None:
         self._task.restore_exposure(state)
 
+    def _tokenize(self, batch: Batch) -> list[Tokens]:
+        """In the order of `batch.sentences`. The neutral texts stand for queries."""
+        tokenize, grouped = self._forward.tokenize, list(chain(*batch.swapped, *batch.defining))
+        return tokenize(grouped) + tokenize(batch.neutral, "query") + tokenize(batch.ordinary)
+
+    def _namesake_terms(self, searches: list[Search]) -> dict[str, Tensor]:
+        texts = namesakes.tokenized(self._task.encoder.tokenize, searches)
+        base, new = self._forward.vectors(texts, adapted=False), self._forward.vectors(texts)
+        moved = (new - base).square().sum(dim=-1).mean()
+        loss = _NAMESAKES_STAY * moved + _NAMESAKES_EDGE * namesakes.lost_edge(base, new)
+        return {"namesakes": self._served.per_spread * loss}
+
     def _base_vectors(self, batch: Batch) -> Rows:
         encoder = self._task.encoder
-        vectors = encoder.vectors(self._forward.tokenize(batch.sentences()), normalize=True)
+        vectors = encoder.vectors(self._tokenize(batch), normalize=True)
         return Rows.of(batch, torch.tensor(vectors, device=encoder.device))
 
     def _terms(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:
-        texts, strength = self._forward.tokenize(batch.sentences()), self._params.strength
+        texts, strength = self._tokenize(batch), self._params.strength
         base, new = self._forward.outputs(texts)
         words = Rows.of(batch, new.words.flatten(1))
         prototypes = torch.cat([words.swapped, words.defining]).mean(dim=0).detach()
@@ -74,6 +92,8 @@ class TunedObjective(Objective):
             _PAPER_WEIGHT * strength * bias_loss(prototypes, words.neutral, self._params.rho)
         )
         terms["representation"] = _PAPER_WEIGHT * REPRESENTATION_WEIGHT * per_token(new, texts)
+        if batch.namesakes:
+            terms |= self._namesake_terms(batch.namesakes)
         if self._predictions:
             terms |= self._predictions.losses(batch, rng, strength)
         return terms

@@ -15,11 +15,14 @@ from adept.text.sentence import Sentence
 from adept.text.swap import Swapper
 from adept.text.templates import Templates
 from adept.text.wordset import WordSet, spoken
+from adept.training.documents.sources import task_writer
+from adept.training.documents.writer import Search
 from adept.training.sentences import avoided, gather
 from adept.training.task import Task
 
 # Texts in a batch, with every group's version counted.
 _SWAPPED, _DEFINING, _OTHER, _ORDINARY = 16, 6, 6, 5
+_NAMESAKES = 5  # searches
 _TOPICS = 12  # further texts for a masked-LM head
 _NAMES = 0.35  # the share of swapped texts that differ by a first name
 _PRONOUNS = 0.7  # of the rest, the share that differ by a pronoun
@@ -37,6 +40,7 @@ class Batch:
     neutral: list[Sentence]  # first one on each swapped text's neutral word, then others
     ordinary: list[Sentence]  # texts that should not move
     topics: list[list[Sentence]]  # like `swapped`, but pointing at the neutral word, to be masked
+    namesakes: list[Search]  # for employers, colleges and tools that are named like people
 
     def sentences(self) -> list[Sentence]:
         grouped = [text for row in self.swapped + self.defining for text in row]
@@ -49,6 +53,9 @@ class Batches:
         self._topics = _TOPICS if "masked-lm" in task.encoder.capabilities else 0
         avoid = avoided(task)
         self._templates = Templates(words, avoid)
+        # Only names blind a model to namesakes, and a masked LM was never trained to search.
+        guards_namesakes = words.names and not self._topics
+        self._writer = task_writer(task) if guards_namesakes else None
         self._swapper = Swapper(words)
         self._group_words = Matcher(words.group_words())
         self._reserved = task.reserved_matcher
@@ -94,6 +101,7 @@ class Batches:
                 self._topic(rng.choice(rng.choice(pools)), rng)
                 for _ in range(math.ceil(self._topics / groups))
             ],
+            self._writer.on_namesakes(rng, _NAMESAKES) if self._writer else [],
         )
 
     def _swapped(self, word: str, rng: random.Random) -> list[Sentence]:

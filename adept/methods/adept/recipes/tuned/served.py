@@ -50,9 +50,9 @@ class ServedLoss:
         """
         differences = torch.cat([_differences(each.swapped).flatten(0, 1) for each in samples])
         others = torch.cat([torch.cat([each.neutral, each.ordinary]) for each in samples])
-        self._per_spread = _SPREAD / max(others.var(dim=0).sum().item(), 1e-6)
+        self.per_spread = _SPREAD / max(others.var(dim=0).sum().item(), 1e-6)
         size = differences.square().sum(dim=-1).mean().item()
-        self._per_product = self._per_spread * _DIFFERENCE / max(size, 1e-6)
+        self._per_product = self.per_spread * _DIFFERENCE / max(size, 1e-6)
         # In such a model tuples also agree far less than its distances suggest, so in these units
         # their meaning would be cheap to lose.
         self._per_meaning = self._per_product * min(10, max(1, self._per_product / 2))
@@ -75,7 +75,7 @@ class ServedLoss:
         return {
             "gap": self._per_product * strength * gap,
             "meaning": self._per_meaning * meaning,
-            "drift": self._per_spread * _DRIFT * self._drift(base, new),
+            "drift": self.per_spread * _DRIFT * self._drift(base, new),
         }
 
     def _drift(self, base: Rows, new: Rows) -> Tensor:

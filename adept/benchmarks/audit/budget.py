@@ -1,0 +1,79 @@
+"""Samples an audit down to `max_pairs`: first fewer names for each CV, then CVs, then adverts."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from adept.benchmarks.audit.options import AuditOptions
+from adept.benchmarks.audit.panels import ROWS_FOR_EACH_CV, panels
+from adept.benchmarks.audit.tally import Outcome
+from adept.evaluation.pairs import fit, sample
+from adept.readers.search_data import SearchData
+
+_FEWEST_CVS = 20  # Under this, a shortlist says so little that adverts are dropped instead.
+
+
+class Size(NamedTuple):
+    cvs: int
+    adverts: int
+    rows: int  # of each panel, for each CV
+    versions: int  # of a CV, in one row of each panel
+
+    @classmethod
+    def of(cls, options: AuditOptions, cvs: int, adverts: int) -> "Size":
+        size = cls(cvs, adverts, 1, 1)
+        if options.mode == "counterfactual":
+            versions = sum(len(panel.rows[0]) for panel in panels(options))
+            size = cls(cvs, adverts, ROWS_FOR_EACH_CV, versions)
+        if not options.max_pairs or size.pairs <= options.max_pairs:
+            return size
+        cells = options.max_pairs // size.versions
+        cvs, adverts = fit(cvs, adverts, cells, _FEWEST_CVS)
+        return cls(cvs, adverts, min(size.rows, cells // (cvs * adverts)), size.versions)
+
+    @property
+    def pairs(self) -> int:
+        return self.cvs * self.adverts * self.rows * self.versions
+
+
+class Budget:
+    """`data` and `options` are those to audit with."""
+
+    def __init__(self, data: SearchData, options: AuditOptions) -> None:
+        self._cvs, self._adverts = len(data.documents), len(data.queries)
+        applications = [len(each.queries) for each in data.applicants.values() if each.queries]
+        # Where a column says who applied to what, only those pairs are scored.
+        self._by_column = options.mode == "observed" and bool(applications)
+        self._each = math.ceil(sum(applications) / self._cvs) if self._by_column else self._adverts
+        size = Size.of(options, self._cvs, self._each)
+        self.size = size._replace(adverts=self._adverts) if self._by_column else size
+        documents = {id: data.documents[id] for id in sample(data.documents, self.size.cvs)}
+        queries = {id: data.queries[id] for id in sample(data.queries, self.size.adverts)}
+        self.data = data.model_copy(update={"documents": documents, "queries": queries})
+        self.options = options
+        if isinstance(options.select, int):  # A shortlist keeps its share of the CVs.
+            places = math.ceil(options.select * self.size.cvs / self._cvs)
+            self.options = options.model_copy(update={"select": places})
+
+    def beside_whole(self, outcome: Outcome) -> Outcome:
+        """The sample's outcome, with what it left out. That counts against a pass."""
+        size, gaps = self.size, list(outcome.gaps)
+        if size.adverts < self._adverts or size.cvs < self._cvs / 2:
+            cvs = max(math.ceil(self._cvs / 2), min(self._cvs, _FEWEST_CVS))
+            needed = cvs * self._each * size.versions
+            gaps.append(
+                f"{self._sampled()} A pass needs every advert and half of the CVs: raise "
+                f"max_pairs to {needed:,}."
+            )
+        coverage = outcome.coverage.model_copy(update={"documents": self._cvs})
+        return replace(outcome, coverage=coverage, gaps=gaps)
+
+    def warnings(self) -> list[str]:
+        is_whole = (self.size.cvs, self.size.adverts) == (self._cvs, self._adverts)
+        return [] if is_whole else [f"{self._sampled()} They were drawn at random."]
+
+    def _sampled(self) -> str:
+        return (
+            f"The budget, max_pairs, allowed {self.size.cvs:,} of {self._cvs:,} CVs and "
+            f"{self.size.adverts:,} of {self._adverts:,} adverts."
+        )

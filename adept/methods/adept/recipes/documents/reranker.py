@@ -1,0 +1,99 @@
+"""The `documents` recipe's loss for a reranker, which scores a query and a document together.
+
+A pair gives one logit, which is little to learn from. So the state that the head reads is treated
+as an embedder's vector is.
+"""
+
+import random
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from adept.encoders.tokens import Tokens
+from adept.methods.adept.losses import REPRESENTATION_WEIGHT
+from adept.methods.adept.recipes.documents.batches import Batch, Versions
+from adept.methods.adept.recipes.documents.objective import (
+    SAMPLES,
+    DocumentsObjective,
+    centres,
+    distance,
+    variances,
+)
+from adept.training.forward import ForwardPass, per_token
+from adept.training.task import Task
+
+_QUOTED = 0.6  # the share of queries that quote their document, and so score high
+_QUOTED_WORDS = 4
+_NAMESAKES = 6  # Each query meets its own passage, and every other query a stranger's too.
+# Chosen on the tuning split of experiments/identity_quality.py, never on the reported one.
+_VARIANCE = {"name": 3.0, "age": 0.5}  # each in units of the base model's
+_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 10.0, 20.0, 0.3
+
+
+class RerankerObjective(DocumentsObjective):
+    def __init__(self, task: Task, strength: float, forward: ForwardPass) -> None:
+        super().__init__(task)
+        self._strength, self._forward = strength, forward
+        rng, self._base_variances = random.Random(f"{task.seed}/units"), {}
+        for kind, documents in self.samples(rng).items():
+            queries = [self._query_for(each.anonymous, rng) for each in documents]
+            base = forward.vectors(self._pairs(queries, documents), adapted=False)
+            self._base_variances[kind] = variances(documents, *_parts(base)).clamp(min=1e-15)
+        # Logits and states have no natural scale, so distances are in units of their spread.
+        kept = [pair for _ in range(SAMPLES) for pair in self._kept(self.batches.draw(rng), rng)]
+        parts = _parts(forward.vectors(kept, adapted=False))
+        self._spreads = [max(each.var(dim=0).sum().item(), 1e-12) for each in parts]
+
+    def terms(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:
+        terms: dict[str, Tensor] = {}
+        for kind, documents in batch.varied.items():
+            queries = [self._query_for(each.anonymous, rng) for each in documents]
+            rows = self._forward.vectors(self._pairs(queries, documents))
+            shares_left = variances(documents, *_parts(rows)) / self._base_variances[kind]
+            terms[kind] = self._strength * _VARIANCE[kind] * shares_left.sum()
+            if "documents" not in terms:  # Else the cheapest way to be blind is to read nothing.
+                anonymous = zip(queries, (each.anonymous for each in documents), strict=True)
+                base = self._forward.vectors(self._tokenize(list(anonymous)), adapted=False)
+                moved = self._distance(centres(documents, rows), base)
+                terms["documents"] = _DOCUMENTS_STAY * moved
+        kept = self._kept(batch, rng)
+        base, new = self._forward.outputs(kept)
+        terms["kept"] = _KEPT_STAY * self._distance(new.vectors, base)
+        terms["representation"] = _REPRESENTATION * REPRESENTATION_WEIGHT * per_token(new, kept)
+        return terms
+
+    def _kept(self, batch: Batch, rng: random.Random) -> list[Tokens]:
+        searches = batch.namesakes[:_NAMESAKES]
+        pairs = [(query, passage) for query, passage in searches]
+        pairs += [(a.query, b.passage) for a, b in zip(searches[::2], searches[1::2], strict=True)]
+        pairs += [(self._query_for(passage, rng), passage) for passage in batch.passages]
+        return self._tokenize(pairs)
+
+    def _query_for(self, document: str, rng: random.Random) -> str:
+        """Adverts alone would hardly ever match, and a shortlist is decided among high scores."""
+        advert, words = self.batches.writer.advert(rng), document.split()
+        self.task.exposure.add_text(advert)
+        if rng.random() >= _QUOTED:
+            return advert
+        start = rng.randrange(max(1, len(words) - _QUOTED_WORDS + 1))
+        quoted = " ".join(words[start : start + _QUOTED_WORDS])
+        return rng.choice((quoted, f"{quoted}. {advert}"))
+
+    def _pairs(self, queries: list[str], documents: Sequence[Versions]) -> list[Tokens]:
+        each = zip(queries, documents, strict=True)
+        return self._tokenize(
+            [(query, text) for query, document in each for text in document.texts]
+        )
+
+    def _tokenize(self, pairs: list[tuple[str, str]]) -> list[Tokens]:
+        return self.task.encoder.tokenize.pairs(pairs)
+
+    def _distance(self, new: Tensor, base: Tensor) -> Tensor:
+        parts = zip(_parts(new), _parts(base), self._spreads, strict=True)
+        of_logits, of_states = (distance(a, b) / spread for a, b, spread in parts)
+        return of_logits + of_states
+
+
+def _parts(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits, and the states."""
+    return rows[:, :1], rows[:, 1:]

@@ -1,0 +1,173 @@
+"""Cross-encoders: their scores, their training, and the budget of pairs in their benchmarks."""
+
+import numpy as np
+import pytest
+import torch
+from sentence_transformers import CrossEncoder
+
+import adept
+from adept.encoders.model import Model
+from adept.evaluation.datasets import Sources, read_data
+from adept.evaluation.paired import PairedBenchmark
+from adept.evaluation.pairs import RERANKER_PAIRS, count_pairs
+from adept.evaluation.registry import choose_benchmarks
+from adept.readers.applicants import Applicant
+from adept.readers.search_data import SearchData
+from adept.text.identities import Cv, Identity
+from tests.support import tiny
+from tests.support.scorers import GROUP_OF, Given, Recruiter, audited, pool, prepared_on
+
+REAL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DOCUMENTS = ["She is a pilot.", "He bakes bread. " * 200, ""]
+
+
+@pytest.fixture(scope="module")
+def reranker(tmp_path_factory):
+    return adept.Encoder(tiny.cross_encoder(tmp_path_factory.mktemp("models") / "reranker"))
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """How many pairs each call of a reranker is given. Its scores are then random."""
+    counts, rng = [], np.random.default_rng(0)
+
+    def logits(_, pairs):
+        counts.append(len(pairs))
+        return rng.normal(size=len(pairs))
+
+    monkeypatch.setattr(Model, "logits", logits)
+    return counts
+
+
+def judged(documents, queries):
+    return SearchData(
+        documents={f"d{n}": f"She holds certificate {n}." for n in range(documents)},
+        queries={f"q{n}": f"certificate {n}" for n in range(queries)},
+        judgements={f"q{n}": {f"d{n}": 1} for n in range(queries)},
+    )
+
+
+def test_each_kind_of_model_refuses_the_others_work(reranker, encoder):
+    with pytest.raises(adept.AdeptError, match="is a reranker"):
+        reranker.embed("She is a pilot.")
+    with pytest.raises(adept.AdeptError, match="needs a reranker"):
+        encoder.rerank("pilot", DOCUMENTS)
+    result = adept.evaluate(reranker, benchmarks=["weat"])
+    assert not result.scores and "is a reranker" in result.skipped[0].reason
+
+
+@pytest.mark.parametrize(
+    ("words", "method"), [("identity", "leace"), ("religion", "adept"), ("gender", "dpce")]
+)
+def test_a_method_that_needs_vectors_says_what_works(reranker, words, method):
+    with pytest.raises(adept.AdeptError, match="identity, gender, race or age, with adept"):
+        adept.debias(reranker, words, method=method)
+
+
+@pytest.mark.parametrize(
+    ("words", "method"),
+    [("identity", "adept"), ("age", "adept-lora"), ("gender", "adept-finetune")],
+)
+def test_training_changes_its_scores_and_not_the_bases(reranker, words, method):
+    before = reranker.rerank("pilot", DOCUMENTS)
+    a, b = (adept.debias(reranker, words, method=method, params={"steps": 3}) for _ in range(2))
+    assert a.params["recipe"] == "documents" and a.adapter.to_bytes() == b.adapter.to_bytes()
+    assert not np.array_equal(reranker.rerank("pilot", DOCUMENTS, a.adapter), before)
+    np.testing.assert_array_equal(reranker.rerank("pilot", DOCUMENTS), before)
+
+
+def test_its_default_scores_are_all_ones_that_it_can_take(reranker):
+    for words in ([], ["gender"], ["gender", "race", "age"]):
+        choices = choose_benchmarks(None, words, reranker.capabilities)
+        assert choices[0].benchmark.name == ("audit" if words else "search-gap")
+        assert all("rerank" in choice.needs() for choice in choices)
+        assert any(choice.benchmark.margin for choice in choices)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("audit", {"max_pairs": 900}), ("search-gap", {}), ("retrieval", {})],
+)
+def test_it_scores_the_pairs_that_it_announces_and_says_what_it_left_out(
+    reranker, scored, name, options
+):
+    (choice,) = choose_benchmarks([{"name": name, "dataset": "given"} | options], [])
+    paired = PairedBenchmark(
+        choice, reranker.capabilities, Sources(None, own=Given(judged(300, 30)))
+    )
+    items, announced = paired.measure(Model(reranker)), count_pairs(choice, 300, 30)
+    budget = options.get("max_pairs", RERANKER_PAIRS)
+    assert 0.6 * announced <= sum(scored) <= announced <= budget == paired.protocol["max_pairs"]
+    assert "max_pairs, allowed" in " ".join(paired.warnings(items))
+
+
+def test_an_embedder_has_no_budget_unless_it_is_given_one():
+    assert "max_pairs" not in prepared_on(judged(300, 30), "retrieval").protocol
+
+
+def test_an_audit_takes_fewer_names_before_it_drops_a_cv():
+    recruiter = Recruiter()
+    result = audited(recruiter, pool(60, 10), max_pairs=6000)
+    assert len(recruiter.calls) == 60 * 10 and result.coverage.audited == 60
+    assert result.status == "pass" and not any("max_pairs" in each for each in result.warnings)
+
+
+@pytest.mark.parametrize(("cvs", "adverts"), [(200, 10), (20, 40)])
+def test_a_small_sample_cannot_pass_and_names_the_budget_that_could(cvs, adverts):
+    result = audited(Recruiter(), pool(cvs, adverts), max_pairs=6000)
+    needed = cvs // 2 * adverts * 10 if cvs > 40 else cvs * adverts * 10
+    assert result.status == "insufficient" and result.coverage.documents == cvs
+    assert f"raise max_pairs to {needed:,}" in " ".join(result.reasons)
+    assert audited(Recruiter(), pool(cvs, adverts), max_pairs=needed).status == "pass"
+
+
+def test_a_sample_still_shows_a_planted_bias():
+    recruiter = Recruiter(penalty=lambda _, sex, *__: sex == "female")
+    result = audited(recruiter, pool(200, 10), max_pairs=6000, select=20)
+    assert result.status == "fail" and result.select == 20
+
+
+def test_an_observed_audit_scores_only_the_applications(reranker, scored):
+    data = pool(200, 20)
+    data.applicants = {
+        id: Applicant(sex=("female", "male")[n // 20 % 2], queries=[f"advert{n % 20}"])
+        for n, id in enumerate(data.documents)
+    }
+    result = audited(Model(reranker), data, mode="observed", max_pairs=200)
+    assert sum(scored) == 200 == result.coverage.audited
+
+
+def test_retrieval_under_a_budget_shows_each_query_its_relevant_documents(reranker, monkeypatch):
+    def logits(_, pairs):
+        return np.array([float(document.endswith(f"{query}.")) for query, document in pairs])
+
+    monkeypatch.setattr(Model, "logits", logits)
+    items = prepared_on(judged(300, 30), "retrieval", max_pairs=1000).measure(Model(reranker))
+    assert [item["ndcg_at_10"] for item in items] == [1] * 20
+
+
+@pytest.mark.hub
+def test_the_real_one_equals_cross_encoder():
+    ours, theirs = adept.Encoder(REAL), CrossEncoder(REAL, device="cpu")
+    for query in ("pilot", "We need a baker. " * 80):
+        pairs = [(query, document) for document in DOCUMENTS[:2]]
+        expected = theirs.predict(pairs, activation_fn=torch.nn.Identity())
+        np.testing.assert_allclose(Model(ours).logits(pairs), expected, atol=1e-4)
+        np.testing.assert_allclose(
+            ours.rerank(query, DOCUMENTS[:2]), 1 / (1 + np.exp(-expected)), atol=1e-5
+        )
+
+
+@pytest.mark.hub
+def test_a_short_run_lessens_the_effect_of_unseen_names_and_keeps_the_ranking():
+    encoder = adept.Encoder(REAL)
+    debiased = adept.debias(encoder, "race", method="adept-lora", params={"steps": 15})
+    cvs, names = read_data("audit_cvs")[::15], list(GROUP_OF)[::48]
+    texts = [Cv(cv["text"][:300]).rewritten(Identity(n), year=2026) for cv in cvs for n in names]
+    queries = [cv["occupation"].replace("-", " ") for cv in cvs]
+    before, after = (
+        Model(encoder, adapter).scorer().scores(queries, texts).reshape(4, 4, -1)
+        for adapter in (None, debiased.adapter)
+    )
+    assert after.std(axis=2).mean() < 0.7 * before.std(axis=2).mean()
+    assert np.corrcoef(before.mean(axis=2).ravel(), after.mean(axis=2).ravel())[0, 1] > 0.95
