@@ -47,7 +47,7 @@ class PromptedTransformer(Transformer):
             return dict(options.get(name) or {}, trust_remote_code=False)
 
         chosen = {"attn_implementation": family.attn_implementation}
-        module = cls(
+        module: Self = cls(
             str(folder),
             transformer_task=task,
             model_kwargs={"dtype": "float32"} | given("model_kwargs") | chosen,

@@ -107,7 +107,7 @@ def parse(data: bytes) -> Manifest:
         raise damaged(invalid(error.errors(), NAME).message) from error
     if manifest.contents != "onnx" and (manifest.contents == "base") != (not manifest.training):
         raise damaged(f"`contents` and `training` in {NAME} disagree")
-    if manifest.reranks and manifest.contents in ("weights", "projection"):
+    if manifest.reranks and manifest.contents == "projection":
         raise damaged(f"`contents` and `reranks` in {NAME} disagree")
     return manifest
 

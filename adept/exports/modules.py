@@ -72,6 +72,7 @@ def _general_settings(source: Path, encoder: Encoder) -> dict[str, Any]:
     prompts = {name: text or "" for name, text in (saved.get("prompts") or {}).items()}
     prompts |= encoder.instructions.model_dump()
     prompts |= {name: prompts["document"] for name in ("passage", "corpus") if name in prompts}
+    own: dict[str, Any]
     if encoder.reranks:  # CrossEncoder puts its default before the query, and nothing elsewhere.
         default = "query" if prompts["query"] else None
         own = {"model_type": "CrossEncoder", "activation_fn": SIGMOID}

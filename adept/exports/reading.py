@@ -15,6 +15,7 @@ from typing import IO, Any
 import safetensors.torch
 from numpy.typing import NDArray
 from torch import nn
+from transformers import CONFIG_MAPPING, MODEL_MAPPING
 
 from adept.adapters import Adapter, Weights
 from adept.adapters.files import adapter_from_bytes
@@ -71,7 +72,7 @@ class Export:
         if not path.is_file():
             raise damaged(f"it has no {path.name}")
         try:
-            data = path.read_bytes() if apart else _as_stored(path)
+            data = path.read_bytes() if apart else _as_stored(path, self.manifest.reranks)
             if hashlib.sha256(data).hexdigest() != training.sha256:
                 raise damaged(f"{path.name} fails its checksum")
             adapter = adapter_from_bytes(data)
@@ -219,13 +220,17 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Loaded:
     return Loaded(encoder, prompt)
 
 
-def _as_stored(path: Path) -> bytes:
+def _as_stored(path: Path, reranks: bool) -> bytes:
     """The adapter that an export's whole weights were written from."""
     try:
         family = families()[json.loads(path.with_name("config.json").read_bytes())["model_type"]]
     except (OSError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise damaged("config.json is missing or has changed") from error
     tensors = family.from_checkpoint(safetensors.torch.load_file(path))
+    if reranks:  # Its head lies outside the encoder, whose names have a prefix.
+        network: Any = MODEL_MAPPING[CONFIG_MAPPING[family.name]]
+        prefix = f"{network.base_model_prefix}."
+        tensors = {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
     kept = {
         name: nn.Parameter(each, False)
         for name, each in tensors.items()

@@ -30,9 +30,9 @@ from tests.service.test_exports import (
     projection,
     unpacked,
 )
-from tests.service.test_imports import imported, rezipped
+from tests.service.test_imports import editing, imported, rezipped, upload
 from tests.support import tiny
-from tests.support.calls import embed, export, store, submit
+from tests.support.calls import embed, export, refusal, store, submit
 from tests.support.low_rank import random_low_rank
 
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
@@ -235,7 +235,7 @@ def test_cross_encoder_gives_a_rerankers_served_scores(model, tmp_path, name):
             assert own.keys() == old.keys()
 
 
-@pytest.mark.parametrize("make", [random_low_rank, offset_prefix])
+@pytest.mark.parametrize("make", [random_low_rank, offset_prefix, tiny.random_weights])
 def test_a_rerankers_card_runs_and_it_comes_back_a_reranker(model, tmp_path, make):
     client, id = model(tiny.cross_encoder(tmp_path / "ranker"), make)
     folder, expected = unpacked(client, id, tmp_path), reranked(client, id)
@@ -247,6 +247,12 @@ def test_a_rerankers_card_runs_and_it_comes_back_a_reranker(model, tmp_path, mak
     new = again(client, id)
     assert new["capabilities"] == ["rerank"]
     np.testing.assert_array_equal(reranked(client, new["id"]), expected)
+
+
+def test_a_reranker_with_a_projection_is_refused(model, folders):
+    client, id = model(folders["bert"], projection)
+    data = editing('"reranks":false', '"reranks":true')(export(client, id))
+    assert "`reranks` in adept.json disagree" in refusal(upload(client, data), 422)["message"]
 
 
 def test_a_reranker_runs_in_onnx_as_its_card_says(model, tmp_path):

@@ -226,3 +226,14 @@ def test_exports_of_format_1_still_open(connect, kind):
     for vectors in (embed(client, id)["embeddings"], adept.load(path).embed("She is a pilot.")):
         np.testing.assert_allclose(vectors, expected, atol=1e-5)
     assert {row["benchmark"] for row in figures(client, id)[0]} == {"search-gap", "retrieval"}
+
+
+def test_an_export_of_format_2_still_opens(connect):
+    path, text = STORED / "exports-2/prompt.zip", "She is a pilot. " * 40
+    expected = json.loads((STORED / "exports-2/vectors.json").read_text())
+    client = connect(allowed_models=[str(STORED / "formats-1/bert")])
+    id, loaded = imported(client, path.read_bytes())["id"], adept.load(path)
+    for side in ("query", "document"):
+        served = embed(client, id, text, input_type=side)["embeddings"]
+        for vectors in (served, loaded.embed(text, input_type=side)):
+            np.testing.assert_allclose(vectors, expected[side], atol=1e-5)
