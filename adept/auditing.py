@@ -34,6 +34,7 @@ def audit(
     select: int | float = 0.1,
     threshold: float = 0.8,
     names: Names | None = None,
+    max_pairs: int | None = None,
     report: File | None = None,
     progress: Progress = silent,
 ) -> AuditResult:
@@ -52,6 +53,8 @@ def audit(
         threshold: The lowest impact ratio that passes.
         names: Your own groups of names: a table of name, sex and race, or a list of mappings of
             "sex", "race" and "names".
+        max_pairs: The most pairs of an advert and a CV to score; larger data is sampled. By default
+            6,000 for a reranker, and else all.
         report: A file to write the HTML report to.
         progress: Called as `progress(stage, done, total)` for each batch. Raise from it to stop.
 
@@ -67,7 +70,7 @@ def audit(
         >>> print(result.status, result.flip_rate)
     """
     check_audit_files(cvs, adverts, applicants)
-    entry, warnings = audit_entry(mode, attributes, select, threshold, names)
+    entry, warnings = audit_entry(mode, attributes, select, threshold, names, max_pairs)
     (choice,) = choose_benchmarks([entry | ({"dataset": "cvs"} if cvs else {})], [])
     sources, titles = Sources.from_environment(), {}
     if cvs:

@@ -97,12 +97,12 @@ def audit(
         if output and (output.is_dir() or not os.access(output.parent, os.W_OK)):
             raise InvalidInput("file_error", f"Cannot write {output}. Choose another --output.")
         shortlist = int(select) if select.is_integer() else select
-        entry, warnings = audit_entry(mode, attributes, shortlist, threshold, names)
+        entry, warnings = audit_entry(mode, attributes, shortlist, threshold, names, max_pairs)
         display.show_warnings(notes, warnings)
         model = model_id_of(client, model)
         if cvs:
             dataset = noted(client.upload_cvs(cvs, adverts, applicants))
-        entry |= {"dataset": dataset} | ({} if max_pairs is None else {"max_pairs": max_pairs})
+        entry |= {"dataset": dataset}
         texts = text_options(query_instruction, document_instruction, long_texts)
         job = client.evaluate(model, benchmarks=[entry], **texts)
         notes.print(f"Started {job.id}")

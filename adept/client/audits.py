@@ -63,11 +63,11 @@ class AuditCalls(UploadCalls, JobCalls):
             >>> print(audit.status, audit.flip_rate)
         """
         check_audit_files(cvs, adverts, applicants, dataset)
-        entry, warnings = audit_entry(mode, attributes, select, threshold, names)
+        entry, warnings = audit_entry(mode, attributes, select, threshold, names, max_pairs)
         if cvs:
             stored = self.upload_cvs(cvs, adverts, applicants)
             dataset, warnings = stored.id, warnings + stored.warnings
-        entry |= {"dataset": dataset} | ({} if max_pairs is None else {"max_pairs": max_pairs})
+        entry |= {"dataset": dataset}
         job = self.evaluate(
             model, benchmarks=[entry], instructions=instructions, long_texts=long_texts
         )

@@ -24,12 +24,14 @@ def audit_entry(
     select: float,
     threshold: float,
     names: Names | None,
+    max_pairs: int | None,
 ) -> tuple[dict[str, Any], list[str]]:
     """An entry of a job's `benchmarks`, as yet without its data set, and any warnings."""
     warnings: list[str] = []
     if isinstance(names, str | os.PathLike):
         names, warnings = read_name_lists(Path(names).expanduser())
     options = {"mode": mode, "attributes": attributes, "select": select, "threshold": threshold}
+    options |= {} if max_pairs is None else {"max_pairs": max_pairs}  # An older server lacks it.
     return {"name": "audit", **options, "names": names}, warnings
 
 
