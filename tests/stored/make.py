@@ -38,8 +38,11 @@ def populate(service, client):
     first = client.get("/models").json()["data"][1]["id"]
     labelled = client.post("/datasets", files={"file": data.LABELLED.encode()}).json()["id"]
     chained = {"model": first, "method": "leace", "params": {"sentences": 50}, "words": words}
+    chained |= {"instructions": {"query": "find the "}, "long_texts": "mean"}
     job = submit(client, **chained, benchmarks=[{"name": "glue", "dataset": labelled}])
     run_job(service, job, threading.Event())
+    trial = {"instructions": {"document": "the old "}, "benchmarks": [retrieval]}
+    run_job(service, submit(client, kind="evaluate", model=first, **trial), threading.Event())
     table = client.post("/models", files={"file": b"".join(planted().file())}).json()["id"]
     compared = {"kind": "compare", "model": table, "words": words, "methods": ["hard", "leace"]}
     job = client.post("/jobs", json=compared | {"benchmarks": ["direct-bias"]}).json()["id"]
