@@ -12,7 +12,9 @@ from rich.text import Text
 from adept.client import Client
 from adept.schemas.comparisons import ComparedScore, Comparison, Scored
 from adept.schemas.jobs import Job
-from adept.schemas.scores import Scores
+from adept.schemas.scores import Score, Scores
+
+_FALLING = "Meant to fall, and not in the verdict"
 
 
 def follow(console: Console, client: Client, id: str) -> Job:
@@ -123,16 +125,22 @@ def _outcome(scored: Scored) -> str:
 
 
 def show_scores(console: Console, scores: Scores) -> None:
-    """The rows that the verdict reads, then those that are meant to fall."""
+    """The rows that the verdict reads, those meant to fall, and any with other settings."""
     table = Table("Score", box=None, header_style="bold", pad_edge=False)
     for heading in ("Before", "After", "95% interval\nof the change", "Ideal", "n", "Seen"):
         table.add_column(heading, justify="right", no_wrap=True)
-    for score in (score for score in scores.scores if score.role):
-        table.add_row(*map(Text, score.cells()))
-    if falling := [score for score in scores.scores if score.section == "meant to fall"]:
-        table.add_row("Meant to fall, and not in the verdict", style="bold")
-        for score in falling:
-            table.add_row(*map(Text, score.cells()))
+    parts: dict[str, list[Score]] = {"": [], _FALLING: []}
+    for score in (score for score in scores.scores if score.section):
+        heading = _FALLING if score.section == "meant to fall" else ""
+        if (other := score.other_settings) and other != scores.other_settings:
+            heading = f"With {other.summary()}, and not in the verdict"
+        parts.setdefault(heading, []).append(score)
+    for heading, rows in parts.items():
+        if heading and rows:
+            table.add_row(Text(heading), style="bold")
+        for row in rows:
+            # The heading gives the settings, which the row's own title would repeat.
+            table.add_row(*map(Text, [Score.title(row), *row.cells()[1:]]))
     console.print()
     console.print(table if scores.scores else "It has no scores. Run `adept evaluate`.")
     for each in scores.skipped:

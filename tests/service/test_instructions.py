@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from rich.console import Console
 
+from adept.cli.display import show_scores
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokenizer
 from adept.errors import Busy
+from adept.schemas.scores import Scores
 from adept.schemas.texts import MOST_WINDOWS, Instructions
 from adept.service.resources import debiased_models
 from api.engine.admission import AdmissionControl
@@ -74,6 +77,14 @@ def test_scores_under_other_instructions_are_kept_apart(client, work):
         (row["value"], row["other_settings"]) for row in gaps(client, model["base_model_id"])[0]
     ]
     assert of_base == [(row["base_value"], row["other_settings"]) for row in (own, other)]
+    show_scores(
+        console := Console(record=True, width=200),
+        Scores(**client.get(f"/models/{id}/scores").json()),
+    )
+    assert (
+        "With instructions 'find the ' and 'the old ', and not in the verdict"
+        in console.export_text()
+    )
     assert "with instructions &#39;find the &#39;" in client.get(f"/console/models/{id}").text
 
 

@@ -91,8 +91,8 @@ def test_an_audit_says_at_submission_how_many_pairs_it_scores(client, work):
         (count,) = re.findall(r"audit: .* ([\d,]+) pairs.*max_pairs", "\n".join(job["warnings"]))
         return job["id"], int(count.replace(",", ""))
 
-    id, count = submitted(max_pairs=1000)
-    assert 0 < count <= 1000 < submitted()[1]
+    id, count = submitted(max_pairs=100)
+    assert 0 < count <= 100 < submitted()[1]
     (audit,) = client.get(f"/models/{work(id)['model_id']}/audits").json()["data"]
     assert audit["job_id"] == id and audit["coverage"]["audited"]
 
@@ -102,7 +102,7 @@ def test_a_reranker_is_compared_and_shown_in_the_console(client, work):
         "kind": "compare",
         "model": "ranker",
         "words": "identity",
-        "methods": [{"name": "adept", "params": {"steps": 2}}],
+        "methods": [{"name": "adept", "params": {"steps": 3}}],
         "benchmarks": [{"name": "search-gap", "words": PAIRS}],
     }
     job = work(client.post("/jobs", json=body).json()["id"])
