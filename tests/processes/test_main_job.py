@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adept.evaluation.registry import DEFAULT
+from adept.evaluation.registry import usual_benchmarks
 from tests.support.calls import CORPUS, PAIRS, TRIPLES, embed, submit, succeeded
 
 
@@ -31,7 +31,8 @@ def test_jobs_give_scored_and_served_models_that_outlive_a_restart(stack):
         assert (job["attempt"], job["progress"]["done"], job["progress"]["total"]) == (1, 3, 3)
         model, scores, served = before[job["model_id"]] = snapshot(client, job["model_id"])
         assert (model["job_id"], model["method"], scores["skipped"]) == (id, "adept", [])
-        assert {row["benchmark"] for row in scores["scores"]} == set(DEFAULT)
+        usual = usual_benchmarks(["pool"], ["gender"] if request["words"] == "gender" else [])
+        assert {row["benchmark"] for row in scores["scores"]} == set(usual)
         gap = scores["scores"][0]
         assert gap["value"] != gap["base_value"] and gap["seen_in_training"] == 0
         base = embed(client, request["model"])
