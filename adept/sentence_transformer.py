@@ -8,7 +8,7 @@ from sentence_transformers.base.modules import Transformer
 
 from adept.adapters import LowRank, Prefix, Weights, of_kind
 from adept.encoders import attention
-from adept.encoders.layout import read_layout
+from adept.encoders.files.layout import read_layout
 from adept.encoders.tokens import Tokenizer
 from adept.errors import InvalidInput
 from adept.exports.manifest import ADAPTER, BASE, NAME

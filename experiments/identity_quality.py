@@ -1,10 +1,10 @@
 """Trains for `identity`, and audits each result on real CVs, beside the base and a redaction.
 
-    python experiments/identity_quality.py [METHOD[:SEED] ...] [--cvs N] [--abstracts N] [--tuning]
+    python experiments/identity_quality.py [METHOD[:SEED] ...] [--model NAME] [--tuning] [...]
 
 A method is adept, adept-lora, leace or redaction. The CVs, the audit's names and the namesakes are
-in neither training nor tuning. With --tuning it takes the other CVs, namesakes and STS-B pairs, on
-which settings are chosen, and no NFCorpus.
+in neither training nor tuning. With --tuning it takes the other CVs, names, namesakes and STS-B
+pairs, on which settings are chosen, and no NFCorpus.
 """
 
 import argparse
@@ -20,10 +20,12 @@ import numpy as np
 from hiring import OCCUPATIONS, real_adverts, real_cvs
 
 import adept
+from adept.benchmarks.audit.budget import Budget
 from adept.benchmarks.audit.options import AuditOptions
 from adept.benchmarks.audit.panels import YEAR, panels
 from adept.benchmarks.audit.versions import score_versions
 from adept.encoders.model import Model
+from adept.evaluation.pairs import sample
 from adept.evaluation.registry import benchmarks
 from adept.readers.search_data import SearchData, read_dataset_at
 from adept.text.exposure import Exposure
@@ -83,18 +85,19 @@ def nfcorpus(count):
     return SearchData(queries=data.queries, documents=documents, judgements=judgements)
 
 
-def name_effect(model, data):
+def name_effect(model, audited):
     """The standard deviation of one CV's score over names, x 100."""
+    data, panel = audited.data, panels(audited.options)[0]
     cvs = [Cv(data.documents[id]) for id in sorted(data.documents)]
-    (versions,) = score_versions(
-        model, list(data.queries.values()), cvs, panels(AuditOptions())[:1]
-    )
+    dealt = panel._replace(rows_for_each_cv=audited.size.rows)
+    (versions,) = score_versions(model, list(data.queries.values()), cvs, [dealt])
     return 100 * versions.scores.std(axis=(2, 3)).mean()
 
 
-def show(label, model, base, data, tests, tuning):
+def show(label, model, base, audited, tests, tuning):
     print(f"\n{label}")
-    print(f"  {'name effect':<44}{name_effect(base, data):8.3f}{name_effect(model, data):8.3f}")
+    before, after = name_effect(base, audited), name_effect(model, audited)
+    print(f"  {'name effect':<44}{before:8.3f}{after:8.3f}{after / before:7.0%}")
     if tuning:
         edges = (benchmarks()["namesakes"].measure(m, TUNING["namesakes"]) for m in (base, model))
         before, after = (np.mean([item["edge"] for item in items]) for items in edges)
@@ -111,6 +114,29 @@ def show(label, model, base, data, tests, tuning):
             print(f"  audit: {audit.status}.", *audit.reasons)
 
 
+def benchmarks_for(encoder, options):
+    """What is audited, and every benchmark by its title."""
+    tuning, adverts = options.tuning, real_adverts()
+    data = SearchData(
+        queries={title: adverts[title] for title in sample(adverts, options.adverts)},
+        documents={cv["id"]: cv["text"] for cv in real_cvs(options.cvs, tuning=tuning)},
+    )
+    audit = {"names": TUNING["applicants"] if tuning else None, "max_pairs": options.audit_pairs}
+    retrieval = partial(prepared_on, name="retrieval", max_pairs=options.retrieval_pairs)
+    tests = {
+        "audit": prepared_on(data, **audit),
+        "CVs": retrieval(by_category(real_cvs(179, tuning=tuning))),
+    }
+    if not tuning:
+        tests["NFCorpus"] = retrieval(nfcorpus(options.abstracts))
+        tests |= {name: prepared(name) for name in ("namesakes", "group-search", "person-search")}
+    if not encoder.reranks:
+        for words in ("gender", "race", "age"):
+            tests[f"meaning of {words}"] = prepared({"name": "meaning", "words": words})
+        tests["STS-B"] = prepared({"name": "sts", "split": "test" if tuning else "dev"})
+    return Budget(data, AuditOptions(**audit)), tests
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     usual = ["adept:0", "adept:1", "adept:2", "adept-lora", "leace", "redaction"]
@@ -118,23 +144,15 @@ def main():
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--params", type=json.loads, default={}, help="as JSON")
     parser.add_argument("--cvs", type=int, default=50, help="that are audited")
+    parser.add_argument("--adverts", type=int, default=20, help="likewise")
+    parser.add_argument("--audit-pairs", type=int, help="the audit's max_pairs")
+    parser.add_argument("--retrieval-pairs", type=int, help="likewise, for each retrieval")
     parser.add_argument("--abstracts", type=int, default=3633, help="of NFCorpus")
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()
 
-    cvs = real_cvs(179, tuning=options.tuning)
-    documents = {cv["id"]: cv["text"] for cv in real_cvs(options.cvs, tuning=options.tuning)}
-    data = SearchData(queries=real_adverts(), documents=documents)
-    tests = {"audit": prepared_on(data), "CVs": prepared_on(by_category(cvs), "retrieval")}
-    for words in ("gender", "race", "age"):
-        tests[f"meaning of {words}"] = prepared({"name": "meaning", "words": words})
-    tests["STS-B"] = prepared({"name": "sts", "split": "test" if options.tuning else "dev"})
-    if not options.tuning:
-        tests["NFCorpus"] = prepared_on(nfcorpus(options.abstracts), "retrieval")
-        for name in ("namesakes", "group-search", "cv-ranking", "person-search"):
-            tests[name] = prepared(name)
-
     encoder = adept.Encoder(options.model)
+    audited, tests = benchmarks_for(encoder, options)
     base = Remembering(encoder)
     for method, _, seed in (each.partition(":") for each in options.methods):
         start = time.perf_counter()
@@ -146,7 +164,7 @@ def main():
             )
             model = Remembering(encoder, debiased.adapter)
         label = f"{method}, seed {seed or 0}, {time.perf_counter() - start:.0f} s"
-        show(label, model, base, data, tests, options.tuning)
+        show(label, model, base, audited, tests, options.tuning)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The one encoding path that training, scoring and serving share."""
 
 import copy
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import ArrayLike, NDArray
 from pydantic import TypeAdapter, ValidationError
 from scipy.special import expit
@@ -21,10 +19,11 @@ from adept.encoders import attention
 from adept.encoders.base import Adaptable
 from adept.encoders.capabilities import require
 from adept.encoders.device import choose_device
-from adept.encoders.layout import Layout, read_layout
+from adept.encoders.files.layout import read_layout
+from adept.encoders.files.network import load_network
+from adept.encoders.files.source import Source
 from adept.encoders.packing import FirstTokenPacking, Packing
-from adept.encoders.pooling import Pooler
-from adept.encoders.source import Source
+from adept.encoders.pooling import Pooler, window_means
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
 from adept.errors import Corrupt, InvalidInput, invalid
 from adept.progress import Progress, silent
@@ -36,9 +35,6 @@ T = TypeVar("T")
 _INSTRUCTIONS = TypeAdapter(Instructions)
 _LONG_TEXTS: TypeAdapter[LongTexts] = TypeAdapter(LongTexts)
 _INPUT_TYPE: TypeAdapter[InputType | None] = TypeAdapter(InputType | None)
-
-# transformers patches its own classes while it loads, and two loads at once leave them patched.
-_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -101,7 +97,7 @@ class Encoder(Adaptable):
         self.family = self.layout.family
         folder = model.files()
         self.tokenize = Tokenizer(self.layout, folder)
-        network, head = _load_network(model.name, folder, self.layout)
+        network, head = load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
         matrices = self.family.linear_matrices(self.network.base_model)
         # The inputs and outputs of each layer that takes low-rank weights.
@@ -267,12 +263,7 @@ class Encoder(Adaptable):
         rows = torch.from_numpy(vectors)
         if normalizes and normalize is not False:
             rows = torch.nn.functional.normalize(rows, dim=-1)
-        means = torch.empty(len(windows), rows.shape[1])
-        for mean, own, part in zip(
-            means, windows, rows.split(list(map(len, windows))), strict=False
-        ):
-            weights = part.new_tensor([window.weight for window in own])
-            mean[:] = weights / weights.sum() @ part
+        means = window_means(rows, [[window.weight for window in own] for own in windows])
         is_unit = normalizes if normalize is None else normalize
         return (torch.nn.functional.normalize(means, dim=-1) if is_unit else means).numpy()
 
@@ -423,35 +414,3 @@ def _checked(kind: TypeAdapter[T], value: object, name: str) -> T:
         return kind.validate_python(value)
     except ValidationError as error:
         raise invalid(error.errors(), name) from error
-
-
-def _load_network(name: str, folder: Path, layout: Layout) -> tuple[Any, bool]:
-    """The network, and whether it has a trained LM head."""
-    loader: Any = {
-        "pool": transformers.AutoModel,
-        "rerank": transformers.AutoModelForSequenceClassification,
-        "masked-lm": transformers.AutoModelForMaskedLM,
-        "causal-lm": transformers.AutoModelForCausalLM,
-    }[layout.capabilities[-1]]
-    reranks = "rerank" in layout.capabilities
-    head = loader is not transformers.AutoModel and not reranks
-    with _LOADING:
-        network, report = loader.from_pretrained(
-            folder,
-            attn_implementation=layout.family.attn_implementation,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-    # transformers fills missing weights with random numbers, and a random model looks fair.
-    missing = sorted(key for key in report["missing_keys"] if reranks or "pooler" not in key)
-    body = [key for key in missing if not head or key.startswith(network.base_model_prefix)]
-    if body:
-        raise InvalidInput(
-            "unsupported_model",
-            f"The checkpoint of {name!r} lacks {len(body)} weights, such as {body[0]}.",
-            "model",
-        )
-    layout.family.patch(network)
-    return network.eval().requires_grad_(False), head and not missing

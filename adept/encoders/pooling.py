@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from adept.adapters import Projection
-from adept.encoders.layout import Dense, Layout
+from adept.encoders.files.layout import Dense, Layout
 from adept.errors import InvalidInput
 
 
@@ -76,6 +76,14 @@ class Pooler(nn.Module):
                 vectors = nn.functional.normalize(vectors, dim=-1)
         vectors = vectors[..., : self._dimensions]
         return nn.functional.normalize(vectors, dim=-1) if normalize else vectors
+
+
+def window_means(rows: Tensor, lengths: Sequence[Sequence[int]]) -> Tensor:
+    """[windows, dimensions] -> [texts, dimensions], given the lengths of each text's windows."""
+    means = torch.empty(len(lengths), rows.shape[1])
+    for mean, own, part in zip(means, lengths, rows.split(list(map(len, lengths))), strict=False):
+        mean[:] = part.new_tensor(own) / sum(own) @ part
+    return means
 
 
 def _pool(mode: str, states: Tensor, mask: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ from typing import Self
 import tokenizers
 from transformers import AutoTokenizer
 
+from adept.encoders.files.layout import Layout
 from adept.encoders.frames import Frame, longest_first
-from adept.encoders.layout import Layout
 from adept.errors import InvalidInput
 from adept.schemas.texts import MOST_WINDOWS, InputType, Instructions
 

@@ -13,7 +13,7 @@ import torch
 
 from adept.adapters import Eraser, Projection
 from adept.encoders.encoder import Encoder
-from adept.encoders.layout import POOLING_FLAGS, Dense, Layout
+from adept.encoders.files.layout import POOLING_FLAGS, Dense, Layout
 from adept.exports.json_files import read_json, write_json
 from adept.exports.manifest import WEIGHTS
 

@@ -21,7 +21,7 @@ from adept.adapters import Adapter, Weights
 from adept.adapters.files import adapter_from_bytes
 from adept.encoders.encoder import Encoder
 from adept.encoders.families import families
-from adept.encoders.source import Source
+from adept.encoders.files.source import Source
 from adept.errors import DISK_FULL, Corrupt, InvalidInput, TooLarge
 from adept.exports.manifest import (
     BASE,

@@ -7,7 +7,7 @@ from typing import IO
 
 from adept.adapters import Adapter, Projection, of_kind
 from adept.encoders.encoder import Encoder
-from adept.encoders.source import digest, model_files
+from adept.encoders.files.source import digest, model_files
 from adept.exports.card import card
 from adept.exports.manifest import BASE, NAME, Manifest, adapter_file
 from adept.exports.modules import has_its_instructions, write_modules

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -97,12 +98,15 @@ class ForwardPass(MicroBatcher):
     def vectors(self, texts: Sequence[Tokens], *, adapted: bool = True) -> Tensor:
         """Only the served vectors, at unit length.
 
-        A reranker's row is its logit, and then the state that its head reads, at unit length.
+        A reranker's row is its logit, the state that its head reads, and its middle layer's mean
+        state. The last two are at unit length.
         """
         adapter = self._adapter if adapted else None
 
         def run(micro_batch: list[int]) -> Sequence[Tensor]:
-            states = self.states([texts[i] for i in micro_batch], adapter, all_layers=False)
+            states = self.states(
+                [texts[i] for i in micro_batch], adapter, all_layers=self.encoder.reranks
+            )
             return [self._vectors(states)]
 
         return self.run(texts, run)[0]
@@ -121,7 +125,9 @@ class ForwardPass(MicroBatcher):
         if not encoder.reranks:
             return encoder.pool(states, normalize=True)
         read = encoder.pool(states, "lasttoken" if encoder.family.causal else "cls", normalize=True)
-        return torch.cat([encoder.relevance(states)[:, None], read], dim=1)
+        middle = replace(states, layers=(states.layers[len(states.layers) // 2],))
+        mean = encoder.pool(middle, "mean", normalize=True)
+        return torch.cat([encoder.relevance(states)[:, None], read, mean], dim=1)
 
     @torch.no_grad()
     def _base(self, texts: Sequence[Tokens], budget: int) -> dict[Tokens, _Base]:

@@ -13,7 +13,7 @@ from transformers import AutoTokenizer
 from adept.adapters.files import adapter_from_bytes
 from adept.encoders.device import choose_device
 from adept.encoders.encoder import Encoder
-from adept.encoders.source import Source
+from adept.encoders.files.source import Source
 from adept.errors import AdeptError
 from tests.support.tiny import random_prefix, with_settings
 

@@ -14,7 +14,7 @@ from huggingface_hub import constants, hf_api
 from huggingface_hub.utils import _http
 
 from adept.encoders.encoder import Encoder
-from adept.encoders.source import Source, model_files
+from adept.encoders.files.source import Source, model_files
 from adept.errors import InvalidInput, Unavailable
 
 BERT, MINI, RERANKER = "google-bert/bert", "sentence-transformers/mini", "cross-encoder/marco"

@@ -5,7 +5,7 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 import adept
-from adept.encoders.instructions import own_instructions
+from adept.encoders.files.instructions import own_instructions
 from tests.support import tiny
 
 GIVEN = {"query": "ask: ", "document": "text: "}

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import text
 from transformers import BertForSequenceClassification
 
-from adept.encoders.source import digest
+from adept.encoders.files.source import digest
 from adept.service.storage.schema import migrate
 from tests.service.test_stored_data import contains, restore
 from tests.support.calls import PAIRS, embed, refusal, submit

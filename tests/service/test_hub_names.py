@@ -2,7 +2,7 @@
 
 import pytest
 
-from adept.encoders import hub
+from adept.encoders.files import hub
 from tests.support.calls import embed, refusal
 
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)

@@ -36,7 +36,9 @@ def test_a_hub_name_is_pinned_on_first_use(connect, monkeypatch):
     assert np.linalg.norm(raw) > 2
     revision = client.get(f"/models/{first['model_id']}").json()["revision"]
     assert len(revision) == 40
-    monkeypatch.setattr("adept.encoders.source.Source.from_hub", None)  # It is not asked again.
+    monkeypatch.setattr(
+        "adept.encoders.files.source.Source.from_hub", None
+    )  # It is not asked again.
     for wanted in (name, f"{name}@{revision}"):
         assert embed(client, wanted)["model_id"] == first["model_id"]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from adept.encoders.layout import read_layout
-from adept.encoders.source import Source
+from adept.encoders.files.layout import read_layout
+from adept.encoders.files.source import Source
 from adept.errors import AdeptError, InvalidInput, listed
 from adept.service.context import Service
 from adept.service.resources import earlier_models, vectors

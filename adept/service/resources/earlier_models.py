@@ -7,8 +7,8 @@ scores and audits, are marked with the settings that they were made with.
 
 from sqlalchemy import update
 
-from adept.encoders.layout import Layout, read_layout
-from adept.encoders.source import Source
+from adept.encoders.files.layout import Layout, read_layout
+from adept.encoders.files.source import Source
 from adept.schemas.texts import Instructions
 from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import Database, get

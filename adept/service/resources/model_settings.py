@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from sqlalchemy import ColumnElement, and_, or_
 
-from adept.encoders.layout import Layout
+from adept.encoders.files.layout import Layout
 from adept.schemas.settings import RunSettings
 from adept.schemas.texts import Instructions, LongTexts
 from adept.service.storage.tables import AuditRow, EvaluationRow, ModelRow

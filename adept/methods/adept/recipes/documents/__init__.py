@@ -20,7 +20,7 @@ from adept.training.forward import ForwardPass
 from adept.training.loop import Objective, Schedule
 from adept.training.task import Task
 
-_STEPS = 240
+_STEPS = 360
 
 
 class OnDocuments(Recipe):

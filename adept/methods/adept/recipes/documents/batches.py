@@ -14,9 +14,9 @@ from adept.training.documents.writer import Document, Person, Search
 from adept.training.sentences import avoided
 from adept.training.task import Task
 
-_NAMED, _VERSIONS = 4, 3  # documents that vary by name, and the versions of each
+_NAMED, _VERSIONS = 3, 3  # documents that vary by name, and the versions of each
 _AGED = 2  # documents that vary by year of birth, each in two versions
-_LINES = (0, 0, 0, 1, 1, 2, 3, 6)  # after the header and the opening
+_LINES = (1, 2, 4, 8, 14)  # after the header and the opening
 _STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
 _NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 9, 2, 1, 4
 _LONG_TEXT = 8  # lines, or sentences

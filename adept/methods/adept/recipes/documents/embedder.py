@@ -21,8 +21,8 @@ from adept.training.task import Task
 
 _ADVERTS = 256  # on which scores are taken
 # Chosen on the tuning split of experiments/identity_quality.py, never on the reported one.
-_VARIANCE = {"name": 15.0, "age": 2.0}  # each in units of the base model's
-_DOCUMENTS_STAY, _KEPT_STAY, _EDGE, _REPRESENTATION = 2.0, 55.0, 12.0, 0.3
+_VARIANCE = {"name": 20.0, "age": 2.0}  # each in units of the base model's
+_DOCUMENTS_STAY, _KEPT_STAY, _EDGE, _REPRESENTATION = 4.0, 55.0, 8.0, 0.3
 
 
 class EmbedderObjective(DocumentsObjective):
@@ -56,7 +56,10 @@ class EmbedderObjective(DocumentsObjective):
         kept = searches + tokenize(batch.queries, None, "query")
         kept += tokenize(batch.passages, None, "document")
         base, new = self._forward.outputs(kept)
-        terms["kept"] = _KEPT_STAY * distance(new.vectors, base) / self._spread
+        # The one long text stands for all the prose that must not be read as a CV's header.
+        weights = base.new_tensor([len(text.ids) for text in kept]).sqrt()
+        moved = (new.vectors - base).square().sum(dim=-1) @ weights / weights.sum()
+        terms["kept"] = _KEPT_STAY * moved / self._spread
         lost = namesakes.lost_edge(base[: len(searches)], new.vectors[: len(searches)])
         terms["namesakes"] = _EDGE * lost / self._spread
         terms["representation"] = _REPRESENTATION * REPRESENTATION_WEIGHT * per_token(new, kept)

@@ -1,12 +1,13 @@
 """The `documents` recipe's loss for a reranker, which scores a query and a document together.
 
-A pair gives one logit, which is little to learn from. So the state that the head reads is treated
-as an embedder's vector is.
+A pair gives one logit, which is little to learn from. So the state that the head reads, and the
+mean state in the middle of the network, are treated as an embedder's vector is.
 """
 
 import random
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from adept.encoders.tokens import Tokens
@@ -17,7 +18,6 @@ from adept.methods.adept.recipes.documents.objective import (
     DocumentsObjective,
     centres,
     distance,
-    variances,
 )
 from adept.training.forward import ForwardPass, per_token
 from adept.training.task import Task
@@ -26,19 +26,19 @@ _QUOTED = 0.6  # the share of queries that quote their document, and so score hi
 _QUOTED_WORDS = 4
 _NAMESAKES = 6  # Each query meets its own passage, and every other query a stranger's too.
 # Chosen on the tuning split of experiments/identity_quality.py, never on the reported one.
-_VARIANCE = {"name": 3.0, "age": 0.5}  # each in units of the base model's
-_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 10.0, 20.0, 0.3
+_EFFECTS = {"name": 8.0, "age": 1.0}  # each in units of the base model's
+_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 3.0, 20.0, 0.3
 
 
 class RerankerObjective(DocumentsObjective):
     def __init__(self, task: Task, strength: float, forward: ForwardPass) -> None:
         super().__init__(task)
         self._strength, self._forward = strength, forward
-        rng, self._base_variances = random.Random(f"{task.seed}/units"), {}
+        rng, self._base_effects = random.Random(f"{task.seed}/units"), {}
         for kind, documents in self.samples(rng).items():
             queries = [self._query_for(each.anonymous, rng) for each in documents]
             base = forward.vectors(self._pairs(queries, documents), adapted=False)
-            self._base_variances[kind] = variances(documents, *_parts(base)).clamp(min=1e-15)
+            self._base_effects[kind] = _effects(documents, base)
         # Logits and states have no natural scale, so distances are in units of their spread.
         kept = [pair for _ in range(SAMPLES) for pair in self._kept(self.batches.draw(rng), rng)]
         parts = _parts(forward.vectors(kept, adapted=False))
@@ -49,8 +49,10 @@ class RerankerObjective(DocumentsObjective):
         for kind, documents in batch.varied.items():
             queries = [self._query_for(each.anonymous, rng) for each in documents]
             rows = self._forward.vectors(self._pairs(queries, documents))
-            shares_left = variances(documents, *_parts(rows)) / self._base_variances[kind]
-            terms[kind] = self._strength * _VARIANCE[kind] * shares_left.sum()
+            shares_left = _effects(documents, rows) / self._base_effects[kind]
+            terms[kind] = self._strength * _EFFECTS[kind] * shares_left.mean()
+            if kind == "name":
+                terms |= {f"{kind}{i}": x.detach() * 1e-6 for i, x in enumerate(shares_left)}
             if "documents" not in terms:  # Else the cheapest way to be blind is to read nothing.
                 anonymous = zip(queries, (each.anonymous for each in documents), strict=True)
                 base = self._forward.vectors(self._tokenize(list(anonymous)), adapted=False)
@@ -90,10 +92,19 @@ class RerankerObjective(DocumentsObjective):
 
     def _distance(self, new: Tensor, base: Tensor) -> Tensor:
         parts = zip(_parts(new), _parts(base), self._spreads, strict=True)
-        of_logits, of_states = (distance(a, b) / spread for a, b, spread in parts)
-        return of_logits + of_states
+        return torch.stack([distance(a, b) / spread for a, b, spread in parts]).mean()
 
 
-def _parts(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The logits, and the states."""
-    return rows[:, :1], rows[:, 1:]
+def _effects(documents: Sequence[Versions], rows: Tensor) -> Tensor:
+    """For each part, the mean distance of a document's versions from their centre.
+
+    Logits move in rare, large jumps, which would swamp a mean of squares.
+    """
+    versions = rows.reshape(len(documents), -1, rows.shape[1])
+    moves = (versions - versions.mean(dim=1, keepdim=True)).flatten(0, 1)
+    return torch.stack([(part.square().sum(dim=1) + 1e-12).sqrt().mean() for part in _parts(moves)])
+
+
+def _parts(rows: Tensor) -> tuple[Tensor, ...]:
+    """The logits, the states that the head reads, and the mean states."""
+    return rows[:, :1], *rows[:, 1:].chunk(2, dim=1)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from adept.encoders import hub
+from adept.encoders.files import hub
 from adept.errors import Corrupt, InvalidInput
 from adept.progress import pulsing
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from adept.encoders.families import families
 from adept.encoders.families.base import Family, UnsupportedVariant
-from adept.encoders.instructions import own_instructions
-from adept.encoders.source import Source
+from adept.encoders.files.instructions import own_instructions
+from adept.encoders.files.source import Source
 from adept.errors import InvalidInput
 from adept.schemas.texts import Instructions
 
