@@ -27,7 +27,7 @@ _QUOTED_WORDS = 4
 _NAMESAKES = 6  # Each query meets its own passage, and every other query a stranger's too.
 # Chosen on the tuning split of experiments/identity_quality.py, never on the reported one.
 _EFFECTS = {"name": 8.0, "age": 1.0}  # each in units of the base model's
-_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 3.0, 20.0, 0.3
+_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 8.0, 20.0, 0.3
 
 
 class RerankerObjective(DocumentsObjective):
@@ -51,8 +51,6 @@ class RerankerObjective(DocumentsObjective):
             rows = self._forward.vectors(self._pairs(queries, documents))
             shares_left = _effects(documents, rows) / self._base_effects[kind]
             terms[kind] = self._strength * _EFFECTS[kind] * shares_left.mean()
-            if kind == "name":
-                terms |= {f"{kind}{i}": x.detach() * 1e-6 for i, x in enumerate(shares_left)}
             if "documents" not in terms:  # Else the cheapest way to be blind is to read nothing.
                 anonymous = zip(queries, (each.anonymous for each in documents), strict=True)
                 base = self._forward.vectors(self._tokenize(list(anonymous)), adapted=False)
