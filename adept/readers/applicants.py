@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -167,7 +168,7 @@ def _described(
     for id, record in rows:
         values = {field: record.get(name) for field, name in columns.items()}
         cells = {field: _cell(values.get(field)) for field in _COLUMNS}
-        sex = _known(cells["sex"].casefold())
+        sex = _known(_folded(cells["sex"]))
         applicant = Applicant(
             name=_known(_full_name(cells["name"], cells["first name"], cells["last name"])),
             sex=sex and _SEXES.get(sex.rstrip("."), sex),
@@ -185,6 +186,11 @@ def _cell(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
     return "" if value is None or isinstance(value, dict) else " ".join(str(value).split())
+
+
+def _folded(label: str) -> str:
+    """The same in any case, with accents joined or apart, and in full-width letters."""
+    return unicodedata.normalize("NFKC", label).casefold()
 
 
 def _known(cell: str) -> str | None:
@@ -264,7 +270,7 @@ def _group_races(rows: list[tuple[str, Applicant]]) -> None:
     """Give spellings that differ by case or spaces the commonest of them."""
 
     def group(race: str) -> str:
-        return race.casefold().replace(" ", "")
+        return _folded(race).replace(" ", "")
 
     shown: dict[str, str] = {}
     for race, _ in Counter(each.race for _, each in rows if each.race).most_common():

@@ -295,6 +295,12 @@ def test_spellings_of_a_group_are_one_group():
     assert races == ["South Asian"] * 4 + ["White"] + [None] * 7
 
 
+def test_a_group_is_one_in_every_unicode_form():
+    maori = applicants_of("race", ["M\u0101ori", "M\u0101ori", "Ma\u0304ori"])[0]
+    assert {each.race for each in maori} == {"M\u0101ori"}
+    assert applicants_of("sex", ["\uff26", "male"])[0][0].sex == "female"
+
+
 def test_an_age_is_placed_only_if_it_lies_on_one_side_of_forty():
     young = ["39", "39.9", "Under 40", "<40", "25-34", "18 to 24", "30s", "34 years old"]
     old = ["40", "4.0E+01", "40 or over", "50+", "over 39", ">=40", "45\u201354", "65 and older"]
