@@ -58,7 +58,7 @@ def run_control(
     """`listed` is each of `word_sets` without the words that are held out for scoring."""
     # Redaction changes what is embedded, so it has no say in a language model's scores.
     choices = [choice for choice in choices if choice.needs() in (("pool",), RANKS)]
-    if not is_about_applicants(word_sets):
+    if not is_about_applicants(word_sets, model.source.capabilities):
         return list(measure(replace(model, rewrite=redaction(listed)), choices)), None
     # A word set that is not about the applicant, such as religion, still loses its group words.
     pairs = zip(word_sets, listed, strict=True)

@@ -47,10 +47,13 @@ def expanded(given: Any) -> list[Any]:
     return found
 
 
-def is_about_applicants(word_sets: Sequence[BuiltIn | WordSet]) -> bool:
+def is_about_applicants(
+    word_sets: Sequence[BuiltIn | WordSet], capabilities: Sequence[str] = ()
+) -> bool:
     """Race and age show in a CV's name and dates, and not in its words. So a job on either trains
-    on whole documents, and is scored by an audit."""
-    return "race" in word_sets or "age" in word_sets
+    on whole documents, and is scored by an audit. So does one on a reranker's gender."""
+    by_sex = "rerank" in capabilities and "gender" in word_sets
+    return "race" in word_sets or "age" in word_sets or by_sex
 
 
 def attributes_of(word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:

@@ -101,7 +101,7 @@ def test_a_reranker_is_compared_and_shown_in_the_console(client, work):
     body = {
         "kind": "compare",
         "model": "ranker",
-        "words": "identity",
+        "words": "gender",
         "methods": [{"name": "adept", "params": {"steps": 3}}],
         "benchmarks": [{"name": "search-gap", "words": PAIRS}],
     }
@@ -110,7 +110,8 @@ def test_a_reranker_is_compared_and_shown_in_the_console(client, work):
     assert method["bias"][0]["base_value"] == control["bias"][0]["base_value"], job
     id = method["model_id"]
     assert "adept rerank" in client.get(f"/console/models/{id}").text
-    assert client.get(f"/models/{id}/report").is_success
+    assert control["names"]["documents"], "The control removes the applicant, as training does."
+    assert "There is no map of words" in client.get(f"/models/{id}/report").text
     typed = {"model": id, "query": QUERY, "profiles": DOCUMENTS[0]}
     page = client.post("/console/playground", data=typed).text
     score = in_order(rerank(client, id).json())[0]

@@ -105,7 +105,8 @@ class Stages:
             with self.lease.write() as (session, job):
                 scores.save(session, model_id, job.id, run, self._settings)
         # A map is of words, which a job on applicants leaves as they were.
-        if self.plan.benchmarks and word_sets and unmapped and not is_about_applicants(word_sets):
+        of_words = word_sets and not is_about_applicants(word_sets, self.base.capabilities)
+        if self.plan.benchmarks and unmapped and of_words:
             self._map_words(model, model_id, word_sets)
 
     def _map_words(
