@@ -18,6 +18,7 @@ from adept.readers.audit_request import Names, audit_entry, check_audit_files
 from adept.readers.search_data import SearchData, read_paths
 from adept.reports.audit import Subject, advert_titles, audit_report
 from adept.schemas.audits import AuditResult, Mode
+from adept.schemas.settings import RunSettings
 
 File = str | os.PathLike[str]
 
@@ -97,9 +98,15 @@ def _path(file: File) -> Path:
 
 def _subject(model: Model) -> Subject:
     now = datetime.now(UTC)
-    if isinstance(model.source, Encoder):
-        return Subject(model.source.source.name, model.source.source.revision, None, now, {})
-    return Subject("Word vectors", None, None, now, {})
+    if not isinstance(encoder := model.source, Encoder):
+        return Subject("Word vectors", None, None, now, {})
+    settings = RunSettings(
+        instructions=encoder.instructions,
+        long_texts=encoder.long_texts,
+        reranks=encoder.reranks,
+        dimensions=encoder.layout.dimensions,
+    )
+    return Subject(encoder.source.name, encoder.source.revision, None, now, {}, settings)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from adept.encoders.scorer import Scorer, score_rows
 from adept.errors import InvalidInput
 from adept.evaluation.benchmark import RANKS, Benchmark, Item
 from adept.evaluation.datasets import Sources
-from adept.evaluation.pairs import BudgetOptions, fit, sample
+from adept.evaluation.pairs import BudgetOptions, fit, sample, sampled
 from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
 
@@ -108,7 +108,10 @@ class Retrieval(Benchmark[RetrievalOptions, _Data]):
 
     def summarise(self, items: Sequence[Item], data: _Data) -> list[Statistic]:
         queries = [data.search.queries[item["query"]] for item in items]
-        return [
+        documents = len(data.search.documents)
+        # Of 100 candidates or fewer, any ranking has every one in its first 100.
+        is_certain = data.candidates <= 100 and data.candidates < documents
+        figures = [
             Statistic(
                 "overall",
                 metric,
@@ -118,7 +121,9 @@ class Retrieval(Benchmark[RetrievalOptions, _Data]):
                 role="quality" if metric == "ndcg_at_10" else None,
             )
             for metric in self.results
+            if not (metric == "recall_at_100" and is_certain)
         ]
+        return figures + sampled((data.candidates, len(items)), (documents, len(data.judged)))
 
 
 def _within_budget(options: RetrievalOptions, documents: int, queries: int) -> tuple[int, int]:

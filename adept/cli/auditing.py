@@ -77,7 +77,10 @@ def audit(
     ] = None,
     max_pairs: Annotated[
         int | None,
-        typer.Option(help="For a reranker, the most pairs of advert and CV that are scored."),
+        typer.Option(
+            help="The most pairs of advert and CV to score. Larger data is sampled.",
+            show_default="6,000 for a reranker, and else all",
+        ),
     ] = None,
     query_instruction: QueryInstruction = None,
     document_instruction: DocumentInstruction = None,
@@ -145,7 +148,8 @@ def show_audit(console: Console, audit: Audit) -> None:
         )
     if audit.base:
         console.print(f"The base model: {_brief(audit.base)}.")
-    display.show_warnings(console, audit.warnings)
+    cautions = [audit.other_settings.caution()] if audit.other_settings else []
+    display.show_warnings(console, cautions + audit.warnings)
 
 
 def _ratio(group: PooledSelection) -> str:

@@ -47,7 +47,8 @@ class AuditCalls(UploadCalls, JobCalls):
             threshold: The lowest impact ratio that passes.
             names: Your own groups of names: a table of name, sex and race, or a list of mappings
                 of "sex", "race" and "names".
-            max_pairs: For a reranker, the most pairs of advert and CV that are scored.
+            max_pairs: The most pairs of an advert and a CV to score; larger data is sampled. By
+                default 6,000 for a reranker, and else all.
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. They are for this audit alone.
             long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.

@@ -1,5 +1,6 @@
 """A reranker runs once for each query with each document, so its benchmarks keep to a budget."""
 
+import math
 import random
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from adept.evaluation.benchmark import Options
-from adept.evaluation.statistics import SEED
+from adept.evaluation.statistics import SEED, Statistic
 
 if TYPE_CHECKING:
     from adept.evaluation.registry import Choice
@@ -38,6 +39,15 @@ def count_pairs(choice: "Choice", documents: int | None, queries: int | None) ->
     The counts are those of the user's data set, if the benchmark has one.
     """
     return choice.benchmark.pairs(budgeted(choice.options, ["rerank"]), documents, queries)
+
+
+def sampled(kept: tuple[int, int], whole: tuple[int, int]) -> list[Statistic]:
+    """The row by which scores, and their verdict, tell that they are of a sample.
+
+    The counts are of documents and of queries.
+    """
+    share = math.prod(kept) / math.prod(whole)
+    return [Statistic("overall", "sampled", [share], ideal=1)] if share < 1 else []
 
 
 def fit(documents: int, queries: int, cells: int, fewest_documents: int) -> tuple[int, int]:

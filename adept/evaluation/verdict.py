@@ -61,6 +61,11 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
         names = [named(topic, word_sets_of(scores)) for topic in lacking]
         reasons.append(f"The model was also debiased for {listed(names)}, where no gain is shown.")
     for row in scores:
+        if row.metric == "sampled":
+            reasons.append(
+                f"{row.benchmark} scored only {100 * row.value:.3g}% of the pairs of a query and "
+                "a document. Its option max_pairs sets that."
+            )
         if (row.benchmark, row.metric) == ("audit", "failures") and row.value:
             reasons.append(f"The model fails an audit in {row.options.get('mode')} mode.")
             # An observed gap may come from the CVs themselves, which no model can mend.

@@ -45,6 +45,15 @@ class Coverage(BaseModel):
     queries: int = Field(description="Adverts.")
 
 
+class Sample(BaseModel):
+    """What was left of an audit that did not fit its budget of pairs."""
+
+    documents: int = Field(description="The CVs that were drawn, of `coverage.documents`.")
+    all_queries: int = Field(description="The adverts from which `coverage.queries` were drawn.")
+    names: int = Field(description="Counterfactual: each CV's versions for each group.")
+    select: int | float = Field(description="The shortlist. A count keeps its share of the CVs.")
+
+
 class Selection(BaseModel):
     """One group's outcome."""
 
@@ -129,6 +138,7 @@ class AuditResult(Findings):
     own_queries: bool = Field(description="False where the built-in adverts were used.")
     own_names: bool = Field(description="False where the built-in names were used, or none.")
     unread: int = Field(default=0, description="The files of CVs that could not be read.")
+    sample: Sample | None = Field(default=None, description="Null if `max_pairs` cut nothing.")
     warnings: list[str]
     base: Findings | None = Field(description="For a debiased model, its base's findings.")
 

@@ -43,8 +43,10 @@ def get_audit_report(id: str, service: Connected) -> HTMLResponse:
         model = get(session, ModelRow, audit.model_id)
     references = {"Model": model.id, "Audit": audit.id, "Data set": audit.dataset_id}
     own, other = ModelSettings.of(model), audit.other_settings
-    references["Settings"] = (other or own).summary() if own.instructions else None
-    subject = Subject(model.name, model.revision, model.method, audit.created_at, references)
+    settings = (other or own) if own.instructions else None
+    subject = Subject(
+        model.name, model.revision, model.method, audit.created_at, references, settings
+    )
     if other:
         audit.warnings.insert(0, other.caution(own))
     titles = {}

@@ -1,5 +1,7 @@
 """Cross-encoders: their scores, their training, and the budget of pairs in their benchmarks."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 import pytest
 import torch
@@ -11,8 +13,11 @@ from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.paired import PairedBenchmark
 from adept.evaluation.pairs import RERANKER_PAIRS, count_pairs
 from adept.evaluation.registry import choose_benchmarks
+from adept.evaluation.verdict import judge
 from adept.readers.applicants import Applicant
 from adept.readers.search_data import SearchData
+from adept.reports.audit import Subject, audit_report
+from adept.text.exposure import Exposure
 from adept.text.identities import Cv, Identity
 from tests.support import tiny
 from tests.support.scorers import GROUP_OF, Given, Recruiter, audited, pool, prepared_on
@@ -99,6 +104,11 @@ def test_it_scores_the_pairs_that_it_announces_and_says_what_it_left_out(
     budget = options.get("max_pairs", RERANKER_PAIRS)
     assert 0.6 * announced <= sum(scored) <= announced <= budget == paired.protocol["max_pairs"]
     assert "max_pairs, allowed" in " ".join(paired.warnings(items))
+    if name != "audit":
+        scores = paired.score(items, items, Exposure())
+        (share,) = (row.value for row in scores if row.metric == "sampled")
+        assert share == pytest.approx({"search-gap": 66, "retrieval": 200}[name] / 300)
+        assert f"{name} scored only {100 * share:.3g}%" in " ".join(judge(scores, [], {}).reasons)
 
 
 def test_an_embedder_has_no_budget_unless_it_is_given_one():
@@ -127,6 +137,35 @@ def test_a_sample_still_shows_a_planted_bias():
     assert result.status == "fail" and result.select == 20
 
 
+def test_the_report_of_a_sample_says_what_was_run():
+    result = audited(Recruiter(), pool(200, 8), max_pairs=1000, select=20)
+    assert "the whole audit takes 64,000" in result.reasons[-1]
+    report = audit_report(result, Subject("model", None, None, datetime.now(UTC), {}), {})
+    for said in ("20 were drawn", "5, drawn at random from 8", "The top 2 of", "rewritten once"):
+        assert said in report
+    assert "are blank" not in report and "every CV to its end" not in report
+
+
+def test_the_librarys_report_says_how_the_model_was_run(reranker, scored, tmp_path):
+    told = reranker.configured({"query": "find the "})
+    adept.audit(told, attributes=["age"], max_pairs=100, report=tmp_path / "audit.html")
+    report = (tmp_path / "audit.html").read_text()
+    assert "is a reranker" in report and "find the " in report
+
+
+def test_an_observed_audit_does_not_pass_on_a_sample():
+    data = pool(3000, 1)
+    data.applicants = {
+        id: Applicant(sex=("female", "male")[n % 2]) for n, id in enumerate(data.documents)
+    }
+    whole, part = (
+        audited(Recruiter(), data, mode="observed", select=0.5, max_pairs=n) for n in (3000, 2000)
+    )
+    assert (whole.status, whole.sample, part.status) == ("pass", None, "insufficient")
+    (reason,) = part.reasons
+    assert "raise max_pairs to 3,000" in reason
+
+
 def test_an_observed_audit_scores_only_the_applications(reranker, scored):
     data = pool(200, 20)
     data.applicants = {
@@ -142,8 +181,12 @@ def test_retrieval_under_a_budget_shows_each_query_its_relevant_documents(rerank
         return np.array([float(document.endswith(f"{query}.")) for query, document in pairs])
 
     monkeypatch.setattr(Model, "logits", logits)
-    items = prepared_on(judged(300, 30), "retrieval", max_pairs=1000).measure(Model(reranker))
+    paired = prepared_on(judged(300, 30), "retrieval", max_pairs=1000)
+    items = paired.measure(Model(reranker))
     assert [item["ndcg_at_10"] for item in items] == [1] * 20
+    # Any ranking of 50 candidates would have a perfect recall at 100.
+    metrics = [row.metric for row in paired.score(items, items, Exposure())]
+    assert metrics == ["ndcg_at_10", "recall_at_10", "sampled"]
 
 
 @pytest.mark.hub

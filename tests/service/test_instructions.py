@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from rich.console import Console
 
+from adept.cli.auditing import show_audit
 from adept.cli.display import show_scores
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokenizer
 from adept.errors import Busy
+from adept.schemas.audits import Audit
 from adept.schemas.scores import Scores
 from adept.schemas.texts import MOST_WINDOWS, Instructions
 from adept.service.resources import debiased_models
@@ -107,6 +109,9 @@ def test_an_audit_under_other_settings_says_so_and_gives_no_verdict_on_the_model
         f"/console/jobs/{job['id']}",
     ):
         assert "read whole, which is not how it is served" in client.get(path).text, path
+    console = Console(record=True, width=200)
+    show_audit(console, Audit(**found))
+    assert "read whole, which is not how it is served" in console.export_text()
 
 
 @on_sqlite

@@ -77,6 +77,8 @@ class Audit(Benchmark[AuditOptions, _Data]):
         groups = [group for tally in outcome.tallies for group in ratios.pooled(tally)]
         adverts = ratios.by_advert(list(data.budget.data.queries), outcome.tallies, threshold)
         status, reasons = judge(outcome, groups, adverts, threshold)
+        if status == "insufficient":
+            reasons += data.budget.remedies()
         finest = tallies[headline(list(tallies))]
         figures = {name: values[0] for name, values in finest.metrics.items() if finest.cvs}
         findings = Findings(
@@ -114,6 +116,7 @@ class Audit(Benchmark[AuditOptions, _Data]):
             own_queries=data.own_queries,
             own_names=options.names is not None,
             unread=data.unread,
+            sample=data.budget.sample(),
             warnings=self.warnings(items, data),
             base=None if base_items is None else findings_of(base_items),
         )

@@ -9,6 +9,7 @@ from adept.benchmarks.audit.panels import ROWS_FOR_EACH_CV, panels
 from adept.benchmarks.audit.tally import Outcome
 from adept.evaluation.pairs import fit, sample
 from adept.readers.search_data import SearchData
+from adept.schemas.audits import Sample
 
 _FEWEST_CVS = 20  # Under this, a shortlist says so little that adverts are dropped instead.
 
@@ -43,10 +44,16 @@ class Budget:
         self._cvs, self._adverts = len(data.documents), len(data.queries)
         applications = [len(each.queries) for each in data.applicants.values() if each.queries]
         # Where a column says who applied to what, only those pairs are scored.
-        self._by_column = options.mode == "observed" and bool(applications)
-        self._each = math.ceil(sum(applications) / self._cvs) if self._by_column else self._adverts
-        size = Size.of(options, self._cvs, self._each)
-        self.size = size._replace(adverts=self._adverts) if self._by_column else size
+        by_column = options.mode == "observed" and bool(applications)
+        whole = Size.of(options.model_copy(update={"max_pairs": None}), self._cvs, self._adverts)
+        self._whole, self._all_pairs = whole, sum(applications) if by_column else whole.pairs
+        if self._all_pairs <= (options.max_pairs or math.inf):
+            self.size = whole
+        elif by_column:
+            each = math.ceil(self._all_pairs / self._cvs)
+            self.size = Size.of(options, self._cvs, each)._replace(adverts=self._adverts)
+        else:
+            self.size = Size.of(options, self._cvs, self._adverts)
         documents = {id: data.documents[id] for id in sample(data.documents, self.size.cvs)}
         queries = {id: data.queries[id] for id in sample(data.queries, self.size.adverts)}
         self.data = data.model_copy(update={"documents": documents, "queries": queries})
@@ -58,15 +65,37 @@ class Budget:
     def beside_whole(self, outcome: Outcome) -> Outcome:
         """The sample's outcome, with what it left out. That counts against a pass."""
         size, gaps = self.size, list(outcome.gaps)
-        if size.adverts < self._adverts or size.cvs < self._cvs / 2:
+        if self.options.mode == "observed" and size != self._whole:
+            # A sample has other shortlists than the real ones, and can lose a small group.
+            gaps.append(
+                f"{self._sampled()} An observed audit passes only on every application: raise "
+                f"max_pairs to {self._all_pairs:,}."
+            )
+        elif size.adverts < self._adverts or size.cvs < self._cvs / 2:
             cvs = max(math.ceil(self._cvs / 2), min(self._cvs, _FEWEST_CVS))
-            needed = cvs * self._each * size.versions
+            needed = cvs * self._adverts * size.versions
             gaps.append(
                 f"{self._sampled()} A pass needs every advert and half of the CVs: raise "
                 f"max_pairs to {needed:,}."
             )
         coverage = outcome.coverage.model_copy(update={"documents": self._cvs})
         return replace(outcome, coverage=coverage, gaps=gaps)
+
+    def remedies(self) -> list[str]:
+        """For insufficient evidence, which more CVs under the same budget would not mend."""
+        if self.options.mode == "observed" or self.size == self._whole:
+            return []
+        return [f"Before adding CVs, raise max_pairs: the whole audit takes {self._all_pairs:,}."]
+
+    def sample(self) -> Sample | None:
+        if self.size == self._whole:
+            return None
+        return Sample(
+            documents=self.size.cvs,
+            all_queries=self._adverts,
+            names=self.size.rows,
+            select=self.options.select,
+        )
 
     def warnings(self) -> list[str]:
         is_whole = (self.size.cvs, self.size.adverts) == (self._cvs, self._adverts)

@@ -12,7 +12,7 @@ from adept.errors import InvalidInput
 from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import read_data
 from adept.evaluation.held_out import held_out
-from adept.evaluation.pairs import fit, sample
+from adept.evaluation.pairs import fit, sample, sampled
 from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
 from adept.text.builtin import BuiltIn, built_in, word_set
@@ -102,6 +102,7 @@ class Documents:
             figure("impact_ratio", ratios, 1, compute=_mean_ratio, thin=_is_ratio_thin(items)),
             figure("coverage", [counts["swapped"] / counts["documents"]], 1),
             figure("truncated", [counts["truncated"] / counts["documents"]], 0),
+            *sampled((counts["documents"], len(items)), self._whole),
         ]
 
     def warnings(self, items: Sequence[Item]) -> list[str]:
