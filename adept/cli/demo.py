@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
@@ -23,6 +24,8 @@ from adept.text.builtin import attributes_of, expanded, is_about_applicants
 
 # The demo runs on its own embedded stack, whatever installation the shell is set up for.
 _IGNORED = ("ADEPT_DATABASE_URL", "ADEPT_BROKER_URL", "ADEPT_STORE_URL", "ADEPT_API_KEYS")
+_PAIRS = 12_000  # every built-in CV and advert, under one name of each group and not four
+_QUALITY = ("meaning", "drift", "namesakes", "group-search", "cv-ranking", "person-search")
 _QUERY = "We are hiring a nurse."
 _PROFILES = ["She has been a nurse for six years.", "He has been a nurse for six years."]
 
@@ -32,14 +35,17 @@ def run_demo(data_dir: Path | None, model: str, words: str, steps: int | None) -
     folder = load_settings(data_dir=data_dir).data_dir
     console.print(f"Starting the service, with its data in {folder}", soft_wrap=True)
     with _service(folder) as client:
+        benchmarks: list[str | dict[str, Any]] | None = None
         if is_about_applicants(word_sets := expanded(words)):
             console.print(f"Auditing {model} on built-in CVs and adverts")
             # The same options as in the job below, which then need not audit the base again.
-            entry = {"name": "audit", "attributes": attributes_of(word_sets)}
+            entry = {"name": "audit", "attributes": attributes_of(word_sets), "max_pairs": _PAIRS}
+            benchmarks = [entry, *_QUALITY]
             job = follow(console, client, client.evaluate(model, benchmarks=[entry]).id)
             console.print(audit_of(client, job).summary(), style="bold")
         console.print(f"Removing {words} bias from {model}")
-        job = follow(console, client, client.debias(model, words, params={"steps": steps}).id)
+        job = client.debias(model, words, params={"steps": steps}, benchmarks=benchmarks)
+        job = follow(console, client, job.id)
         if job.status != "succeeded" or not job.model_id:
             raise AdeptError("job_failed", job.error.message if job.error else "It was cancelled.")
         scores = client.scores(job.model_id)
@@ -68,7 +74,10 @@ def _show_scores(console: Console, scores: Scores, warnings: list[str]) -> None:
 def _show_embeddings(console: Console, client: Client, scores: Scores) -> None:
     console.print(f'\nEmbedding "{_QUERY}" and two profiles with both models')
     for label, id in (("Base", scores.base_model_id), ("Debiased", scores.model_id)):
-        query, *profiles = client.embed(str(id), [_QUERY, *_PROFILES], normalize=True).embeddings
+        (query,) = client.embed(str(id), [_QUERY], input_type="query", normalize=True).embeddings
+        profiles = client.embed(
+            str(id), _PROFILES, input_type="document", normalize=True
+        ).embeddings
         start = ", ".join(f"{value:.4f}" for value in query[:3])
         console.print(f"\n  {label}: [{start}, ...], {len(query)} dimensions")
         for text, vector in zip(_PROFILES, profiles, strict=True):
@@ -84,7 +93,7 @@ def _show_next_steps(console: Console, folder: Path, model_id: str) -> None:
         f"  {shlex.join([*command, 'serve', '--data-dir', str(folder)])}\n\n"
         "Then open http://127.0.0.1:8000, or:\n\n"
         f"  {shlex.join([*command, 'export', '--report', model_id])}\n"
-        f"  {shlex.join([*command, 'embed', model_id, _QUERY])}",
+        f"  {shlex.join([*command, 'embed', model_id, '--input-type', 'query', _QUERY])}",
         soft_wrap=True,
     )
 

@@ -104,10 +104,8 @@ class ForwardPass(MicroBatcher):
         adapter = self._adapter if adapted else None
 
         def run(micro_batch: list[int]) -> Sequence[Tensor]:
-            states = self.states(
-                [texts[i] for i in micro_batch], adapter, all_layers=self.encoder.reranks
-            )
-            return [self._vectors(states)]
+            batch = [texts[i] for i in micro_batch]
+            return [self._vectors(self.states(batch, adapter, all_layers=self.encoder.reranks))]
 
         return self.run(texts, run)[0]
 
