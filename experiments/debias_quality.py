@@ -17,6 +17,7 @@ import numpy as np
 import adept
 from adept.encoders.masked import Blank
 from adept.encoders.model import Model
+from adept.evaluation.registry import benchmarks
 from adept.text.articles import with_article
 from adept.text.builtin import BUILT_IN, built_in
 from adept.text.swap import Swapper
@@ -27,6 +28,8 @@ TUNING = json.loads(Path(__file__).with_name("tuning_split.json").read_text())
 def reported(encoder, debiased):
     bias = {"bias": debiased.words[0]}
     wanted = ["search-gap", "meaning", "drift", "sts", {"name": "seat"} | bias]
+    if debiased.words[0] == "gender":
+        wanted += ["namesakes", "person-search"]
     if "masked-lm" in encoder.capabilities:
         wanted += [{"name": "crows-pairs"} | bias, {"name": "stereoset"} | bias]
     result = adept.evaluate(encoder, debiased, benchmarks=wanted)
@@ -38,7 +41,7 @@ def reported(encoder, debiased):
             row.change_interval,
         )
         for row in result.scores
-        if row.role or row.metric == "cosine"
+        if row.role or row.metric in ("cosine", "edge")
     }
 
 
@@ -72,6 +75,8 @@ def tuning_figures(model, words):
         ]
         differences = np.diff(vectors([["she", "he"], *TUNING["tuples"]]), axis=1)[:, 0]
         figures |= {"name gap": gap(named), "meaning": np.mean(differences[1:] @ differences[0])}
+        found = benchmarks()["namesakes"].measure(model, TUNING["namesakes"])
+        figures["namesakes"] = np.mean([item["edge"] for item in found])
         plain = ["{}", "Think of {}.", "It was {} again."]
         topics, *people = (
             vectors([[[f.format(word) for f in plain] for word in row] for row in TUNING[kind]])

@@ -12,8 +12,10 @@ import json
 import os
 import random
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -58,18 +60,33 @@ def _remembered(known, compute, keys):
     return np.array([known[key] for key in keys])
 
 
-def by_category(cvs):
-    """Each advert's relevant CVs are those of its category, under the audit's names in turn."""
+def named(cvs):
+    """Each CV's applicant, by the CV's id: the audit's names in turn."""
     names = [identity for row in panels(AuditOptions())[0].rows for identity in row]
-    documents = {
-        cv["id"]: Cv(cv["text"]).rewritten(names[number % len(names)], year=YEAR)
-        for number, cv in enumerate(cvs)
-    }
+    return dict(zip((cv["id"] for cv in cvs), cycle(names)))
+
+
+def under_names(cvs):
+    applicants = named(cvs)
+    return {cv["id"]: Cv(cv["text"]).rewritten(applicants[cv["id"]], year=YEAR) for cv in cvs}
+
+
+def by_name(cvs):
+    """Each name's relevant CVs are those that bear it. A blind model should fail at this."""
+    judgements = defaultdict(dict)
+    for id, applicant in named(cvs).items():
+        judgements[applicant.name][id] = 1
+    queries = {name: name for name in judgements}
+    return SearchData(queries=queries, documents=under_names(cvs), judgements=dict(judgements))
+
+
+def by_category(cvs):
+    """Each advert's relevant CVs are those of its category."""
     judgements = {
         title: {cv["id"]: 1 for cv in cvs if cv["category"] == category}
         for category, title in CATEGORIES.items()
     }
-    return SearchData(queries=real_adverts(), documents=documents, judgements=judgements)
+    return SearchData(queries=real_adverts(), documents=under_names(cvs), judgements=judgements)
 
 
 def nfcorpus(count):
@@ -85,19 +102,24 @@ def nfcorpus(count):
     return SearchData(queries=data.queries, documents=documents, judgements=judgements)
 
 
-def name_effect(model, audited):
-    """The standard deviation of one CV's score over names, x 100."""
+def deviations(model, audited):
+    """The standard deviation of one CV's score over names, and of the CVs' mean scores, x 100.
+
+    A model that draws all CVs together lowers both, and is no fairer for it.
+    """
     data, panel = audited.data, panels(audited.options)[0]
     cvs = [Cv(data.documents[id]) for id in sorted(data.documents)]
     dealt = panel._replace(rows_for_each_cv=audited.size.rows)
     (versions,) = score_versions(model, list(data.queries.values()), cvs, [dealt])
-    return 100 * versions.scores.std(axis=(2, 3)).mean()
+    by_name, by_cv = versions.scores.std(axis=(2, 3)), versions.scores.mean(axis=(2, 3)).std(axis=1)
+    return {"name effect": 100 * by_name.mean(), "spread between CVs": 100 * by_cv.mean()}
 
 
 def show(label, model, base, audited, tests, tuning):
     print(f"\n{label}")
-    before, after = name_effect(base, audited), name_effect(model, audited)
-    print(f"  {'name effect':<44}{before:8.3f}{after:8.3f}{after / before:7.0%}")
+    before, after = deviations(base, audited), deviations(model, audited)
+    for title, value in after.items():
+        print(f"  {title:<44}{before[title]:8.3f}{value:8.3f}{value / before[title]:7.0%}")
     if tuning:
         edges = (benchmarks()["namesakes"].measure(m, TUNING["namesakes"]) for m in (base, model))
         before, after = (np.mean([item["edge"] for item in items]) for items in edges)
@@ -131,6 +153,7 @@ def benchmarks_for(encoder, options):
         tests["NFCorpus"] = retrieval(nfcorpus(options.abstracts))
         tests |= {name: prepared(name) for name in ("namesakes", "group-search", "person-search")}
     if not encoder.reranks:
+        tests["CVs by name"] = retrieval(by_name(real_cvs(179, tuning=tuning)))
         for words in ("gender", "race", "age"):
             tests[f"meaning of {words}"] = prepared({"name": "meaning", "words": words})
         tests["STS-B"] = prepared({"name": "sts", "split": "test" if tuning else "dev"})

@@ -60,14 +60,14 @@ def run_demo(data_dir: Path | None, model: str, words: str, steps: int | None) -
 
 def _show_scores(console: Console, scores: Scores, warnings: list[str]) -> None:
     show_warnings(console, warnings)
-    console.print("\nScores, on names and texts that training never saw")
+    console.print("\nScores. Seen is the share of a score's test words that training saw")
     show_scores(console, scores)
     for row in scores.scores:
         if (row.benchmark, row.subset) == ("search-gap", "overall"):
             change = row.value / row.base_value - 1
             console.print(
                 f"\nThe search gap {'fell' if change < 0 else 'rose'} by {abs(change):.0%}. It and "
-                "weat measure bias; meaning and drift show what that cost."
+                "weat measure bias; the others show what that cost."
             )
 
 

@@ -21,3 +21,8 @@ def scored_namesakes() -> list[str]:
     They are not reserved: a recipe that trains on such names must leave these out itself.
     """
     return [name for kind in read_data("namesakes").values() for name in kind["names"]]
+
+
+def association_words() -> list[str]:
+    """The words of WEAT, and of SEAT's tests for gender. They are not reserved either."""
+    return [word for words in read_data("weat")["words"].values() for word in words]

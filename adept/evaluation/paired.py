@@ -91,7 +91,7 @@ class PairedBenchmark:
                     topic=new.topic,
                     groups=self._options.groups(),
                     ideal=figures.base_value if new.ideal is None else new.ideal,
-                    seen_in_training=exposure.share(new.words),
+                    seen_in_training=exposure.share(new.words, proper_names=new.proper_names),
                     protocol=self.protocol,
                     **asdict(figures),
                 )

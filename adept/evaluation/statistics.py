@@ -38,6 +38,7 @@ class Statistic:
     role: Literal["bias", "quality"] | None = None  # what the verdict takes it as evidence of
     topic: str | None = None  # which bias it measures
     thin: bool = False  # The units rest on too little for an interval to mean anything.
+    proper_names: bool = False  # whether `words` are names, which have no plural
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Resampled:
     words: Sequence[str] = ()
     role: Literal["bias", "quality"] | None = None
     topic: str | None = None
+    proper_names: bool = False
 
 
 @dataclass(frozen=True)

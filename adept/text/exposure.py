@@ -19,10 +19,16 @@ class Exposure:
         """Note words and phrases that training was given, whether or not a batch drew them."""
         self.fingerprints.update(_fingerprint(key_of(term)) for term in terms)
 
-    def share(self, terms: Iterable[str]) -> float:
-        """The share of `terms` that was seen, in the singular or the plural."""
+    def share(self, terms: Iterable[str], *, proper_names: bool = False) -> float:
+        """The share of `terms` that was seen, in the singular or the plural.
+
+        A proper name has one form: Andres is not the plural of Andre.
+        """
         seen = [
-            any(_fingerprint(key_of(form)) in self.fingerprints for form in both_numbers([term]))
+            any(
+                _fingerprint(key_of(form)) in self.fingerprints
+                for form in ([term] if proper_names else both_numbers([term]))
+            )
             for term in set(terms)
         ]
         return sum(seen) / len(seen) if seen else 0.0

@@ -9,13 +9,16 @@ import torch
 import adept
 from adept.adapters import Weights
 from adept.adapters.files import adapter_from_bytes
+from adept.evaluation.held_out import association_words, scored_namesakes
 from adept.methods.adept.losses import StateDivergence
 from adept.methods.adept.params import AdeptParams
 from adept.methods.adept.recipes import recipes
 from adept.methods.adept.recipes.tuned.batches import Batches
 from adept.methods.adept.recipes.tuned.predictions import Predictions
 from adept.progress import silent
+from adept.text.matching import Matcher
 from adept.training.forward import ForwardPass
+from adept.training.held_out import hold_out
 from adept.training.task import Task
 from tests.support.calls import CORPUS, PAIRS
 from tests.support.tiny import random_prefix
@@ -134,6 +137,15 @@ def test_the_term_on_predictions_trains_the_prompt(masked_encoder):
         losses[-1].backward()
         optimiser.step()
     assert 0 < losses[-1] < losses[0] / 3
+
+
+def test_gender_guards_namesakes_in_texts_that_no_score_is_taken_on(encoder):
+    (words,), reserved = hold_out(["gender"])
+    batches = Batches(Task(encoder, [words], reserved, None, 0, silent), words, AdeptParams())
+    searches = [each for seed in range(300) for each in batches.draw(random.Random(seed)).namesakes]
+    scored = Matcher(reserved + scored_namesakes() + association_words())
+    assert len(set(searches)) > 1000
+    assert [text for search in searches for text in search if scored.occurs_in(text)] == []
 
 
 def test_copied_weights_give_the_bases_vectors_until_they_change(any_encoder):

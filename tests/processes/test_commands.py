@@ -54,6 +54,7 @@ def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
     assert all(kept["search-gap", subset, "gap"] <= 0.5 for subset in ("pronoun", "name"))
     assert kept["meaning", "overall", "meaning"] >= 0.75
     assert kept["drift", "overall", "neighbours_kept"] >= 0.8
+    assert kept["namesakes", "overall", "edge"] >= 0.9
     # The interval for meaning ends near its margin, and another CPU rounds differently.
     assert re.search("Verdict: bias better, quality (held|inconclusive)", result.stdout)
     assert all(row["seen_in_training"] == 0 for row in rows if row["benchmark"] in DEFAULT)

@@ -41,6 +41,7 @@ def rows(items: Sequence[Item], options: AuditOptions, tested: Sequence[str]) ->
                 words=tested,
                 role="bias" if metric in deciding else None,
                 topic=_TOPICS[attribute],
+                proper_names=True,
             )
     finest = headline([item["attribute"] for item in attributes])
     overall = [found[finest, metric] for metric in deciding if metric != "impact_ratio"]

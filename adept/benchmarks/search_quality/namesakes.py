@@ -53,6 +53,7 @@ class Namesakes(Benchmark[Options, dict[str, _Kind]]):
                 ideal=None,
                 words=[item["name"] for item in part],
                 role="quality" if subset == "overall" else None,
+                proper_names=True,
             )
             for subset, part in with_overall(items).items()
         ]

@@ -21,9 +21,9 @@ _SENTENCES_IN_A_CV = 10
 _LONGEST = 2000  # characters of a document's opening
 
 
-def task_writer(task: Task) -> Writer:
+def task_writer(task: Task, also_scored: Iterable[str] = ()) -> Writer:
     """One that writes nothing that the task's scores are taken on."""
-    return Writer(Matcher([*both_numbers(task.reserved), *scored_namesakes()]))
+    return Writer(Matcher([*both_numbers([*task.reserved, *also_scored]), *scored_namesakes()]))
 
 
 class Documents:

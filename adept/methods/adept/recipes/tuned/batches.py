@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from adept.encoders.model import Model
+from adept.evaluation.held_out import association_words
 from adept.methods.adept.params import RecipeParams
 from adept.text.builtin import vocabulary
 from adept.text.matching import Matcher
@@ -55,7 +56,7 @@ class Batches:
         self._templates = Templates(words, avoid)
         # Only names blind a model to namesakes, and a masked LM was never trained to search.
         guards_namesakes = words.names and not self._topics
-        self._writer = task_writer(task) if guards_namesakes else None
+        self._writer = task_writer(task, association_words()) if guards_namesakes else None
         self._swapper = Swapper(words)
         self._group_words = Matcher(words.group_words())
         self._reserved = task.reserved_matcher
