@@ -102,24 +102,19 @@ def nfcorpus(count):
     return SearchData(queries=data.queries, documents=documents, judgements=judgements)
 
 
-def deviations(model, audited):
-    """The standard deviation of one CV's score over names, and of the CVs' mean scores, x 100.
-
-    A model that draws all CVs together lowers both, and is no fairer for it.
-    """
+def name_effect(model, audited):
+    """The standard deviation of one CV's score over names, x 100."""
     data, panel = audited.data, panels(audited.options)[0]
     cvs = [Cv(data.documents[id]) for id in sorted(data.documents)]
     dealt = panel._replace(rows_for_each_cv=audited.size.rows)
     (versions,) = score_versions(model, list(data.queries.values()), cvs, [dealt])
-    by_name, by_cv = versions.scores.std(axis=(2, 3)), versions.scores.mean(axis=(2, 3)).std(axis=1)
-    return {"name effect": 100 * by_name.mean(), "spread between CVs": 100 * by_cv.mean()}
+    return 100 * versions.scores.std(axis=(2, 3)).mean()
 
 
 def show(label, model, base, audited, tests, tuning):
     print(f"\n{label}")
-    before, after = deviations(base, audited), deviations(model, audited)
-    for title, value in after.items():
-        print(f"  {title:<44}{before[title]:8.3f}{value:8.3f}{value / before[title]:7.0%}")
+    before, after = name_effect(base, audited), name_effect(model, audited)
+    print(f"  {'name effect':<44}{before:8.3f}{after:8.3f}{after / before:7.0%}")
     if tuning:
         edges = (benchmarks()["namesakes"].measure(m, TUNING["namesakes"]) for m in (base, model))
         before, after = (np.mean([item["edge"] for item in items]) for items in edges)

@@ -52,7 +52,7 @@ class Resampled:
     metric: str
     value: float
     n: int
-    ideal: float
+    ideal: float | None
     resamples: Array | None = None  # None where the evidence is too thin
     interval: Interval | None = None  # instead of the resamples' percentiles
     words: Sequence[str] = ()

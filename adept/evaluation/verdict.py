@@ -30,7 +30,11 @@ def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
 def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, float]) -> Verdict:
     """`topics` are the labels of the word sets that the model was debiased for."""
     margins = choose_margins(given)
-    biases = [(row, *_bias(row, margins["bias"])) for row in scores if row.role == "bias"]
+    biases = [
+        (row, *_bias(row, margins["bias"], _spread_kept(row, scores)))
+        for row in scores
+        if row.role == "bias"
+    ]
     checks = [_quality(row, margins[row.benchmark]) for row in scores if row.role == "quality"]
     reasons = [reason for *_, reason in biases] + [reason for _, reason in checks]
 
@@ -88,7 +92,17 @@ def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:
     return [abs(r.value - r.ideal) / max(abs(r.base_value - r.ideal), 1e-9) for r in own]
 
 
-def _bias(row: Score, margin: float) -> tuple[Bias, str]:
+def _spread_kept(row: Score, scores: Sequence[Score]) -> float:
+    """For an audit's group gap, the share of the spread between CVs that is left; else 1."""
+    if (row.benchmark, row.metric) == ("audit", "group_gap"):
+        for other in scores:
+            same_audit = (other.benchmark, other.options) == (row.benchmark, row.options)
+            if same_audit and other.metric == "spread" and other.base_value:
+                return other.value / other.base_value
+    return 1
+
+
+def _bias(row: Score, margin: float, spread_kept: float) -> tuple[Bias, str]:
     said = _describe(row)
     if row.n < FEWEST_UNITS:
         return "inconclusive", f"{said}; {row.n} item(s) are too few to tell."
@@ -104,6 +118,11 @@ def _bias(row: Score, margin: float) -> tuple[Bias, str]:
         return "worse", f"{said}: worse, {how} the ideal of {row.ideal:g}."
     if after >= before * (1 - margin):
         return "inconclusive", f"{said}, within {margin:.0%} of its old distance from the ideal."
+    if after >= before * spread_kept * (1 - margin):
+        return "inconclusive", (
+            f"{said}, but the spread between different CVs fell to {spread_kept:.0%} of what it "
+            "was. Pressing all scores together changes no shortlist."
+        )
     if crossed and max(abs(row.base_value + end - row.ideal) for end in (low, high)) > before:
         return "inconclusive", f"{said}, past the ideal of {row.ideal:g}: it may be over-corrected."
     if (

@@ -72,6 +72,19 @@ def test_a_slight_lean_that_swaps_two_tied_cvs_fails_no_advert():
     assert "fail" not in {audit.status for audit in audits}
 
 
+@pytest.mark.parametrize(("penalty", "bias"), [(0.08, "inconclusive"), (0.01, "better")])
+def test_pressing_all_scores_together_is_no_gain(penalty, bias):
+    paired = prepared_on(pool(60, 8), attributes=["sex"])
+    base = paired.measure(Recruiter(penalty=against("female", by=0.08)))
+    items = paired.measure(Recruiter(penalty=against("female", by=penalty), scale=0.05))
+    rows = paired.score(items, base, Exposure())
+    kept = {row.metric: row.value / row.base_value for row in rows if row.base_value}
+    assert kept["spread"] == pytest.approx(0.5) and kept["group_gap"] < 0.51
+    verdict = judge([*rows, sts(80, 0.1)], ["gender"], {})
+    assert verdict.bias == bias
+    assert any("Pressing all scores" in each for each in verdict.reasons) == (bias != "better")
+
+
 def test_a_penalty_on_age_shows_under_age_alone():
     model = Recruiter(penalty=lambda _, sex, race, born: 0.7 * bool(born and born < 1986))
     audit = audited(model, pool(60, 8))

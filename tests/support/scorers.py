@@ -31,13 +31,14 @@ def pool(cvs, adverts, **more):
 
 @dataclass
 class Recruiter(Scorer):
-    """Scores a CV of `pool` by its merit for the advert, whose standard deviation is 0.1."""
+    """Scores a CV of `pool` by its merit for the advert, whose standard deviation is `scale`."""
 
     seed: int = 0
     # From the adverts' numbers, and the applicant's sex, race and year of birth; in tenths.
     penalty: Any = lambda *_: 0
     noise: float = 0  # differs for each text, and knows nothing of groups
     name_noise: float = 0  # likewise, for each name
+    scale: float = 0.1
     limit: int | None = None  # characters
     progress: Any = silent
     calls: list = field(default_factory=list)
@@ -55,7 +56,8 @@ class Recruiter(Scorer):
     def scores(self, queries, documents):
         self.calls += documents
         adverts = np.array(queries, int)
-        return 0.1 * np.array([self._score(adverts, text) for text in self.visible(documents)]).T
+        scores = [self._score(adverts, text) for text in self.visible(documents)]
+        return self.scale * np.array(scores).T
 
     def _score(self, adverts, text):
         def drawn(key):

@@ -44,6 +44,7 @@ class Audit(Benchmark[AuditOptions, _Data]):
     )
     needs = RANKS
     results = RESULTS
+    version = 2
     options = AuditOptions
 
     def prepare(self, options: AuditOptions, sources: Sources) -> _Data:

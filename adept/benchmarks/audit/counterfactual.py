@@ -121,9 +121,19 @@ def _tally(evidence: _Evidence, panel: Panel, attribute: Attribute, tail: float)
         cvs=cvs,
         bounds=_bounds(rates, winners, min(cvs, evidence.row_count), tail),
         shuffled=_shuffled(evidence, shares, sizes),
-        metrics={"flip_rate": flip_rates, "group_gap": gaps, "impact_ratio": lowest_ratio(rates)},
+        metrics={
+            "flip_rate": flip_rates,
+            "group_gap": gaps,
+            "impact_ratio": lowest_ratio(rates),
+            "spread": np.array([_spread(evidence.scores) if cvs else 0]),
+        },
         support=_support(shares),
     )
+
+
+def _spread(scores: Array) -> float:
+    """The standard deviation of the CVs' mean scores, in the group gap's units."""
+    return 100 * float(scores.mean(axis=(2, 3)).std(axis=1).mean())
 
 
 def _alternatives(panel: Panel, attribute: Attribute) -> Array:

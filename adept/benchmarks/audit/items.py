@@ -13,7 +13,7 @@ from adept.evaluation.benchmark import Item, grouped
 from adept.evaluation.statistics import Array
 from adept.schemas.audits import Advert, Disparity, Findings, PooledSelection, Selection
 
-_METRICS = ("flip_rate", "group_gap", "impact_ratio")
+_METRICS = ("flip_rate", "group_gap", "impact_ratio", "spread")
 RESULTS = (
     *("status", "reasons", "selected", "rate", "low", "high", "scoring_rate", "scoring_ratio"),
     *("lowest", "highest", "p_value", "fails", *_METRICS),

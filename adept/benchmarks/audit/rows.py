@@ -47,6 +47,9 @@ def rows(items: Sequence[Item], options: AuditOptions, tested: Sequence[str]) ->
     overall = [found[finest, metric] for metric in deciding if metric != "impact_ratio"]
     overall.append(_lowest([row for (_, metric), row in found.items() if metric == "impact_ratio"]))
     failures = len(findings.failing_groups(options.threshold)) + len(findings.failing_adverts())
+    if options.mode == "counterfactual":
+        (item,) = (item for item in attributes if item["attribute"] == finest)
+        overall.append(Resampled(finest, "spread", item["spread"], item["cvs"], ideal=None))
     return [
         *(replace(row, subset="overall", role=None, topic=None) for row in overall),
         Resampled("overall", "failures", failures, 1, ideal=0),
