@@ -20,7 +20,7 @@ from adept.training.forward import ForwardPass
 from adept.training.loop import Objective, Schedule
 from adept.training.task import Task
 
-_STEPS = 360
+_STEPS, _RERANKER_STEPS = 360, 120
 
 
 class OnDocuments(Recipe):
@@ -44,7 +44,8 @@ class OnDocuments(Recipe):
         self, task: Task, params: RecipeParams, forward: ForwardPass
     ) -> tuple[Sequence[Objective], Schedule]:
         """One objective serves all the attributes."""
-        steps = params.steps or _STEPS
+        reranks = task.encoder.reranks
+        steps = params.steps or (_RERANKER_STEPS if reranks else _STEPS)
         schedule = Schedule(steps, params.learning_rate, (0.9, 0.98), warm_up=10, decay=True)
-        objective = RerankerObjective if task.encoder.reranks else EmbedderObjective
+        objective = RerankerObjective if reranks else EmbedderObjective
         return [objective(task, params.strength, forward)], schedule

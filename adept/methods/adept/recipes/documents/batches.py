@@ -17,6 +17,7 @@ from adept.training.task import Task
 _NAMED, _VERSIONS = 3, 3  # documents that vary by name, and the versions of each
 _AGED = 2  # documents that vary by year of birth, each in two versions
 _LINES = (1, 2, 4, 8, 14)  # after the header and the opening
+_WHOLE = 36  # lines, which nearly fill a reranker's 512 tokens
 _STATES_BIRTH = 0.15  # the share of the first kind that have a year of birth
 _NAMESAKES, _JARGON, _ADVERTS, _GROUP_TEXTS = 9, 2, 1, 4
 _LONG_TEXT = 8  # lines, or sentences
@@ -62,6 +63,11 @@ class Batches:
         }
         varied = {kind: each for kind, each in varied.items() if each}
         return Batch(varied, self.writer.on_namesakes(rng, _NAMESAKES), queries, passages)
+
+    def whole(self, rng: random.Random) -> Versions:
+        """A CV of full length, in one version."""
+        document = self._documents.draw(rng, _WHOLE)
+        return Versions([document(self._documents.person(rng))], document(None))
 
     def _long_text(self, rng: random.Random) -> str:
         """One without an applicant. Its opening must not be taken for a header."""

@@ -24,10 +24,11 @@ from adept.training.task import Task
 
 _QUOTED = 0.6  # the share of queries that quote their document, and so score high
 _QUOTED_WORDS = 4
+_QUERY_PARTS = 4  # at most, for a whole CV: real adverts are long too
 _NAMESAKES = 6  # Each query meets its own passage, and every other query a stranger's too.
 # Chosen on the tuning split of experiments/identity_quality.py, never on the reported one.
 _EFFECTS = {"name": 8.0, "age": 1.0}  # each in units of the base model's
-_DOCUMENTS_STAY, _KEPT_STAY, _REPRESENTATION = 8.0, 20.0, 0.3
+_DOCUMENTS_STAY, _WHOLE_STAYS, _KEPT_STAY, _REPRESENTATION = 8.0, 8.0, 20.0, 0.3
 
 
 class RerankerObjective(DocumentsObjective):
@@ -52,15 +53,27 @@ class RerankerObjective(DocumentsObjective):
             shares_left = _effects(documents, rows) / self._base_effects[kind]
             terms[kind] = self._strength * _EFFECTS[kind] * shares_left.mean()
             if "documents" not in terms:  # Else the cheapest way to be blind is to read nothing.
-                anonymous = zip(queries, (each.anonymous for each in documents), strict=True)
-                base = self._forward.vectors(self._tokenize(list(anonymous)), adapted=False)
-                moved = self._distance(centres(documents, rows), base)
-                terms["documents"] = _DOCUMENTS_STAY * moved
+                terms["documents"] = _DOCUMENTS_STAY * self._moved(queries, documents, rows)
+        terms["whole"] = _WHOLE_STAYS * self._whole_moved(rng)
         kept = self._kept(batch, rng)
         base, new = self._forward.outputs(kept)
         terms["kept"] = _KEPT_STAY * self._distance(new.vectors, base)
         terms["representation"] = _REPRESENTATION * REPRESENTATION_WEIGHT * per_token(new, kept)
         return terms
+
+    def _moved(self, queries: list[str], documents: Sequence[Versions], rows: Tensor) -> Tensor:
+        """From how the base reads each document without its applicant."""
+        anonymous = zip(queries, (each.anonymous for each in documents), strict=True)
+        base = self._forward.vectors(self._tokenize(list(anonymous)), adapted=False)
+        return self._distance(centres(documents, rows), base)
+
+    def _whole_moved(self, rng: random.Random) -> Tensor:
+        """Trained on openings alone, a prompt presses the scores of long CVs together."""
+        whole = self.batches.whole(rng)
+        self.task.exposure.add_text(whole.texts[0])
+        parts = [self._query_for(whole.anonymous, rng) for _ in range(rng.randint(1, _QUERY_PARTS))]
+        queries = [" ".join(parts)]
+        return self._moved(queries, [whole], self._forward.vectors(self._pairs(queries, [whole])))
 
     def _kept(self, batch: Batch, rng: random.Random) -> list[Tokens]:
         searches = batch.namesakes[:_NAMESAKES]
