@@ -160,6 +160,7 @@ def main():
     usual = ["adept:0", "adept:1", "adept:2", "adept-lora", "leace", "redaction"]
     parser.add_argument("methods", nargs="*", default=usual)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--words", default="identity")
     parser.add_argument("--params", type=json.loads, default={}, help="as JSON")
     parser.add_argument("--cvs", type=int, default=50, help="that are audited")
     parser.add_argument("--adverts", type=int, default=20, help="likewise")
@@ -178,7 +179,7 @@ def main():
             model = Remembering(encoder, rewrite_document=lambda text: Cv(text).redacted())
         else:
             debiased = adept.debias(
-                encoder, "identity", method=method, params=options.params, seed=int(seed or 0)
+                encoder, options.words, method=method, params=options.params, seed=int(seed or 0)
             )
             model = Remembering(encoder, debiased.adapter)
         label = f"{method}, seed {seed or 0}, {time.perf_counter() - start:.0f} s"

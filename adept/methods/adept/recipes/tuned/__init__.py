@@ -31,7 +31,7 @@ from adept.training.task import Task
 
 _STEPS = 240
 _PAPER_WEIGHT = 0.3
-_NAMESAKES_STAY, _NAMESAKES_EDGE = 3.0, 4.0  # chosen on experiments/tuning_split.json
+_NAMESAKES_STAY, _NAMESAKES_EDGE = 1.5, 1.5  # More keeps more of them, and of the gap by name.
 _HELD_OUT_BATCHES = 4
 
 
