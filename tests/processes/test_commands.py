@@ -38,7 +38,7 @@ def test_the_demo_audits_debiases_and_shows_both_audits(tmp_path, folders):
 @pytest.mark.hub
 def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
     with Stack(tmp_path, lease_seconds=60) as stack:
-        result = stack.run("demo", "--words", "gender", "--steps", "120")  # half, for time
+        result = stack.run("demo", "--words", "gender")
         assert result.returncode == 0, result.stderr
         print(result.stdout)
         client = stack.start()
