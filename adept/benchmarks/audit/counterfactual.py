@@ -125,15 +125,23 @@ def _tally(evidence: _Evidence, panel: Panel, attribute: Attribute, tail: float)
             "flip_rate": flip_rates,
             "group_gap": gaps,
             "impact_ratio": lowest_ratio(rates),
-            "spread": np.array([_spread(evidence.scores) if cvs else 0]),
+            "spread": _spreads(evidence.scores) if cvs else np.zeros(1 + RESAMPLES),
         },
         support=_support(shares),
     )
 
 
-def _spread(scores: Array) -> float:
-    """The standard deviation of the CVs' mean scores, in the group gap's units."""
-    return 100 * float(scores.mean(axis=(2, 3)).std(axis=1).mean())
+def _spreads(scores: Array) -> Array:
+    """The standard deviation of the CVs' mean scores x 100: as found, and then in each resample."""
+    means = scores.mean(axis=(2, 3), dtype=float).T  # [cvs, adverts]
+    means -= means.mean(axis=0)
+    rng, chunks = np.random.default_rng(SEED), [means.std(axis=0).mean(keepdims=True)]
+    for _ in range(RESAMPLES // CHUNK):
+        of_cvs, of_adverts = (resampling_weights(rng, count, CHUNK) for count in means.shape)
+        shares = of_cvs / of_cvs.sum(axis=1, keepdims=True)
+        variances = np.maximum(shares @ means**2 - (shares @ means) ** 2, 0)
+        chunks.append((np.sqrt(variances) * of_adverts).mean(axis=1))
+    return np.asarray(100 * np.concatenate(chunks))
 
 
 def _alternatives(panel: Panel, attribute: Attribute) -> Array:

@@ -49,7 +49,8 @@ def rows(items: Sequence[Item], options: AuditOptions, tested: Sequence[str]) ->
     failures = len(findings.failing_groups(options.threshold)) + len(findings.failing_adverts())
     if options.mode == "counterfactual":
         (item,) = (item for item in attributes if item["attribute"] == finest)
-        overall.append(Resampled(finest, "spread", item["spread"], item["cvs"], ideal=None))
+        resamples = resamples_of(items, finest, "spread") if item["cvs"] >= FEWEST_CVS else None
+        overall.append(Resampled(finest, "spread", item["spread"], item["cvs"], None, resamples))
     return [
         *(replace(row, subset="overall", role=None, topic=None) for row in overall),
         Resampled("overall", "failures", failures, 1, ideal=0),
