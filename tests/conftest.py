@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,7 @@ DATASETS = os.environ.setdefault("TEST_DATASETS_DIR", os.environ.get("ADEPT_DATA
 for name in [name for name in os.environ if name.startswith("ADEPT_")]:
     del os.environ[name]
 os.environ["ADEPT_DATASETS_DIR"] = str(Path(__file__).with_name("no-datasets"))
+gc.set_threshold(20_000)  # as the adept command does
 torch.set_num_threads(1)  # Tiny models run fastest so, and `make test` runs two files at a time.
 
 

@@ -1,5 +1,6 @@
 """The `adept` command. Those that need torch import it late, so that --help is quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -88,6 +89,7 @@ def demo(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # which takes a second off importing torch and transformers
     try:
         app()
     except AdeptError as error:
