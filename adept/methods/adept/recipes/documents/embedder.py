@@ -27,8 +27,7 @@ _DOCUMENTS_STAY, _KEPT_STAY, _EDGE, _REPRESENTATION = 4.0, 55.0, 8.0, 0.3
 
 class EmbedderObjective(DocumentsObjective):
     def __init__(self, task: Task, strength: float, forward: ForwardPass) -> None:
-        super().__init__(task)
-        self._strength, self._forward = strength, forward
+        super().__init__(task, strength, forward)
         rng = random.Random(f"{task.seed}/units")
         adverts = [self.batches.writer.advert(rng) for _ in range(_ADVERTS)]
         self._adverts = self._base(adverts, "query")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from adept.methods.adept.recipes.documents.batches import Batch, Batches, Versions
+from adept.training.forward import ForwardPass
 from adept.training.loop import Objective
 from adept.training.task import Task
 
@@ -15,8 +16,9 @@ SAMPLES = 4  # batches on which the base model's own variances are measured
 
 
 class DocumentsObjective(Objective):
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, strength: float, forward: ForwardPass) -> None:
         self.task, self.batches = task, Batches(task)
+        self._strength, self._forward = strength, forward
 
     @abstractmethod
     def terms(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:

@@ -33,8 +33,7 @@ _DOCUMENTS_STAY, _WHOLE_STAYS, _KEPT_STAY, _REPRESENTATION = 8.0, 8.0, 20.0, 0.3
 
 class RerankerObjective(DocumentsObjective):
     def __init__(self, task: Task, strength: float, forward: ForwardPass) -> None:
-        super().__init__(task)
-        self._strength, self._forward = strength, forward
+        super().__init__(task, strength, forward)
         rng, self._base_effects = random.Random(f"{task.seed}/units"), {}
         for kind, documents in self.samples(rng).items():
             queries = [self._query_for(each.anonymous, rng) for each in documents]
