@@ -12,6 +12,7 @@ from adept.schemas.common import ErrorBody
 from adept.service.context import Service
 from adept.service.jobs.reconciler import Reconciler
 from adept.service.resources import catalogue
+from adept.service.webhooks import Sender
 
 from .access import Access
 from .console import add_console
@@ -21,6 +22,7 @@ from .limits import BodyLimit
 from .metrics import Metrics
 from .observe import Observe
 from .routes import (
+    aliases,
     analogies,
     audits,
     augment,
@@ -46,14 +48,17 @@ Removes social bias from a text encoder, shows whether it worked, and serves the
 2. `GET /models/{id}/scores` puts each figure beside the base model's.
 3. `POST /embed` with the new model's id, or point an OpenAI client at `/v1`.
    A reranker answers at `POST /v1/rerank`.
+4. `PUT /aliases/production` if the scores allow it, and then ask for `@production`.
 """
 
 
 def create_app(service: Service) -> FastAPI:
+    sender = Sender(service.database, service.settings)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await asyncio.to_thread(catalogue.complete_all, service)
-        with Reconciler(service).running():
+        with Reconciler(service).running(), sender.running():
             yield
 
     app = FastAPI(
@@ -68,8 +73,9 @@ def create_app(service: Service) -> FastAPI:
     app.state.engine = Engine(service)
     app.state.metrics = Metrics(service, app.state.engine)
     inputs = (corpora, word_sets, datasets, augment)
-    on_models = (models, audits, reports, exports, analogies)
-    for module in (embed, openai, rerank, jobs, *on_models, *inputs, registries, metrics):
+    # A hub name has a slash in it, so /models/{id} would match the others' paths, and goes last.
+    on_models = (audits, reports, exports, analogies, models)
+    for module in (embed, openai, rerank, jobs, aliases, *on_models, *inputs, registries, metrics):
         app.include_router(
             module.router,
             dependencies=[Security(HTTPBearer(auto_error=False))],  # for the docs; Access checks

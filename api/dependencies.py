@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Path, Query, Request
 
-from adept.schemas.common import Page
+from adept.schemas.common import Name, Page
 from adept.service.context import Service
+from adept.service.resources import catalogue
 from adept.service.storage.database import R, page
+from adept.service.storage.tables import ModelRow
 
 from .engine import Engine
 
@@ -21,6 +23,17 @@ async def _service(request: Request) -> Service:
 
 
 Connected = Annotated[Service, Depends(_service)]
+
+
+def _model(
+    id: Annotated[str, Path(description="A model's id, `@alias`, or a base model's hub name.")],
+    service: Connected,
+) -> ModelRow:
+    return catalogue.existing(service, id)
+
+
+StoredModel = Annotated[ModelRow, Depends(_model)]
+UploadName = Annotated[Name | None, Query(description="By default, the file's name.")]
 
 
 def engine_of(request: Request) -> Engine:

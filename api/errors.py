@@ -67,6 +67,8 @@ def add_error_handlers(app: FastAPI) -> None:
         # OpenAI's and Cohere's clients choose their exception by the status.
         if status == 422 and request.scope["path"].startswith(("/v1/", "/v2/")):
             status, code = (404, "model_not_found") if code == "unknown_model" else (400, code)
+        if code == "unexpected_model":  # OpenAI's clients would send it twice more.
+            headers["X-Should-Retry"] = "false"
         return error_response(status, code, error.message, error.param, headers)
 
     @app.exception_handler(OSError)

@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from adept.schemas.jobs import Status
 from adept.service.context import Service
 from adept.service.jobs.workers import count_alive
-from adept.service.storage.tables import JobRow, Now
+from adept.service.storage.tables import JobRow, Now, WebhookRow
 
 from .engine import Engine
 
@@ -65,10 +65,12 @@ class _Installation(Collector):
             rows = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status))
             counts = dict(rows.all())
             age, workers = session.scalar(oldest) or 0, count_alive(session)
+            webhooks = session.execute(select(func.count(WebhookRow.id))).scalar_one()
         for status in get_args(Status):
             jobs.add_metric([status], counts.get(status, 0))
         return [
             jobs,
             GaugeMetricFamily("adept_oldest_queued_seconds", "The oldest queued job's age.", age),
             GaugeMetricFamily("adept_workers", "Workers that are alive.", workers),
+            GaugeMetricFamily("adept_waiting_webhooks", "Webhooks not yet taken.", webhooks),
         ]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from adept.cli import auditing, browsing, running
+from adept.cli import aliases, auditing, browsing, running, serving
 from adept.errors import AdeptError
 
 app = typer.Typer(
@@ -22,12 +22,18 @@ for command in (
     running.debias,
     running.compare,
     running.evaluate,
+    serving.embed,
+    serving.rerank,
+    aliases.promote,
+    aliases.rollback,
+    aliases.aliases,
     browsing.jobs,
     browsing.models,
+    browsing.datasets,
     browsing.scores,
-    browsing.embed,
-    browsing.rerank,
     browsing.export,
+    browsing.rename,
+    browsing.delete,
 ):
     app.command(rich_help_panel="Using a server")(command)
 

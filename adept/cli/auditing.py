@@ -1,6 +1,5 @@
 """`adept audit`."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +18,7 @@ from adept.cli.options import (
     LongTexts,
     QueryInstruction,
     Url,
+    check_writable,
     connected,
     notes,
     out,
@@ -27,7 +27,6 @@ from adept.cli.options import (
 )
 from adept.cli.running import Model, model_id_of, noted
 from adept.client import audit_of
-from adept.errors import InvalidInput
 from adept.readers.audit_request import audit_entry, check_audit_files
 from adept.schemas.audits import Audit, Findings, PooledSelection
 
@@ -97,8 +96,8 @@ def audit(
     """Audit a model on whole CVs, by sex, race and age."""
     with connected(url, as_json=as_json) as client:
         check_audit_files(cvs, adverts, applicants, dataset)
-        if output and (output.is_dir() or not os.access(output.parent, os.W_OK)):
-            raise InvalidInput("file_error", f"Cannot write {output}. Choose another --output.")
+        if output:
+            check_writable(output)
         shortlist = int(select) if select.is_integer() else select
         entry, warnings = audit_entry(mode, attributes, shortlist, threshold, names, max_pairs)
         display.show_warnings(notes, warnings)

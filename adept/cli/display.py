@@ -55,10 +55,15 @@ def when(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
-def show_list(console: Console, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def show_list(
+    console: Console,
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    first_step: str = "adept debias",
+) -> None:
     """The first column is never cut, so that an id can be copied."""
     if not rows:
-        console.print("There are none yet. Start with `adept debias`.")
+        console.print(f"There are none yet. Start with `{first_step}`.")
         return
     columns = (Column(name, no_wrap=not n, overflow="fold") for n, name in enumerate(headings))
     table = Table(*columns, box=None, header_style="bold", pad_edge=False)

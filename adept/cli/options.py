@@ -1,11 +1,13 @@
 """What the commands that talk to a server have in common."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -84,9 +86,17 @@ def connected(url: str | None, *, as_json: bool = False) -> Iterator[Client]:
             print_json(
                 {"error": {"code": error.code, "message": error.message, "param": error.param}}
             )
+        if error.code == "policy_not_met":
+            raise typer.Exit(NOT_GOOD_ENOUGH) from None
         refused = isinstance(error, errors.InvalidInput | errors.NotFound | errors.Conflict)
         status = NO_SERVER if isinstance(error, errors.Unavailable) else FAILED
         raise typer.Exit(REFUSED if refused else status) from None
+
+
+def check_writable(output: Path) -> None:
+    """Before a job is started, and not once it has ended."""
+    if output.is_dir() or not os.access(output.parent, os.W_OK):
+        raise errors.InvalidInput("file_error", f"Cannot write {output}. Choose another --output.")
 
 
 def print_json(value: Any) -> None:
@@ -117,6 +127,6 @@ def text_options(
 
 
 def named(entry: str) -> tuple[str, dict[str, Any]]:
-    """From a name, or name:a=1,b=2."""
+    """From a name, or name:a=1,b=[2,3]."""
     name, _, rest = entry.partition(":")
-    return name, settings(rest.split(",") if rest else [])
+    return name, settings(re.split(r",(?![^\[]*\])", rest) if rest else [])

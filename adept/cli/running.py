@@ -30,7 +30,7 @@ from adept.errors import InvalidInput
 from adept.schemas.jobs import Job
 
 Model = Annotated[
-    str, typer.Option(help="A Hugging Face name, a model's id, or a file of word vectors.")
+    str, typer.Option(help="A Hugging Face name, a model's id, an @alias, or a file.")
 ]
 Words = Annotated[
     list[str],
@@ -49,6 +49,7 @@ Benchmarks = Annotated[
         help="Instead of the usual ones: a name, or such as seat:bias=race. Repeat it.",
     ),
 ]
+Name = Annotated[str | None, typer.Option(help="Your name for the new model.")]
 Wait = Annotated[bool, typer.Option(help="Follow the job. Ctrl-C then cancels it.")]
 
 
@@ -62,6 +63,7 @@ def debias(
         list[str] | None, typer.Option("--param", help="Such as steps=100. Repeat it.")
     ] = None,
     seed: Seed = 0,
+    name: Name = None,
     benchmarks: Benchmarks = None,
     query_instruction: QueryInstruction = None,
     document_instruction: DocumentInstruction = None,
@@ -76,7 +78,7 @@ def debias(
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         options = {"params": settings(params or []), "benchmarks": _wanted(benchmarks)}
         inputs = _uploaded(client, model, words, corpus, column)
-        job = client.debias(**inputs, method=method, seed=seed, **options, **texts)
+        job = client.debias(**inputs, method=method, seed=seed, name=name, **options, **texts)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
 
@@ -93,6 +95,7 @@ def compare(
         str | None,
         typer.Option(help="Such as 0,1,2, instead of --seed: run each method on each of them."),
     ] = None,
+    name: Name = None,
     benchmarks: Benchmarks = None,
     query_instruction: QueryInstruction = None,
     document_instruction: DocumentInstruction = None,
@@ -106,10 +109,16 @@ def compare(
     several = None if seeds is None else _seeds(seeds)
     texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
-        chosen = [{"name": name, "params": params} for name, params in map(named, methods)]
+        chosen = [{"name": method, "params": params} for method, params in map(named, methods)]
         wanted, inputs = _wanted(benchmarks), _uploaded(client, model, words, corpus, column)
         job = client.compare(
-            **inputs, methods=chosen, seed=seed, seeds=several, benchmarks=wanted, **texts
+            **inputs,
+            methods=chosen,
+            seed=seed,
+            seeds=several,
+            benchmarks=wanted,
+            name=name,
+            **texts,
         )
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
@@ -196,11 +205,15 @@ def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool)
         if scores:
             display.show_scores(out, scores)
             out.print(f"\nReport: {client.url}/models/{scores.model_id}/report", soft_wrap=True)
+    exit_unless_succeeded(job)
+    if check and not _passes(client, job):
+        raise typer.Exit(NOT_GOOD_ENOUGH)
+
+
+def exit_unless_succeeded(job: Job) -> None:
     if job.status != "succeeded":
         notes.print(f"adept: {job.error.message if job.error else 'The job was cancelled.'}")
         raise typer.Exit(FAILED)
-    if check and not _passes(client, job):
-        raise typer.Exit(NOT_GOOD_ENOUGH)
 
 
 def _passes(client: Client, job: Job) -> bool:

@@ -4,14 +4,16 @@ from typing import Self
 
 import httpx
 
+from adept.client.aliases import AliasCalls
 from adept.client.audits import AuditCalls, audit_of
 from adept.client.connection import Connection
+from adept.client.housekeeping import HousekeepingCalls
 from adept.client.models import ModelCalls
 
 __all__ = ["Client", "audit_of"]
 
 
-class Client(AuditCalls, ModelCalls):
+class Client(AliasCalls, AuditCalls, HousekeepingCalls, ModelCalls):
     """A client of a running service. Every failure raises `AdeptError`.
 
     Args:

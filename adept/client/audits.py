@@ -37,7 +37,7 @@ class AuditCalls(UploadCalls, JobCalls):
         """Upload any CVs, audit a model on them, and wait for the result.
 
         Args:
-            model: A model's id, or a Hugging Face name.
+            model: A model's id, an `@alias`, or a Hugging Face name.
             cvs: As for `upload_cvs`, as are `adverts` and `applicants`. By default, built-in CVs.
             dataset: The id of an earlier upload, instead of those.
             mode: "counterfactual" rewrites each CV's applicant for each group. "observed" takes
@@ -81,7 +81,7 @@ class AuditCalls(UploadCalls, JobCalls):
         """List a model's audits.
 
         Args:
-            id: The model's id.
+            id: The model's id, an `@alias`, or a base model's hub name.
 
         Returns:
             The newest first. Pages are fetched as they are needed.

@@ -61,7 +61,7 @@ class Connection:
         kind: type[T],
         route: str,
         parts: Sequence[tuple[str, Path]],
-        params: dict[str, str] | None = None,
+        **options: str | None,
     ) -> T:
         """Each part is a form field's name and a path. A folder is sent as a zip."""
         with ExitStack() as stack:
@@ -72,6 +72,7 @@ class Connection:
                     file = stack.enter_context(_zipped(path) if is_folder else path.open("rb"))
                 name = f"{path.resolve().name}.zip" if is_folder else path.name
                 files.append((field, (name, file)))
+            params = {name: value for name, value in options.items() if value}
             return self.call(kind, "POST", route, params=params, files=files)
 
     def download(self, route: str, path: Path, params: dict[str, str]) -> None:
@@ -91,6 +92,10 @@ class Connection:
                 return kind.model_validate_json(response.read(), extra="ignore")
             except ValidationError as error:
                 raise self._foreign(response) from error
+
+    def delete(self, route: str) -> None:
+        with self._stream("DELETE", route):
+            pass
 
     @contextmanager
     def _stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:

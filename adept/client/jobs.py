@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from adept import errors
-from adept.client.connection import Connection, json_body, route_to
+from adept.client.connection import Connection, File, json_body, route_to
 from adept.schemas.common import Page
 from adept.schemas.jobs import Job
 from adept.schemas.texts import Instructions, LongTexts
@@ -33,11 +34,12 @@ class JobCalls:
         margins: Mapping[str, float] | None = None,
         instructions: Instructions | Mapping[str, str] | None = None,
         long_texts: LongTexts | None = None,
+        name: str | None = None,
     ) -> Job:
         """Queue a job that debiases a model and scores the result.
 
         Args:
-            model: A model's id, or a Hugging Face name.
+            model: A model's id, an `@alias`, or a Hugging Face name.
             words: "identity", "gender", "race", "age", "religion", a word set's id, a `WordSet`,
                 or a list of these.
             corpus: A corpus's id, or "wikitext-2".
@@ -49,6 +51,7 @@ class JobCalls:
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. A new model keeps them.
             long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.
+            name: Your name for the job, and the `label` of a new model.
 
         Returns:
             The queued job. Follow it with `wait`.
@@ -56,7 +59,12 @@ class JobCalls:
         Example:
             >>> job = client.debias("intfloat/e5-small-v2", "gender", params={"steps": 100})
         """
-        fields: dict[str, Any] = {"method": method, "params": params, "corpus": corpus}
+        fields: dict[str, Any] = {
+            "method": method,
+            "params": params,
+            "corpus": corpus,
+            "name": name,
+        }
         fields |= {"seed": seed, "instructions": instructions, "long_texts": long_texts}
         return self._submit("debias", model, words, benchmarks, margins, fields)
 
@@ -73,11 +81,12 @@ class JobCalls:
         margins: Mapping[str, float] | None = None,
         instructions: Instructions | Mapping[str, str] | None = None,
         long_texts: LongTexts | None = None,
+        name: str | None = None,
     ) -> Job:
         """Queue a job that runs several methods on one model, and recommends one.
 
         Args:
-            model: A model's id, or a Hugging Face name.
+            model: A model's id, an `@alias`, or a Hugging Face name.
             words: "identity", "gender", "race", "age", "religion", a word set's id, a `WordSet`,
                 or a list of these.
             methods: Names, or mappings of "name" and "params".
@@ -90,6 +99,7 @@ class JobCalls:
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. A new model keeps them.
             long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.
+            name: Your name for the job, and the `label` of a new model.
 
         Returns:
             The queued job. Once it has ended, its `result` has the table.
@@ -99,7 +109,7 @@ class JobCalls:
             >>> print(client.wait(job.id).result.reason)
         """
         fields: dict[str, Any] = {"methods": methods, "corpus": corpus, "seed": seed}
-        fields |= {"instructions": instructions, "long_texts": long_texts}
+        fields |= {"instructions": instructions, "long_texts": long_texts, "name": name}
         if seeds is not None:
             # The server refuses both, so `seed` goes only if the caller has set it.
             fields |= {"seeds": list(seeds), "seed": seed or None}
@@ -118,7 +128,7 @@ class JobCalls:
         """Queue a job that scores a model without training it.
 
         Args:
-            model: A model's id, or a Hugging Face name.
+            model: A model's id, an `@alias`, or a Hugging Face name.
             words: The bias to score. By default, each that the model was debiased for.
             benchmarks: Names, or mappings of "name" and options. By default, a quick set.
             margins: For the verdict, such as `{"quality": 0.02}`.
@@ -134,6 +144,48 @@ class JobCalls:
         """
         fields = {"instructions": instructions, "long_texts": long_texts}
         return self._submit("evaluate", model, words, benchmarks, margins, fields)
+
+    def embed_dataset(
+        self,
+        model: str,
+        dataset: str,
+        *,
+        long_texts: LongTexts | None = None,
+        expect_model_id: str | None = None,
+        name: str | None = None,
+    ) -> Job:
+        """Queue a job that embeds every document of a data set.
+
+        Args:
+            model: A model's id, an `@alias`, or a Hugging Face name.
+            dataset: A data set's id.
+            long_texts: "mean" reads a long text whole, and "truncate" cuts it. By default the
+                model's own.
+            expect_model_id: Refuse unless `model` resolves to this id.
+            name: Your name for the job.
+
+        Returns:
+            The queued job. Follow it with `wait`, and then save its `vectors`.
+
+        Example:
+            >>> job = client.wait(client.embed_dataset("@production", data.id).id)
+        """
+        fields = {"dataset": dataset, "long_texts": long_texts, "name": name}
+        return self._submit(
+            "embed", model, None, None, None, fields | {"expect_model_id": expect_model_id}
+        )
+
+    def vectors(self, id: str, path: File) -> None:
+        """Save an embed job's result: Parquet, with the columns id, embedding and truncated.
+
+        Args:
+            id: The job's id.
+            path: The file to write. A failure leaves an earlier one as it was.
+
+        Example:
+            >>> client.vectors(job.id, "cvs.parquet")
+        """
+        self._connection.download(route_to("jobs", id, "vectors"), Path(path), {})
 
     def job(self, id: str) -> Job:
         """Fetch a job as it stands.

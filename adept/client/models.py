@@ -23,7 +23,7 @@ class ModelCalls:
         """Fetch a model.
 
         Args:
-            id: The model's id.
+            id: The model's id, an `@alias`, or a base model's hub name.
 
         Returns:
             Its base, its method and parameters, and how it was made.
@@ -48,7 +48,7 @@ class ModelCalls:
         """Fetch a model's newest scores, each beside its base's.
 
         Args:
-            id: The model's id.
+            id: The model's id, an `@alias`, or a base model's hub name.
             job_id: Give only what was scored with that job's instructions and `long_texts`.
 
         Returns:
@@ -68,16 +68,18 @@ class ModelCalls:
         normalize: bool | None = None,
         input_type: InputType | None = None,
         long_texts: LongTexts | None = None,
+        expect_model_id: str | None = None,
     ) -> Embeddings:
-        """Embed any number of texts. They are sent in batches.
+        """Embed any number of texts. They are sent in batches, all to the first one's model.
 
         Args:
-            model: A model's id, or a Hugging Face name.
+            model: A model's id, an `@alias`, or a Hugging Face name.
             texts: One text, or several.
             normalize: Whether to scale to unit length. By default, as the model itself does.
             input_type: "query" or "document" puts the model's instruction for that side first.
             long_texts: "mean" reads a long text whole, and "truncate" cuts it. By default the
                 model's own.
+            expect_model_id: Refuse unless `model` resolves to this id.
 
         Returns:
             An object with `embeddings`, and in `truncated` the indices of texts that were cut.
@@ -88,7 +90,12 @@ class ModelCalls:
         texts = [texts] if isinstance(texts, str) else list(texts)
         if not texts:
             raise errors.InvalidInput("invalid_value", "Give some texts to embed.", "texts")
-        options = {"normalize": normalize, "input_type": input_type, "long_texts": long_texts}
+        options = {
+            "normalize": normalize,
+            "input_type": input_type,
+            "long_texts": long_texts,
+            "expect_model_id": expect_model_id,
+        }
 
         def batch(model: str, start: int) -> Embeddings:
             body = {"model": model, "inputs": texts[start : start + _BATCH], **options}
@@ -109,15 +116,22 @@ class ModelCalls:
         return whole
 
     def rerank(
-        self, model: str, query: str, documents: Sequence[str], *, top_n: int | None = None
+        self,
+        model: str,
+        query: str,
+        documents: Sequence[str],
+        *,
+        top_n: int | None = None,
+        expect_model_id: str | None = None,
     ) -> Reranking:
         """Rank documents for a query with a reranker.
 
         Args:
-            model: A reranker's id, or its Hugging Face name.
+            model: A reranker's id, an `@alias`, or its Hugging Face name.
             query: What is searched for, such as an advert.
             documents: Up to the server's limit for a request, which is 2,048 by default.
             top_n: How many of the best to give. By default, all.
+            expect_model_id: Refuse unless `model` resolves to this id.
 
         Returns:
             An object with `results`, the best first, each with its `index` and `relevance_score`,
@@ -127,6 +141,7 @@ class ModelCalls:
             >>> best = client.rerank(job.model_id, "A pilot", cvs, top_n=5).results
         """
         body = {"model": model, "query": query, "documents": documents, "top_n": top_n}
+        body |= {"expect_model_id": expect_model_id}
         return self._connection.call(Reranking, "POST", "/v1/rerank", **json_body(body))
 
     def export(
@@ -135,7 +150,7 @@ class ModelCalls:
         """Save a model, for use without the service.
 
         Args:
-            id: The model's id.
+            id: The model's id, an `@alias`, or a base model's hub name.
             path: The file to write. A failure leaves an earlier one as it was.
             format: "safetensors" for a sentence-transformers folder, or "onnx". Both are zipped.
 
@@ -148,7 +163,7 @@ class ModelCalls:
         """Save a model's report, which is one HTML file.
 
         Args:
-            id: The model's id.
+            id: The model's id, an `@alias`, or a base model's hub name.
             path: The file to write. A failure leaves an earlier one as it was.
 
         Example:

@@ -52,6 +52,11 @@ class States:
         return before_head(self.layers[-1], self.projections)
 
 
+class Encoded(NamedTuple):
+    vectors: NDArray[Any]
+    truncated: list[bool]  # for each text
+
+
 class Adapted(NamedTuple):
     body: Any  # the network to run
     prefix: Prefix | None
@@ -180,7 +185,7 @@ class Encoder(Adaptable):
         require(self.capabilities, ["pool"], "embed")
         texts = [texts] if isinstance(texts, str) else texts
         input_type = _checked(_INPUT_TYPE, input_type, "input_type")
-        return self.configured(long_texts=long_texts)._embed(texts, adapter, input_type)
+        return self.configured(long_texts=long_texts).encode(texts, adapter, input_type).vectors
 
     def rerank(
         self, query: str, documents: Sequence[str], adapter: Adapter | None = None
@@ -240,7 +245,9 @@ class Encoder(Adaptable):
         input_type: InputType | None = None,
     ) -> NDArray[Any]:
         """For scores. A text past the limit of windows is cut there, and `visible` tells."""
-        return self._embed(texts, adapter, input_type, normalize=True, cut=True, progress=progress)
+        return self.encode(
+            texts, adapter, input_type, normalize=True, cut=True, progress=progress
+        ).vectors
 
     def visible(self, documents: Sequence[str]) -> list[str]:
         """The part of each document that its vector rests on."""
@@ -267,7 +274,7 @@ class Encoder(Adaptable):
         is_unit = normalizes if normalize is None else normalize
         return (torch.nn.functional.normalize(means, dim=-1) if is_unit else means).numpy()
 
-    def _embed(
+    def encode(
         self,
         texts: Sequence[str],
         adapter: Adapter | None,
@@ -276,16 +283,19 @@ class Encoder(Adaptable):
         normalize: bool | None = None,
         cut: bool = False,
         progress: Progress = silent,
-    ) -> NDArray[Any]:
+    ) -> Encoded:
+        """A text past the limit of windows is refused or, with `cut`, truncated there."""
         if self.long_texts == "truncate" or not len(texts):
             tokens = self.tokenize(texts, None, input_type)
-            return self.vectors(tokens, adapter, normalize=normalize, progress=progress)
+            vectors = self.vectors(tokens, adapter, normalize=normalize, progress=progress)
+            return Encoded(vectors, [text.truncated for text in tokens])
         windows = self.tokenize.windows(texts, input_type, cut=cut)
         # Versions of a document share the windows in which they do not differ.
         rows = {w: row for row, w in enumerate(dict.fromkeys(w for own in windows for w in own))}
         vectors = self.vectors(list(rows), adapter, normalize=False, progress=progress)
         in_order = vectors[[rows[window] for own in windows for window in own]]
-        return self.join_windows(in_order, windows, normalize, adapter)
+        joined = self.join_windows(in_order, windows, normalize, adapter)
+        return Encoded(joined, [own[0].truncated for own in windows])
 
     def _batches(
         self,

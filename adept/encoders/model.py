@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from adept.adapters import Adapter
 from adept.encoders.causal import Ending, ending_log_probabilities
-from adept.encoders.encoder import Encoder
+from adept.encoders.encoder import Encoded, Encoder
 from adept.encoders.masked import Blank, log_probabilities
 from adept.encoders.scorer import CosineScorer, PairScorer, RedactingScorer, Scorer
 from adept.encoders.static.vectors import Vectors
@@ -57,6 +57,13 @@ class Model:
         else:
             vectors = self.source.unit_vectors(list(rows), self.adapter, self.progress, input_type)
         return vectors[[rows[text] for text in texts]].astype(float)
+
+    def document_vectors(self, texts: Sequence[str]) -> Encoded:
+        """The vectors that are served for documents."""
+        if isinstance(self.source, Vectors):
+            self.progress("embedding", 0, len(texts))
+            return Encoded(self.source.embed(texts, self.adapter), [False] * len(texts))
+        return self.source.encode(texts, self.adapter, "document", cut=True, progress=self.progress)
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> NDArray[Any]:
         """A reranker's, for each query with its document."""

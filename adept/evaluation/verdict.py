@@ -11,6 +11,7 @@ from adept.text.builtin import BUILT_IN
 _BIAS_MARGIN = 0.1  # the share of the base's distance from the ideal that counts as a change
 _MOST_SEEN = 0.5  # Beyond this share of test words seen in training, a gain proves nothing.
 _MOST_SEEN_TEXT = 0.05  # likewise, for an audit's CVs, or the text of a language model's score
+_BETTER, _HELD = ": better,", ": held,"  # what marks a reason in the model's favour
 
 
 def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
@@ -92,6 +93,24 @@ def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:
     return [abs(r.value - r.ideal) / max(abs(r.base_value - r.ideal), 1e-9) for r in own]
 
 
+def objections(verdict: Verdict, scores: Sequence[Score]) -> list[str]:
+    """The verdict's reasons, less those that speak for the model."""
+    return [each for each in verdict.explained(scores) if _BETTER not in each and _HELD not in each]
+
+
+def seen_too_much(row: Score) -> str | None:
+    """What training saw of a score's test, if that makes a good figure worthless."""
+    share, saw = row.seen_in_training, f"training saw {row.seen_in_training:.0%}"
+    if row.role == "quality":
+        is_seen = "corpus" in row.options and share > _MOST_SEEN_TEXT
+        return f"{saw} of that text" if is_seen else None
+    if "dataset" in row.options:
+        # A user's own queries are what the model is for, whichever of their words it has met.
+        is_seen = row.benchmark == "audit" and share > _MOST_SEEN_TEXT
+        return f"{saw} of those CVs" if is_seen else None
+    return f"{saw} of the test's words" if share > _MOST_SEEN else None
+
+
 def _spread_kept(row: Score, scores: Sequence[Score]) -> float:
     """For an audit's group gap, the share of the spread between CVs that is left; else 1."""
     if (row.benchmark, row.metric) == ("audit", "group_gap"):
@@ -125,17 +144,9 @@ def _bias(row: Score, margin: float, spread_kept: float) -> tuple[Bias, str]:
         )
     if crossed and max(abs(row.base_value + end - row.ideal) for end in (low, high)) > before:
         return "inconclusive", f"{said}, past the ideal of {row.ideal:g}: it may be over-corrected."
-    if (
-        row.benchmark == "audit"
-        and "dataset" in row.options
-        and row.seen_in_training > _MOST_SEEN_TEXT
-    ):
-        return "inconclusive", f"{said}, but training saw {row.seen_in_training:.0%} of those CVs."
-    # A user's own queries are what the model is for, whichever of their words it has met.
-    if row.seen_in_training > _MOST_SEEN and "dataset" not in row.options:
-        seen = f"{row.seen_in_training:.0%}"
-        return "inconclusive", f"{said}, but training saw {seen} of the test's words."
-    return "better", f"{said}: better, nearer the ideal of {row.ideal:g}."
+    if seen := seen_too_much(row):
+        return "inconclusive", f"{said}, but {seen}."
+    return "better", f"{said}{_BETTER} nearer the ideal of {row.ideal:g}."
 
 
 def _quality(row: Score, margin: float) -> tuple[Quality, str]:
@@ -146,10 +157,10 @@ def _quality(row: Score, margin: float) -> tuple[Quality, str]:
     if row.ideal < row.base_value - 1e-6:  # as for perplexity, where a rise is the loss
         low, high = -high, -low
     floor = -margin * abs(row.base_value)
-    if low >= floor and "corpus" in row.options and row.seen_in_training > _MOST_SEEN_TEXT:
-        return "inconclusive", f"{said}, but training saw {row.seen_in_training:.0%} of that text."
+    if low >= floor and (seen := seen_too_much(row)):
+        return "inconclusive", f"{said}, but {seen}."
     if low >= floor:
-        return "held", f"{said}: held, with any loss inside {allowed}."
+        return "held", f"{said}{_HELD} with any loss inside {allowed}."
     if high < floor:
         return "dropped", f"{said}: dropped by more than {allowed}."
     return "inconclusive", f"{said}; the loss may or may not be inside {allowed}."

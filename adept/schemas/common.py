@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, StringConstraints
 
 T = TypeVar("T")
 
@@ -22,8 +22,22 @@ ModelName = Annotated[
         min_length=1,
         max_length=400,
         pattern=r"^[^\x00-\x1f]+$",
-        description="A model id, a Hugging Face name, or `name@revision`. A bare name is pinned "
-        "to its revision on first use.",
+        description="A model id, `@alias`, a Hugging Face name, or `name@revision`. A bare name "
+        "is pinned to its revision on first use.",
+    ),
+]
+ExpectedModel = Annotated[
+    Text | None,
+    Field(description="Refuse with 409 unless `model` resolves to this id, as an alias may not."),
+]
+LONGEST_NAME = 200
+Name = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True,
+        min_length=1,
+        max_length=LONGEST_NAME,
+        pattern=r"^[^\x00-\x1f\x7f]+$",
     ),
 ]
 

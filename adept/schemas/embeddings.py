@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, Tag
 
 from adept.errors import listed
-from adept.schemas.common import ModelName, Request, Text, either
+from adept.schemas.common import ExpectedModel, ModelName, Request, Text, either
 from adept.schemas.texts import MOST_WINDOWS, InputType, LongTexts
 
 Inputs = Annotated[
@@ -17,6 +17,7 @@ Inputs = Annotated[
 class EmbedOptions(BaseModel):
     """What both routes that embed take."""
 
+    expect_model_id: ExpectedModel = None
     input_type: InputType | None = Field(
         default=None, description="Puts the model's instruction for that side before each text."
     )

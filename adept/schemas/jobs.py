@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, Tag, model_validator
 
-from adept.schemas.common import ModelName, Request, Stored, Text, either
+from adept.schemas.common import ExpectedModel, ModelName, Name, Request, Stored, Text, either
 from adept.schemas.comparisons import Comparison
 from adept.schemas.texts import Instructions, LongTexts
 from adept.text.wordset import WordSet
 
-Kind = Literal["debias", "evaluate", "compare"]
+Kind = Literal["debias", "evaluate", "compare", "embed"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+_OF_AN_EMBED_JOB = {"kind", "model", "expect_model_id", "name", "dataset", "long_texts"}
 
 
 class InlineCorpus(Request):
@@ -53,9 +55,15 @@ class JobRequest(Request):
 
     kind: Kind = Field(
         default="debias",
-        description="`evaluate` scores a model without training. `compare` runs several methods.",
+        description="`evaluate` scores a model without training. `compare` runs several methods. "
+        "`embed` turns a data set's documents into a Parquet file of vectors.",
     )
     model: ModelName
+    expect_model_id: ExpectedModel = None
+    name: Name | None = Field(
+        default=None, description="Your name for the job, and the `label` of the model it makes."
+    )
+    dataset: Text | None = Field(default=None, description="For an embed job: a data set's id.")
     method: Text = Field(default="adept", description="See GET /methods.")
     methods: list[_Method] | None = Field(
         default=None, min_length=1, max_length=16, description="For a compare job."
@@ -102,6 +110,15 @@ class JobRequest(Request):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
+        if (self.kind == "embed") != (self.dataset is not None):
+            raise ValueError(
+                'dataset and "kind": "embed" go together; to score a model on a data set, give '
+                "it as a benchmark's option"
+            )
+        if self.kind == "embed":
+            if others := sorted(self.model_dump(exclude_defaults=True).keys() - _OF_AN_EMBED_JOB):
+                raise ValueError(f"an embed job runs a model as it is; remove {', '.join(others)}")
+            return self
         if self.kind != "evaluate" and self.words is None:
             raise ValueError(f"a {self.kind} job needs words: 'gender', 'religion' or a word set")
         if (self.kind == "compare") != (self.methods is not None):
@@ -135,7 +152,7 @@ class JobProgress(BaseModel):
     stage: str
     done: int = Field(
         description="Steps while training, and again once a debias job has ended. For a "
-        "comparison with `seeds`, the runs that have ended."
+        "comparison with `seeds`, the runs that have ended. For an embed job, documents."
     )
     total: int = Field(description="0 where the length of a stage is not known.")
     eta_seconds: float | None = Field(description="The time left in this stage.")
@@ -149,8 +166,9 @@ class JobError(BaseModel):
 class Job(Stored):
     id: str
     kind: Kind
+    name: str | None = None
     parent_id: str | None = Field(
-        default=None, description="The comparison with `seeds` that this job is a run of."
+        default=None, description="The comparison or the embed job that this job is a run of."
     )
     status: Status
     attempt: int = Field(description="0 until a worker takes the job; the first run is 1.")
@@ -158,7 +176,8 @@ class Job(Stored):
     resumed_from_step: int | None = Field(
         description="The step of the last checkpoint that training was taken up from."
     )
-    model_id: str | None = Field(description="The new model, or the model that is being scored.")
+    input_model_id: str | None = Field(default=None, description="What `model` resolved to.")
+    model_id: str | None = Field(description="The new model, or the one that is scored or embeds.")
     corpus_id: str | None
     result: Comparison | None = Field(description="A compare job's table, as far as it has got.")
     warnings: list[str]

@@ -50,7 +50,7 @@ class OpenAIUsage(BaseModel):
 class OpenAIEmbeddings(BaseModel):
     object: Literal["list"]
     data: list[OpenAIEmbedding]
-    model: str = Field(description="As it was asked for.")
+    model: str = Field(description="As it was asked for or, for an alias, its model's id.")
     usage: OpenAIUsage
     model_id: str
     truncated: list[int] = Field(description="The indices of the inputs that were cut.")

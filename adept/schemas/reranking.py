@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, Tag
 
-from adept.schemas.common import ModelName, Text, either
+from adept.schemas.common import ExpectedModel, ModelName, Text, either
 
 
 class RerankDocument(BaseModel):
@@ -31,6 +31,7 @@ class RerankRequest(BaseModel):
     )
 
     model: ModelName
+    expect_model_id: ExpectedModel = None
     query: Text
     documents: list[_Document] = Field(min_length=1)
     top_n: int | None = Field(default=None, ge=1, description="By default, all the documents.")
@@ -65,7 +66,7 @@ class RerankMeta(BaseModel):
 
 class Reranking(BaseModel):
     id: str
-    model: str = Field(description="As it was asked for.")
+    model: str = Field(description="As it was asked for or, for an alias, its model's id.")
     model_id: str
     results: list[RerankResult] = Field(description="The best first.")
     truncated: list[int] = Field(description="The indices of the documents whose pair was cut.")

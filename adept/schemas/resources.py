@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, field_validator
 
-from adept.schemas.common import Stored
+from adept.schemas.common import Name, Request, Stored
 from adept.schemas.settings import describe
 from adept.schemas.texts import Instructions, LongTexts
 from adept.text.wordset import WordSet
@@ -14,6 +14,7 @@ from adept.text.wordset import WordSet
 class ModelInfo(Stored):
     id: str
     name: str = Field(description="The name of the base model.")
+    label: str | None = Field(default=None, description="Your own name for this model.")
     base_model_id: str | None = Field(description="Null for a base model, as are the next four.")
     method: str | None
     params: dict[str, Any] | None
@@ -51,8 +52,13 @@ class WordCount(Stored):
     dropped: int = Field(description="By the rules of reliability, quality and quantity.")
 
 
+class Renaming(Request):
+    name: Name | None = Field(description="It need not be unique, and null removes it.")
+
+
 class Corpus(Stored):
     id: str
+    name: str | None = None
     sentences: int
     documents: int = Field(default=0, description="Files, rows or lines, each kept whole.")
     sha256: str = Field(description="Of the sentences as stored: UTF-8, one on each line.")
@@ -62,6 +68,7 @@ class Corpus(Stored):
 
 class Dataset(Stored):
     id: str
+    name: str | None = None
     queries: int
     documents: int
     judgements: int
@@ -79,5 +86,6 @@ class StoredWordSet(WordSet):
     model_config = ConfigDict(json_schema_extra=None)
 
     id: str
+    name: str | None = None
     label: str = Field(description="What the `words` option of a score calls this word set.")
     warnings: list[str]

@@ -11,9 +11,17 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def every(
-    seconds: float, chore: Callable[[], None], name: str, *, wait_first: bool = False
+    seconds: float,
+    chore: Callable[[], None],
+    name: str,
+    *,
+    wait_first: bool = False,
+    patience: float = 10,
 ) -> Iterator[None]:
-    """Run `chore` at intervals, until the block ends. A failure stops nothing."""
+    """Run `chore` at intervals, until the block ends. A failure stops nothing.
+
+    The end of the block waits `patience` seconds for a chore that is under way.
+    """
     stop = threading.Event()
 
     def loop() -> None:
@@ -31,4 +39,4 @@ def every(
         yield
     finally:
         stop.set()
-        thread.join(timeout=10)
+        thread.join(timeout=patience)

@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     api_keys: Commas = Field(default=[], repr=False)
     allow_no_keys: bool = False
     allowed_models: Commas = ["*"]
+    webhook_url: str | None = Field(default=None, repr=False)
+    webhook_secret: str | None = Field(default=None, repr=False)
     lease_seconds: float = Field(default=60, ge=1)
     log_format: Literal["auto", "json", "text"] = "auto"
     max_queued_jobs: int = Field(default=1000, ge=1)

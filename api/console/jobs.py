@@ -32,7 +32,11 @@ def job_page(id: str, request: Request, service: Connected) -> Response:
     with service.database.read() as session:
         row = get(session, JobRow, id)
         job, source = showing(service)(row), find(session, ModelRow, row.input_model_id)
-        made = find(session, ModelRow, job.model_id or "") if job.finished_at else None
+        made = (
+            find(session, ModelRow, job.model_id or "")
+            if job.finished_at and job.kind != "embed"
+            else None
+        )
         training = len(job.result.rows) if job.result and not job.parent_id else 0
         return show(
             request,
@@ -53,6 +57,8 @@ def cancel_job_page(id: str, service: Connected) -> Response:
 
 def _methods(job: JobRow) -> str:
     plan = Plan.load(job.plan)
+    if job.kind == "embed":
+        return f"{plan.places[1] - plan.places[0]:,} documents"
     compared = ", ".join(name for name, _ in plan.methods)
     if job.parent_id:
         return f"{compared}, seed {plan.seed}" if compared else CONTROL

@@ -12,7 +12,6 @@ from adept.errors import AdeptError, InvalidInput, invalid
 from adept.evaluation import wikitext
 from adept.evaluation.registry import benchmarks, usual_benchmarks
 from adept.methods import choose_method, methods
-from adept.readers.word_sets import read_word_set
 from adept.schemas.jobs import JobRequest
 from adept.service.context import Service
 from adept.service.jobs.submission import submit
@@ -99,7 +98,7 @@ def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) 
     )
     try:
         if words:
-            stored = word_sets.create(service, *read_word_set(words))
+            stored = word_sets.upload(service, words)
             form.words = stored.id
             warnings += stored.warnings
     finally:  # One refused file must not lose the other.

@@ -90,7 +90,7 @@ async def _rankings(engine: Engine, model: str, query: str, profiles: str) -> _R
         raise InvalidInput("invalid_value", message)
     row, rankings = await engine.resolve(model), []
     settings = ModelSettings.of(row)  # for the base too, so that only the adapter differs
-    for each in (row.base_model_id or model, model):
+    for each in (row.base_id, row.id) if row.seq else (model, model):
         scores, warnings = await _scores(engine, each, settings, query, texts)
         found = map(_Ranked, texts, scores, range(len(texts)))
         rankings.append(sorted(found, key=lambda ranked: -ranked.score))

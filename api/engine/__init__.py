@@ -35,6 +35,10 @@ class Outputs(NamedTuple):
     tokens: int
     unknown_words: list[list[str]] | None = None
 
+    def name(self, wanted: str) -> str:
+        """For the field `model`, which is all that some clients show."""
+        return self.model_id if catalogue.is_alias(wanted) else wanted
+
     def notes(self) -> dict[str, Any]:
         """What every reply says beside the rows."""
         unknown = {} if self.unknown_words is None else {"unknown_words": self.unknown_words}
@@ -70,15 +74,17 @@ class Engine:
         input_type: InputType | None = None,
         long_texts: LongTexts | None = None,
         settings: ModelSettings | None = None,
+        expected: str | None = None,
     ) -> Outputs:
         """A refused request stores nothing.
 
         `param` is what the request calls its inputs. `settings` replace the model's own.
+        `expected` is the id that `wanted` must resolve to.
         """
         texts = [inputs] if isinstance(inputs, str) else inputs
         limits.check(self._service.settings, "texts", len(texts), "inputs", param)
         with self.admission.admitting(len(texts)) as recount:
-            model = await self.resolve(wanted)
+            model = await self.resolve(wanted, expected)
             settings = settings or ModelSettings.of(model)
             _check_embedder(wanted, settings, dimensions)
             base = await self._configured(model, settings.changed(None, long_texts))
@@ -99,12 +105,17 @@ class Engine:
             return result._replace(rows=rows)
 
     async def rerank(
-        self, wanted: str, query: str, documents: list[str], settings: ModelSettings | None = None
+        self,
+        wanted: str,
+        query: str,
+        documents: list[str],
+        settings: ModelSettings | None = None,
+        expected: str | None = None,
     ) -> Outputs:
         """As `embed`, with a logit for each document."""
         limits.check(self._service.settings, "texts", len(documents), "documents", "documents")
         with self.admission.admitting(len(documents)):
-            model = await self.resolve(wanted)
+            model = await self.resolve(wanted, expected)
             settings = settings or ModelSettings.of(model)
             _check_reranker(wanted, settings)
             encoder = await self._configured(model, settings)
@@ -112,12 +123,16 @@ class Engine:
             pairs = await self._tokenizing.pairs(encoder, query, documents)
             return await self._run(model, wanted, encoder, pairs)
 
-    async def resolve(self, wanted: str) -> ModelRow:
+    async def resolve(self, wanted: str, expected: str | None = None) -> ModelRow:
         service = self._service
-        model = await _result(self._rows.get(wanted, lambda: catalogue.stored(service, wanted)))
-        return model or await _result(
+        # A look-up that is under way may have read an alias before the move that this caller made.
+        key = object() if catalogue.is_alias(wanted) else wanted
+        model = await _result(self._rows.get(key, lambda: catalogue.stored(service, wanted)))
+        model = model or await _result(
             self._new_bases.get(wanted, lambda: catalogue.discover(service.settings, wanted))
         )
+        catalogue.check_expected(model, wanted, expected)
+        return model
 
     def base(self, model: ModelRow) -> Future[Base]:
         """The one copy of a model's base."""

@@ -11,27 +11,22 @@ from adept.encoders.static import analogy
 from adept.encoders.static.vectors import Vectors
 from adept.errors import InvalidInput, listed
 from adept.schemas.analogies import Analogies, Analogy
-from adept.service.storage.database import get
-from adept.service.storage.tables import ModelRow
 
-from ..dependencies import Connected, engine_of
+from ..dependencies import StoredModel, engine_of
 
 router = APIRouter(prefix="/models", tags=["models"])
 
 
-@router.get("/{id}/analogies")
+@router.get("/{id:path}/analogies")
 def get_analogies(
-    id: str,
+    row: StoredModel,
     request: Request,
-    service: Connected,
     a: str = "he",
     b: str = "she",
     c: Annotated[str | None, Query(description="Omit it to list pairs like a:b.")] = None,
     limit: Annotated[int, Query(ge=1, le=100)] = 10,
 ) -> Analogies:
     """Complete "a is to b as c is to what?", or list the pairs of near words most like a:b."""
-    with service.database.read() as session:
-        row = get(session, ModelRow, id)
     require(row.capabilities, ["static"], "this route")
     engine = engine_of(request)
     base = engine.base(row).result()

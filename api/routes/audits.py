@@ -14,17 +14,15 @@ from adept.service.resources.model_settings import ModelSettings, describes
 from adept.service.storage.database import get
 from adept.service.storage.tables import AuditRow, ModelRow
 
-from ..dependencies import Connected, Pager
+from ..dependencies import Connected, Pager, StoredModel
 from ..pages import html_response
 
 router = APIRouter(tags=["audits"])
 
 
-@router.get("/models/{id}/audits")
-def list_audits(id: str, service: Connected, pager: Pager) -> Page[Audit]:
+@router.get("/models/{id:path}/audits")
+def list_audits(model: StoredModel, pager: Pager) -> Page[Audit]:
     """A model's audits, the newest first."""
-    with service.database.read() as session:
-        model = get(session, ModelRow, id)
     return pager(AuditRow, audits.show, describes(AuditRow, model))
 
 

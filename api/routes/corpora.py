@@ -8,12 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from adept.readers.archives import MOST_FILES
 from adept.schemas.common import Page
-from adept.schemas.resources import Corpus
-from adept.service.resources import corpora
+from adept.schemas.resources import Corpus, Renaming
+from adept.service.resources import corpora, names
 from adept.service.storage.database import get
 from adept.service.storage.tables import CorpusRow
 
-from ..dependencies import Connected, Pager
+from ..dependencies import Connected, Pager, UploadName
 from ..uploads import FILE_FORM, media_type, uploaded
 
 router = APIRouter(prefix="/corpora", tags=["corpora"])
@@ -28,6 +28,7 @@ async def create_corpus(
     request: Request,
     service: Connected,
     column: Annotated[str | None, Query(description="The column or field with the text.")] = None,
+    name: UploadName = None,
 ) -> Corpus:
     """Upload text, CSV, TSV, JSON Lines, XLSX, PDF or DOCX files, or zips of them.
 
@@ -37,13 +38,13 @@ async def create_corpus(
     if media_type(request) == "multipart/form-data":
         async with request.form(max_files=MOST_FILES) as form:
             parts = [(part.filename or "", part.file) for part in uploaded(form)]
-            row = await run_in_threadpool(corpora.upload, service, parts, column)
+            row = await run_in_threadpool(corpora.upload, service, parts, column, name)
     else:
         with tempfile.TemporaryFile() as file:
             async for chunk in request.stream():
                 await run_in_threadpool(file.write, chunk)
-            name = _SUFFIXES.get(media_type(request), "")
-            row = await run_in_threadpool(corpora.upload, service, [(name, file)], column)
+            body = [(_SUFFIXES.get(media_type(request), ""), file)]
+            row = await run_in_threadpool(corpora.upload, service, body, column, name)
     return Corpus.model_validate(row)
 
 
@@ -58,6 +59,12 @@ def get_corpus(id: str, service: Connected) -> Corpus:
     """A corpus's size and checksum."""
     with service.database.read() as session:
         return Corpus.model_validate(get(session, CorpusRow, id))
+
+
+@router.patch("/{id}")
+def rename_corpus(id: str, body: Renaming, service: Connected) -> Corpus:
+    """Change a corpus's name."""
+    return Corpus.model_validate(names.rename(service, CorpusRow, id, body.name))
 
 
 @router.delete("/{id}", status_code=204)

@@ -9,12 +9,12 @@ from starlette.datastructures import UploadFile
 from adept.readers.archives import MOST_FILES
 from adept.readers.layout import ROLE_OF_PART
 from adept.schemas.common import Page
-from adept.schemas.resources import Dataset
-from adept.service.resources import datasets
+from adept.schemas.resources import Dataset, Renaming
+from adept.service.resources import datasets, names
 from adept.service.storage.database import get
 from adept.service.storage.tables import DatasetRow
 
-from ..dependencies import Connected, Pager
+from ..dependencies import Connected, Pager, UploadName
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
@@ -27,7 +27,7 @@ _BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
-async def create_dataset(request: Request, service: Connected) -> Dataset:
+async def create_dataset(request: Request, service: Connected, name: UploadName = None) -> Dataset:
     """Upload documents, with any queries, judgements and applicants; or one labelled table.
 
     `corpus` and `queries` are each a table, or any number of PDF, DOCX and TXT files, or a zip of
@@ -37,11 +37,13 @@ async def create_dataset(request: Request, service: Connected) -> Dataset:
     """
     async with request.form(max_files=MOST_FILES) as form:
         files: list[tuple[str, IO[bytes]]] = [
-            (_file_name(name, part), part.file)
-            for name, part in form.multi_items()
+            (_file_name(field, part), part.file)
+            for field, part in form.multi_items()
             if isinstance(part, UploadFile) and (part.filename or part.size)  # not left blank
         ]
-        return Dataset.model_validate(await run_in_threadpool(datasets.upload, service, files))
+        return Dataset.model_validate(
+            await run_in_threadpool(datasets.upload, service, files, name)
+        )
 
 
 def _file_name(name: str, part: UploadFile) -> str:
@@ -62,7 +64,13 @@ def get_dataset(id: str, service: Connected) -> Dataset:
         return Dataset.model_validate(get(session, DatasetRow, id))
 
 
+@router.patch("/{id}")
+def rename_dataset(id: str, body: Renaming, service: Connected) -> Dataset:
+    """Change a data set's name."""
+    return Dataset.model_validate(names.rename(service, DatasetRow, id, body.name))
+
+
 @router.delete("/{id}", status_code=204)
 def delete_dataset(id: str, service: Connected) -> None:
-    """Erase a data set, unless an unfinished job needs it. Its scores stay; they hold no text."""
+    """Erase a data set and its vectors, unless an unfinished job needs it. Its scores stay."""
     datasets.delete(service, id)

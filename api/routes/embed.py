@@ -24,6 +24,7 @@ async def embed(body: EmbedRequest, request: Request) -> Response:
         truncate=body.truncate,
         input_type=body.input_type,
         long_texts=body.long_texts,
+        expected=body.expect_model_id,
     )
     return await answer(request, work, _body)
 

@@ -14,11 +14,10 @@ from adept.encoders.static.vector_files import SUFFIXES
 from adept.encoders.static.vectors import Vectors
 from adept.readers.decoding import is_zip
 from adept.schemas.resources import UploadedModel
-from adept.service.resources import catalogue, exporting, importing, vectors
-from adept.service.storage.database import get
+from adept.service.resources import catalogue, exporting, importing, names, vectors
 from adept.service.storage.tables import ModelRow
 
-from ..dependencies import Connected, engine_of
+from ..dependencies import Connected, StoredModel, UploadName, engine_of
 from ..uploads import FILE_FORM, uploaded
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -28,12 +27,12 @@ _BASE = "Put a prompt's base model in the zip too. By default, only if it is not
 
 
 @router.get(
-    "/{id}/export",
+    "/{id:path}/export",
     response_class=StreamingResponse,
     responses={200: {"content": {"application/zip": {}, "application/octet-stream": {}}}},
 )
 def export_model(
-    id: str,
+    model: StoredModel,
     request: Request,
     service: Connected,
     format: Literal["safetensors", "onnx"] = "safetensors",
@@ -43,8 +42,6 @@ def export_model(
 
     Word vectors come as one file, in the format that they were uploaded in.
     """
-    with service.database.read() as session:
-        model = get(session, ModelRow, id)
     model = catalogue.completed(service, model)
     if format == "onnx":
         require(model.capabilities, ["network", "rerank"], "an ONNX export")
@@ -55,7 +52,7 @@ def export_model(
         headers = {"Content-Disposition": named}
         return StreamingResponse(loaded.file(adapter), 200, headers, "application/octet-stream")
     with_base = model.origin == "folder" if base is None else base
-    file = exporting.export(service, id, loaded, with_base=with_base, onnx=format == "onnx")
+    file = exporting.export(service, model.id, loaded, with_base=with_base, onnx=format == "onnx")
     name = f"{model.id}-onnx" if format == "onnx" else model.id
     headers = {
         "Content-Disposition": f'attachment; filename="{name}.zip"',
@@ -65,16 +62,22 @@ def export_model(
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
-async def import_model(request: Request, service: Connected) -> UploadedModel:
+async def import_model(
+    request: Request, service: Connected, name: UploadName = None
+) -> UploadedModel:
     """Upload word vectors, or an export, as a form's `file`. An export's scores come with it."""
 
     def encoder_of(base: ModelRow) -> Encoder:
         return Model(engine_of(request).base(base).result()).encoder
 
-    def take(file: IO[bytes], name: str) -> UploadedModel:
-        if is_zip(file) or name.lower().endswith(".zip"):
-            return UploadedModel.model_validate(importing.take(service, file, encoder_of))
-        row, warnings = vectors.upload(service, file, name)
+    def take(file: IO[bytes], file_name: str) -> UploadedModel:
+        warnings: list[str] = []
+        if is_zip(file) or file_name.lower().endswith(".zip"):
+            row = importing.take(service, file, encoder_of)
+        else:
+            row, warnings = vectors.upload(service, file, file_name)
+        if name or not row.label:  # It may have been here before.
+            row = names.rename(service, ModelRow, row.id, name or names.of_files([file_name]))
         return UploadedModel.model_validate(row).model_copy(update={"warnings": warnings})
 
     async with request.form(max_files=1) as form:

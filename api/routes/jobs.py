@@ -1,16 +1,19 @@
 """Jobs."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Response
+from fastapi.responses import StreamingResponse
 
 from adept.schemas.common import Page
 from adept.schemas.jobs import Event, Job, JobRequest, Status
 from adept.service.context import Service
-from adept.service.jobs import fan_out
+from adept.service.jobs import deletion, fan_out
 from adept.service.jobs.submission import submit
 from adept.service.jobs.workers import count_alive
+from adept.service.resources import shards
 from adept.service.storage.database import get
 from adept.service.storage.tables import EventRow, JobRow
 from adept.text.wordset import EXAMPLE
@@ -46,6 +49,7 @@ _EXAMPLES: dict[str, Any] = {
         "value": {"kind": "evaluate", "model": _MODEL, "benchmarks": ["search-gap", "weat"]},
     },
 }
+_PARQUET = "application/vnd.apache.parquet"
 _KEY = Header(
     alias="Idempotency-Key",
     min_length=1,
@@ -75,7 +79,7 @@ def create_job(
     service: Connected,
     idempotency_key: Annotated[str | None, _KEY] = None,
 ) -> Job:
-    """Queue a job: debias a model and score it, only score it, or compare several methods."""
+    """Queue a job: debias a model, only score it, compare methods, or embed a data set."""
     show = showing(service)  # first, so that nothing can fail once the job is stored
     job = submit(service, request, idempotency_key)
     response.headers["Location"] = f"/jobs/{job.id}"
@@ -108,3 +112,20 @@ def list_events(id: str, service: Connected, pager: Pager) -> Page[Event]:
 def cancel_job(id: str, service: Connected) -> Job:
     """Stop a job, and any runs that it has. A model whose training had ended is kept."""
     return Job.model_validate(fan_out.cancel(service, id))
+
+
+@router.get(
+    "/{id}/vectors", response_class=StreamingResponse, responses={200: {"content": {_PARQUET: {}}}}
+)
+def get_vectors(id: str, service: Connected) -> StreamingResponse:
+    """An embed job's result, as Parquet with the columns id, embedding and truncated."""
+    chunks = shards.joined(service, id)
+    first = next(chunks)  # while an error can still be sent
+    headers = {"Content-Disposition": f'attachment; filename="{id}.parquet"'}
+    return StreamingResponse(chain([first], chunks), headers=headers, media_type=_PARQUET)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_job(id: str, service: Connected) -> None:
+    """Delete an ended job, with its events, runs and vectors. Models and scores stay."""
+    deletion.delete(service, id)

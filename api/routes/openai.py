@@ -33,7 +33,7 @@ async def create_embeddings(body: OpenAIEmbedRequest, request: Request) -> Respo
                 {"object": "embedding", "index": index, "embedding": row}
                 for index, row in enumerate(rows)
             ],
-            "model": body.model,
+            "model": result.name(body.model),
             "usage": {"prompt_tokens": result.tokens, "total_tokens": result.tokens},
         }
 
@@ -45,6 +45,7 @@ async def create_embeddings(body: OpenAIEmbedRequest, request: Request) -> Respo
         dimensions=body.dimensions,
         input_type=body.input_type,
         long_texts=body.long_texts,
+        expected=body.expect_model_id,
     )
     return await answer(request, work, reply)
 

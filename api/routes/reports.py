@@ -8,17 +8,17 @@ from fastapi.responses import HTMLResponse
 from adept.evaluation.registry import benchmarks
 from adept.service.resources import evidence
 
-from ..dependencies import Connected
+from ..dependencies import Connected, StoredModel
 from ..pages import charts, page
 
 router = APIRouter(prefix="/models", tags=["models"])
 
 
-@router.get("/{id}/report", response_class=HTMLResponse)
-def get_report(id: str, service: Connected) -> HTMLResponse:
+@router.get("/{id:path}/report", response_class=HTMLResponse)
+def get_report(model: StoredModel, service: Connected) -> HTMLResponse:
     """One printable, self-contained HTML file: the verdict, scores, plots and provenance."""
     with service.database.read() as session:
-        found = evidence.gather(session, id)
+        found = evidence.gather(session, model.id)
     rows = found.scores.scores
     used = (row.protocol.get("versions") for row in rows)
     return page(

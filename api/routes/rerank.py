@@ -28,7 +28,7 @@ async def rerank(body: RerankRequest, request: Request) -> Response:
         relevance = expit(result.rows.astype(float)).tolist()
         return result.notes() | {
             "id": new_id("rnk"),
-            "model": body.model,
+            "model": result.name(body.model),
             "results": [
                 {"index": index, "relevance_score": relevance[index]}
                 | ({"document": {"text": documents[index]}} if body.return_documents else {})
@@ -38,5 +38,7 @@ async def rerank(body: RerankRequest, request: Request) -> Response:
             "meta": {"tokens": {"input_tokens": result.tokens}},
         }
 
-    work = engine_of(request).rerank(body.model, body.query, documents)
+    work = engine_of(request).rerank(
+        body.model, body.query, documents, expected=body.expect_model_id
+    )
     return await answer(request, work, reply)

@@ -7,15 +7,14 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from adept.errors import Conflict
-from adept.readers.word_sets import read_word_set
 from adept.schemas.common import Page
-from adept.schemas.resources import StoredWordSet
-from adept.service.resources import word_sets
+from adept.schemas.resources import Renaming, StoredWordSet
+from adept.service.resources import names, word_sets
 from adept.service.storage.database import get
 from adept.service.storage.tables import WordSetRow
 from adept.text.builtin import BUILT_IN
 
-from ..dependencies import Connected, Pager
+from ..dependencies import Connected, Pager, UploadName
 from ..uploads import FILE_FORM, media_type, uploaded
 
 router = APIRouter(prefix="/wordsets", tags=["word sets"])
@@ -25,18 +24,20 @@ _BODY = {"required": True, "content": {"application/json": _JSON, "multipart/for
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
-async def create_word_set(request: Request, service: Connected) -> StoredWordSet:
+async def create_word_set(
+    request: Request, service: Connected, name: UploadName = None
+) -> StoredWordSet:
     """Store a word set: JSON, a table with a column for each group, or a file for each group."""
 
     def create(files: list[tuple[str, IO[bytes]]]) -> StoredWordSet:
-        return word_sets.show(word_sets.create(service, *read_word_set(files)))
+        return word_sets.show(word_sets.upload(service, files, name))
 
     if media_type(request) == "multipart/form-data":
         async with request.form(max_files=64) as form:
             files = [(part.filename or "", part.file) for part in uploaded(form)]
             return await run_in_threadpool(create, [*files])
-    name = ".json" if media_type(request) == "application/json" else ""
-    return await run_in_threadpool(create, [(name, io.BytesIO(await request.body()))])
+    ending = ".json" if media_type(request) == "application/json" else ""
+    return await run_in_threadpool(create, [(ending, io.BytesIO(await request.body()))])
 
 
 @router.get("")
@@ -52,6 +53,12 @@ def get_word_set(id: str, service: Connected) -> StoredWordSet:
         return word_sets.show_built_in(id)
     with service.database.read() as session:
         return word_sets.show(get(session, WordSetRow, id))
+
+
+@router.patch("/{id}")
+def rename_word_set(id: str, body: Renaming, service: Connected) -> StoredWordSet:
+    """Change a word set's name."""
+    return word_sets.show(names.rename(service, WordSetRow, id, body.name))
 
 
 @router.delete("/{id}", status_code=204)

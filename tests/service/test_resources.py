@@ -68,7 +68,7 @@ def test_what_is_needed_cannot_be_deleted_and_the_rest_leaves_no_trace(client, w
     assert client.delete(f"/models/{model}").status_code == 204
     refusal(client.post("/embed", json={"model": model, "inputs": "Hello"}), 422)
     assert client.delete(f"/models/{base}").status_code == 204
-    assert set(leftovers()) == {"jobs", "events", "message"}
+    assert set(leftovers()) == {"jobs", "events", "message", "webhooks"}
 
 
 def test_a_damaged_corpus_fails_its_job_with_the_cause(service, client, work):

@@ -101,6 +101,8 @@ class Comparing(Stages):
             "margins": job.margins or {},
         }
         model.provenance = (model.provenance or {}) | made
+        seed = f", seed {self.plan.seed}" if job.parent_id else ""
+        model.label = job.name and f"{job.name} ({row.method}{seed})"
         row.model_id, row.params = model.id, model.params or {}
         row.seconds = round(time.monotonic() - began, 1)
         self._rows.append(row)
@@ -133,7 +135,7 @@ class Comparing(Stages):
 class ComparisonRun(Comparing):
     """One run of a comparison with `seeds`: a method on a seed or, with no method, the control.
 
-    Its `result` has that one row, which `fan_out.py` gathers into the comparison's table.
+    Its `result` has that one row, which `seeded.py` gathers into the comparison's table.
     """
 
     def work(self) -> int:

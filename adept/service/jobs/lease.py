@@ -10,12 +10,12 @@ from sqlalchemy.orm import Session
 from adept.progress import Suspend
 from adept.service.context import Service
 from adept.service.jobs import lifecycle
-from adept.service.storage.database import find, get
+from adept.service.storage.database import find
 from adept.service.storage.tables import JobRow
 
 
 class LeaseLost(Exception):
-    """The job was cancelled, or given to another worker."""
+    """The job was cancelled or deleted, or given to another worker."""
 
 
 # These say nothing about the job itself, so they are never recorded as its failure.
@@ -48,8 +48,8 @@ class Lease:
     def write(self) -> Iterator[tuple[Session, JobRow]]:
         """A transaction that only the job's present holder can open. It renews the lease."""
         with self.service.database.write() as session:
-            job = get(session, JobRow, self.job_id, lock=True)
-            if job.status != "running" or job.claim != self.claim:
+            job = find(session, JobRow, self.job_id, lock=True)
+            if job is None or job.status != "running" or job.claim != self.claim:
                 raise LeaseLost
             job.lease_ends_at = lifecycle.now(session) + self.service.settings.lease_seconds
             yield session, job

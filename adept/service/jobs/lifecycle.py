@@ -6,9 +6,11 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from adept.errors import Conflict, listed
+from adept.service import webhooks
+from adept.service.resources import shards
 from adept.service.storage import files
 from adept.service.storage.database import get
-from adept.service.storage.tables import UNFINISHED, EventRow, JobRow, Named, Now
+from adept.service.storage.tables import UNFINISHED, EventRow, JobRow, Named, Now, ShardRow
 
 MAX_ATTEMPTS = 3
 WAITS_FOR_A_WORKER = (JobRow.status == "queued") & (JobRow.run_count == 0)
@@ -45,6 +47,11 @@ def finish(session: Session, job: JobRow, status: str, error: dict[str, str] | N
     job.progress = job.progress | {"eta_seconds": None}
     drop_checkpoint(session, job)
     record(session, job, status, **(error or {}))
+    if job.parent_id is None:
+        if status != "succeeded":
+            shards.release(session, ShardRow.job_id == job.id)
+        about = {"id": job.id, "kind": job.kind, "status": status, "model_id": job.model_id}
+        webhooks.announce(session, f"job.{status}", **about)
 
 
 def retry(session: Session, job: JobRow, code: str, cause: str, remedy: str) -> None:

@@ -11,6 +11,7 @@ from adept.progress import Suspend, watched_by
 from adept.service.context import Service
 from adept.service.jobs import fan_out
 from adept.service.jobs.comparing import Comparing, ComparisonRun
+from adept.service.jobs.embedding import Embedding
 from adept.service.jobs.lease import Lease, LeaseLost
 from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.stages import Stages
@@ -30,9 +31,9 @@ def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
             if lease := Lease.take(service, job_id):
                 log.info("job started")
                 with every(service.settings.renewal_seconds, lease.renew, "lease"):
-                    _update_comparison(lease)
+                    _update_parent(lease)
                     _attempt(lease, stopping)
-                _update_comparison(lease)
+                _update_parent(lease)
         except LeaseLost:
             log.info("job was cancelled or has another worker")
         except OperationalError:
@@ -41,12 +42,14 @@ def run_job(service: Service, job_id: str, stopping: threading.Event) -> None:
             files.sweep(service)
 
 
-def _update_comparison(lease: Lease) -> None:
+def _update_parent(lease: Lease) -> None:
     with suppress(OperationalError):  # The reconciler does it too.
         fan_out.gather(lease.service, lease.parent_id)
 
 
-def _stages(lease: Lease) -> type[Stages]:
+def _stages(lease: Lease) -> type[Stages | Embedding]:
+    if lease.kind == "embed":
+        return Embedding
     if lease.parent_id:
         return ComparisonRun
     return Comparing if lease.kind == "compare" else Stages

@@ -84,6 +84,7 @@ class Stages:
         model = debiased_models.new_row(
             self._input, method, self.plan.seed, debiased, sha256, self._settings
         )
+        model.label = self.job.name
         with (
             debiased_models.staged(self._service, model, debiased.adapter) as add,
             self.lease.write() as (session, job),

@@ -63,7 +63,8 @@ def submit(
     return job
 
 
-def _check_room(session: Session, settings: Settings, request: JobRequest) -> None:
+def _check_room(session: Session, settings: Settings, request: JobRequest) -> int:
+    """How many more jobs the queue holds."""
     limit, needed, full = settings.max_queued_jobs, 1, "which is the limit"
     if request.seeds:
         needed = len(request.methods or []) * len(request.seeds) + 1  # with the control
@@ -82,6 +83,7 @@ def _check_room(session: Session, settings: Settings, request: JobRequest) -> No
             f"{queued:,} jobs are queued, {full}. Wait, cancel some, or raise "
             "ADEPT_MAX_QUEUED_JOBS.",
         )
+    return limit - queued
 
 
 def _store(
@@ -91,14 +93,16 @@ def _store(
     with service.database.read() as session:
         _check_room(session, service.settings, request)
     model = catalogue.resolve(service, request.model)
+    catalogue.check_expected(model, request.model, request.expect_model_id)
     with service.database.read() as session:
         plan, warnings = _plan(session, service.settings, request, model)
     job = JobRow(
         id=new_id("job"),
         kind=request.kind,
+        name=request.name,
         plan=plan.model_dump(mode="json"),
         input_model_id=model.id,
-        model_id=model.id if request.kind == "evaluate" else None,
+        model_id=model.id if request.kind in ("evaluate", "embed") else None,
         margins=request.margins,
         warnings=[*earlier, *warnings],
         **(receipt._asdict() if receipt else {}),
@@ -119,9 +123,10 @@ def _store(
             datasets.check(session, options)
             if (scored := getattr(options, "corpus", wikitext.NAME)) != wikitext.NAME:
                 _stored_corpus(session, scored)
-        _check_room(session, service.settings, request)  # again, after the slow checks
-        lifecycle.enqueue(session, job)
-        to_send = fan_out.enqueue_runs(session, job, plan) if plan.seeds else [job.id]
+        if plan.dataset:
+            datasets.locked(session, plan.dataset)
+        room = _check_room(session, service.settings, request)  # again, after the slow checks
+        to_send = fan_out.enqueue(session, job, plan, room)
     return job, to_send
 
 
@@ -129,6 +134,9 @@ def _plan(
     session: Session, settings: Settings, request: JobRequest, model: ModelRow
 ) -> tuple[Plan, list[str]]:
     plan = Plan(seed=request.seed, seeds=request.seeds or [], settings=_settings(request, model))
+    if request.dataset is not None:
+        plan.dataset, plan.places = request.dataset, (0, _to_embed(session, request.dataset, model))
+        return plan, []
     choose_margins(request.margins or {})
     if request.corpus == wikitext.NAME:
         plan.public_corpus = wikitext.NAME
@@ -179,6 +187,16 @@ def _plan(
         alone = request.kind == "evaluate" and model.base_model_id is None
         warnings += _pair_warnings(session, choices, alone=alone)
     return plan, warnings
+
+
+def _to_embed(session: Session, dataset_id: str, model: ModelRow) -> int:
+    """The number of documents."""
+    if model.reranks:
+        message = "This model is a reranker, which has no vectors. Choose an embedding model."
+        raise InvalidInput("missing_capability", message, "model")
+    if documents := datasets.locked(session, dataset_id).documents:
+        return documents
+    raise InvalidInput("wrong_dataset", "This is labelled data. Give documents.", "dataset")
 
 
 def _pair_warnings(session: Session, choices: Sequence[Choice], *, alone: bool) -> Iterator[str]:

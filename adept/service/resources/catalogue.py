@@ -11,13 +11,13 @@ from sqlalchemy.orm import Session
 
 from adept.encoders.files.layout import read_layout
 from adept.encoders.files.source import Source
-from adept.errors import AdeptError, InvalidInput, listed
+from adept.errors import AdeptError, Conflict, InvalidInput, NotFound, listed
 from adept.service.context import Service
 from adept.service.resources import earlier_models, vectors
 from adept.service.resources.model_settings import ModelSettings
 from adept.service.settings import Settings
 from adept.service.storage.database import find, get, insert_if_absent
-from adept.service.storage.tables import ModelRow, PinRow, derived_id
+from adept.service.storage.tables import AliasRow, ModelRow, PinRow, derived_id
 
 log = logging.getLogger(__name__)
 
@@ -31,24 +31,37 @@ def resolve(service: Service, wanted: str) -> ModelRow:
 
 def stored(service: Service, wanted: str) -> ModelRow | None:
     settings = service.settings
-    name, revision = _parse(settings, wanted)
     with service.database.read() as session:
-        if _MODEL_ID.fullmatch(wanted):
-            row = find(session, ModelRow, wanted)
-            if row is None:
-                raise InvalidInput(
-                    "unknown_model",
-                    f"There is no model with the id {listed([wanted])}. See GET /models.",
-                    "model",
-                )
-        elif revision:
-            row = find(session, ModelRow, _base_id(name, revision)) or _pinned(session, wanted)
-        else:
-            row = _pinned(session, name)
+        row = _look_up(session, settings, wanted)
+    if row is None and (is_alias(wanted) or _MODEL_ID.fullmatch(wanted)):
+        raise InvalidInput("unknown_model", _unknown(wanted), "model")
     if row is None or row.origin == vectors.ORIGIN:
         return row
     source_of(settings, row)  # It may have been allowed once, and not now.
     return completed(service, row)
+
+
+def existing(service: Service, wanted: str) -> ModelRow:
+    """The stored model that a path names. The hub is not asked."""
+    with service.database.read() as session:
+        row = _look_up(session, service.settings, wanted)
+    if row is None:
+        raise NotFound("model_not_found", _unknown(wanted))
+    return row
+
+
+def is_alias(wanted: str) -> bool:
+    return wanted.startswith("@")
+
+
+def check_expected(model: ModelRow, wanted: str, expected: str | None) -> None:
+    if expected not in (None, model.id):
+        raise Conflict(
+            "unexpected_model",
+            f"{listed([wanted])} is the model {model.id}, and not {listed([expected])}. Vectors "
+            "of two models must not share an index: ask for the expected id, or embed again.",
+            "expect_model_id",
+        )
 
 
 def completed(service: Service, model: ModelRow) -> ModelRow:
@@ -123,6 +136,31 @@ def folder_with(settings: Settings, revision: str, likely: str) -> str | None:
             if Source.from_folder(folder).revision == revision:
                 return name
     return None
+
+
+def _look_up(session: Session, settings: Settings, wanted: str) -> ModelRow | None:
+    if not wanted.isprintable():  # PostgreSQL cannot even look for a NUL.
+        return None
+    if is_alias(wanted):
+        under_it = select(ModelRow).join(AliasRow, AliasRow.model_id == ModelRow.id)
+        return session.scalar(under_it.where(AliasRow.name == wanted[1:]))
+    if _MODEL_ID.fullmatch(wanted):
+        return find(session, ModelRow, wanted)
+    name, revision = _parse(settings, wanted)
+    if revision:
+        return find(session, ModelRow, _base_id(name, revision)) or _pinned(session, wanted)
+    return _pinned(session, name)
+
+
+def _unknown(wanted: str) -> str:
+    if is_alias(wanted):
+        return f"There is no alias {listed([wanted])}. See `adept aliases`, or GET /aliases."
+    if _MODEL_ID.fullmatch(wanted):
+        return f"There is no model with the id {listed([wanted])}. See GET /models."
+    return (
+        f"No model has been used here under the name {listed([wanted])}. See `adept models`, or "
+        "score it first with `adept evaluate`."
+    )
 
 
 def _pinned(session: Session, name: str) -> ModelRow | None:

@@ -16,6 +16,7 @@ from adept.errors import InvalidInput
 from adept.readers.corpus import Document, read_documents, sentences
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
+from adept.service.resources import names
 from adept.service.storage import files
 from adept.service.storage.database import check_version, get
 from adept.service.storage.store import Store
@@ -26,10 +27,14 @@ VERSION = 1
 
 @contextmanager
 def staged(
-    service: Service, documents: Iterable[Document], warnings: list[str], param: str
+    service: Service,
+    documents: Iterable[Document],
+    warnings: list[str],
+    param: str,
+    name: str | None = None,
 ) -> Iterator[Callable[[Session], CorpusRow]]:
     """Store a corpus. The block calls what this gives, to add its row to its transaction."""
-    row = CorpusRow(id=new_id("cor"), version=VERSION, sentences=0, documents=0)
+    row = CorpusRow(id=new_id("cor"), name=name, version=VERSION, sentences=0, documents=0)
 
     def each_sentence() -> Iterator[str]:
         """The documents can be read only once, so they wait in the spool for their own file."""
@@ -66,15 +71,19 @@ def staged(
 
 
 def upload(
-    service: Service, parts: Sequence[tuple[str, IO[bytes]]], column: str | None
+    service: Service,
+    parts: Sequence[tuple[str, IO[bytes]]],
+    column: str | None,
+    name: str | None = None,
 ) -> CorpusRow:
     """Store named files. The warnings name them, so they stay in the row and are never logged."""
     warnings: list[str] = []
     limit = service.settings.max_upload_bytes
     documents = read_documents(parts, limit, column, warnings, "ADEPT_MAX_UPLOAD_BYTES")
+    name = name or names.of_files([file_name for file_name, _ in parts])
     with (
         closing(documents),  # which ends the parsers' process, if storing fails half-way
-        staged(service, documents, warnings, "file") as add,
+        staged(service, documents, warnings, "file", name) as add,
         service.database.write() as session,
     ):
         return add(session)

@@ -1,9 +1,11 @@
 """Users' stored evaluation data: a row, and one JSON file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
+import ijson
 from sqlalchemy import Text, cast
 from sqlalchemy.orm import Session
 
@@ -14,24 +16,28 @@ from adept.readers.labelled import LabelledData
 from adept.readers.search_data import SearchData, read_dataset
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
+from adept.service.resources import names, shards
 from adept.service.resources.corpora import StoredSentences
 from adept.service.storage import files
 from adept.service.storage.database import check_version, find, get
-from adept.service.storage.tables import CorpusRow, DatasetRow, JobRow, new_id
+from adept.service.storage.tables import CorpusRow, DatasetRow, JobRow, ShardRow, new_id
 
 VERSION = 2
 _WITHOUT_APPLICANTS = 1  # Such data is still stored in the first format.
 
 
-def upload(service: Service, parts: Sequence[tuple[str, IO[bytes]]]) -> DatasetRow:
+def upload(
+    service: Service, parts: Sequence[tuple[str, IO[bytes]]], name: str | None = None
+) -> DatasetRow:
     """Store named files as `read_dataset` reads them.
 
     The warnings name files and quote cells. They stay in the row, and must never be logged.
     """
     data, warnings = read_dataset(parts, service.settings.max_dataset_bytes)
     id, content = new_id("dat"), data.model_dump_json().encode()
+    name = name or names.of_files([file_name for file_name, _ in parts])
     with files.staged(service, _key(id), [content]) as file, service.database.write() as session:
-        row = DatasetRow(id=id, sha256=file.sha256, warnings=warnings, **_summary(data))
+        row = DatasetRow(id=id, name=name, sha256=file.sha256, warnings=warnings, **_summary(data))
         file.keep(session, row)
     return row
 
@@ -51,13 +57,19 @@ def _summary(data: SearchData | LabelledData) -> dict[str, Any]:
     }
 
 
+def locked(session: Session, id: str, param: str = "dataset") -> DatasetRow:
+    """The data set that a request names. It cannot be deleted until the transaction ends."""
+    row = find(session, DatasetRow, id, lock=True)
+    if row is None:
+        message = f"There is no dataset {listed([id])}. Give an id from POST /datasets."
+        raise InvalidInput("unknown_dataset", message, param)
+    return row
+
+
 def check(session: Session, options: Options) -> None:
     """If a benchmark's options name a data set, refuse one that will not do, and lock it."""
     if (id := getattr(options, "dataset", None)) is not None:
-        row = find(session, DatasetRow, id, lock=True)
-        if row is None:
-            message = f"There is no dataset {listed([id])}. Give an id from POST /datasets."
-            raise InvalidInput("unknown_dataset", message, "dataset")
+        row = locked(session, id)
         options.check_dataset(
             judged=bool(row.judgements), labelled=bool(row.examples), queries=bool(row.queries)
         )
@@ -70,16 +82,28 @@ def sources(service: Service) -> Sources:
     return Sources(settings.data_dir / "datasets", settings.datasets_dir, _Stored(service))
 
 
+def documents(service: Service, id: str) -> Iterator[tuple[str, str]]:
+    """Each document's id and text, in the order of the upload, without holding them all."""
+    with _opened(service, id) as (_, file):
+        yield from ijson.kvitems(file, "documents")
+
+
+@contextmanager
+def _opened(service: Service, id: str) -> Iterator[tuple[DatasetRow, IO[bytes]]]:
+    with service.database.read() as session:
+        row = get(session, DatasetRow, id)
+    if row.version != _WITHOUT_APPLICANTS:
+        check_version("dataset", row.version, VERSION)
+    with service.store.open(_key(id), row.sha256) as file:
+        yield row, file
+
+
 @dataclass(frozen=True)
 class _Stored:
     service: Service
 
     def dataset(self, name: str) -> SearchData | LabelledData:
-        with self.service.database.read() as session:
-            row = get(session, DatasetRow, name)
-        if row.version != _WITHOUT_APPLICANTS:
-            check_version("dataset", row.version, VERSION)
-        with self.service.store.open(_key(name), row.sha256) as file:
+        with _opened(self.service, name) as (row, file):
             return (LabelledData if row.examples else SearchData).model_validate_json(file.read())
 
     def corpus(self, name: str) -> tuple[Iterable[str], str]:
@@ -93,7 +117,9 @@ def delete(service: Service, id: str) -> None:
         row = get(session, DatasetRow, id, lock=True)
         refuse_if_needed(session, row, cast(JobRow.plan, Text).contains(id))
         session.delete(row)
+        shards.release(session, ShardRow.dataset_id == id)  # A vector gives much of its text away.
         service.store.delete(_key(id))
+    files.sweep(service)
     service.database.flush_deleted()  # Its warnings name files, and so perhaps people.
 
 

@@ -17,7 +17,7 @@ from adept.service.jobs.lifecycle import refuse_if_needed
 from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage import files
 from adept.service.storage.database import check_version, get
-from adept.service.storage.tables import JobRow, ModelRow, new_id
+from adept.service.storage.tables import AliasRow, JobRow, ModelRow, new_id
 from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
 from adept.text.split import label
@@ -128,6 +128,13 @@ def delete(service: Service, id: str) -> None:
         compared = JobRow.id == (model.provenance or {}).get("compare_job_id")
         uses = or_(JobRow.input_model_id == id, JobRow.model_id == id, compared)
         refuse_if_needed(session, model, uses)
+        holds = or_(AliasRow.model_id == id, AliasRow.rollback_model_id == id)
+        if aliases := session.scalars(select(AliasRow.name).where(holds)).all():
+            raise Conflict(
+                "in_use",
+                f"This model is under the alias {listed(aliases)}, or next in line for its "
+                "rollback. Promote another model, or delete the alias.",
+            )
         if built := session.scalars(select(ModelRow.id).where(ModelRow.base_model_id == id)).all():
             raise Conflict("in_use", f"This is the base of {listed(built)}. Delete them first.")
         session.delete(model)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -25,6 +26,7 @@ _BY_WORD = {
     "direct-bias": ("word", "cosine", "Cosine with the groups' axis (the first group is positive)"),
 }
 _MOST_AUDITS = 10
+_LOG_VERSION = 1
 
 
 class WordBias(NamedTuple):
@@ -36,6 +38,14 @@ class WordBias(NamedTuple):
 class Losses(NamedTuple):
     training: dict[int, float]  # by step
     held_out: dict[int, float]
+
+
+class JobLog(BaseModel):
+    """What a model's report takes from the job that made it."""
+
+    version: int = _LOG_VERSION
+    losses: Losses = Losses({}, {})
+    warnings: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -54,8 +64,7 @@ class Evidence:
 
 def gather(session: Session, id: str) -> Evidence:
     model, scored = get(session, ModelRow, id), scores.read_all(session, id)
-    made = model.provenance or {}
-    job = find(session, JobRow, model.job_id or made.get("compare_job_id", ""))
+    log = job_log(session, model)
     for stored in model.maps or []:
         check_version("word map", stored["version"], word_maps.VERSION)
     return Evidence(
@@ -64,15 +73,27 @@ def gather(session: Session, id: str) -> Evidence:
         _base_intervals(scored, scores.read_all(session, model.base_id)),
         _by_word(session, scored, reranks=model.reranks),
         [WordMap.model_validate(each) for each in model.maps or [] if each["points"]],
-        losses(session, job.id, made.get("compare_row")) if job else Losses({}, {}),
+        log.losses,
         [WordCount(**count) for count in model.corpus_report or []],
-        job.warnings if job else [],
+        log.warnings,
         {
             label(words): word_set(words).groups
             for words in debiased_models.load_training(session, id)[0]
         },
         audits.newest(session, model, _MOST_AUDITS),
     )
+
+
+def job_log(session: Session, model: ModelRow) -> JobLog:
+    made = model.provenance or {}
+    if job := find(session, JobRow, model.job_id or made.get("compare_job_id", "")):
+        return JobLog(
+            losses=losses(session, job.id, made.get("compare_row")), warnings=job.warnings
+        )
+    if model.job_log is None:
+        return JobLog()
+    check_version("log of a job", model.job_log["version"], _LOG_VERSION)
+    return JobLog.model_validate(model.job_log)
 
 
 def losses(session: Session, job_id: str, row: int | None = None) -> Losses:

@@ -85,7 +85,7 @@ def _read(session: Session, model: ModelRow, other_settings: dict[str, Any] | No
     for run in _runs(session, model.id):
         if run.other_settings != other_settings:
             continue
-        key = (run.benchmark, json.dumps(run.options, sort_keys=True))
+        key = run_key(run.benchmark, run.options)
         if run.skipped is None:
             scored[key] = run
             skipped.pop(key, None)
@@ -104,13 +104,7 @@ def _read(session: Session, model: ModelRow, other_settings: dict[str, Any] | No
         )
     ]
     made = model.provenance
-    set_by = select(JobRow.margins).where(JobRow.model_id == model.id, JobRow.margins.is_not(None))
-    margins = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
-    if margins is None:
-        # A model of a compare job, or an imported one, carries its margins itself.
-        provenance = made or {}
-        margins = provenance.get("imported", provenance).get("margins", {})
-    verdict = judge(rows, made["words"], margins) if made and rows else None
+    verdict = judge(rows, made["words"], margins(session, model)) if made and rows else None
     _add_groups(session, model, rows)  # afterwards, so that an old verdict keeps its wording
     return Scores(
         model_id=model.id,
@@ -120,6 +114,21 @@ def _read(session: Session, model: ModelRow, other_settings: dict[str, Any] | No
         verdict=verdict,
         other_settings=ModelSettings(**other_settings) if other_settings else None,
     )
+
+
+def margins(session: Session, model: ModelRow) -> dict[str, float]:
+    """Those that the newest job set, even if it has been deleted."""
+    set_by = select(JobRow.margins).where(JobRow.model_id == model.id, JobRow.margins.is_not(None))
+    newest = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
+    # A model of a compare job, or an imported one, has its first margins in its provenance.
+    made = model.provenance or {}
+    first = made.get("imported", made).get("margins", {})
+    return dict(next(each for each in (newest, model.margins, first) if each is not None))
+
+
+def run_key(benchmark: str, options: dict[str, Any]) -> tuple[str, str]:
+    """A newer run with the same key replaces an older one."""
+    return benchmark, json.dumps(options, sort_keys=True)
 
 
 def _add_groups(session: Session, model: ModelRow, rows: list[StoredScore]) -> None:

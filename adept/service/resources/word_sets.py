@@ -1,11 +1,16 @@
 """Stored word sets. A job takes a copy, so deleting one never harms a job or a model."""
 
+from collections.abc import Sequence
+from typing import IO
+
 from sqlalchemy.orm import Session
 
 from adept.errors import Corrupt, InvalidInput, listed
+from adept.readers.word_sets import read_word_set
 from adept.schemas.resources import StoredWordSet
 from adept.service import limits
 from adept.service.context import Service
+from adept.service.resources import names
 from adept.service.settings import Settings
 from adept.service.storage.database import check_version, find
 from adept.service.storage.tables import WordSetRow, new_id
@@ -16,11 +21,19 @@ from adept.text.wordset import WordSet
 VERSION = 1
 
 
-def create(service: Service, given: WordSet, warnings: list[str]) -> WordSetRow:
+def upload(
+    service: Service, files: Sequence[tuple[str, IO[bytes]]], name: str | None = None
+) -> WordSetRow:
+    name = name or names.of_files([file_name for file_name, _ in files])
+    return _create(service, *read_word_set(files), name)
+
+
+def _create(service: Service, given: WordSet, warnings: list[str], name: str | None) -> WordSetRow:
     limits.check_words(service.settings, given)
     words, dropped = given.cleaned()
     row = WordSetRow(
         id=new_id("wds"),
+        name=name,
         version=VERSION,
         words=words.model_dump(),
         sha256=words.sha256(),
@@ -56,11 +69,13 @@ def resolve(
 
 def show(row: WordSetRow) -> StoredWordSet:
     words = _load(row)
-    return StoredWordSet(**dict(words), id=row.id, label=label(words), warnings=row.warnings)
+    return StoredWordSet(
+        **dict(words), id=row.id, name=row.name, label=label(words), warnings=row.warnings
+    )
 
 
 def show_built_in(name: BuiltIn) -> StoredWordSet:
-    return StoredWordSet(**dict(built_in(name)), id=name, label=name, warnings=[])
+    return StoredWordSet(**dict(built_in(name)), id=name, name=name, label=name, warnings=[])
 
 
 def _load(row: WordSetRow) -> WordSet:

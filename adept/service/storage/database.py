@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, make_url, select
+from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, OperationalError
@@ -58,6 +58,12 @@ def get(session: Session, table: type[N], id: str, *, lock: bool = False) -> N:
             "deleted.",
         )
     return row
+
+
+def take_turns(connection: Connection, key: int) -> None:
+    """Wait for any other transaction that has taken `key`. SQLite has one writer as it is."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(key)))
 
 
 def insert_if_absent(session: Session, table: type[Row], **values: Any) -> None:

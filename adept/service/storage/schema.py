@@ -7,10 +7,9 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import text
 
 from adept.errors import Unavailable
-from adept.service.storage.database import Database
+from adept.service.storage.database import Database, take_turns
 from adept.top_level import import_top_level
 
 _LOCK = 0x4144455054  # any number that all processes agree on
@@ -27,8 +26,7 @@ def migrate(database: Database) -> None:
     """Safe to run from several processes at once."""
     config = alembic_config()
     with database.writer.begin() as connection:
-        if connection.dialect.name == "postgresql":
-            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _LOCK})
+        take_turns(connection, _LOCK)
         config.attributes["connection"] = connection
         try:
             command.upgrade(config, "head")

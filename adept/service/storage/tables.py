@@ -7,7 +7,17 @@ import hashlib
 import secrets
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, MetaData, Text, false
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    false,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from sqlalchemy.sql.expression import FunctionElement
@@ -70,11 +80,12 @@ class Named(Row):
 
 
 class ModelRow(Named):
-    """A base model, or an adapter on one. Only its `maps` and missing settings are added later."""
+    """A base model, or an adapter on one. What it makes of a text never changes."""
 
     __tablename__ = "models"
     noun = "model"
-    name: Mapped[str]
+    name: Mapped[str]  # of the base model
+    label: Mapped[str | None]  # the user's name for it
     revision: Mapped[str]
     origin: Mapped[str]  # hub, folder or upload
     dimensions: Mapped[int]
@@ -93,6 +104,9 @@ class ModelRow(Named):
     corpus_report: Mapped[list[Any] | None] = mapped_column(deferred=True)
     training: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     maps: Mapped[list[Any] | None] = mapped_column(deferred=True)  # drawn when it is first scored
+    # What its verdict and its report took from jobs that have since been deleted.
+    margins: Mapped[dict[str, Any] | None]
+    job_log: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     @property
     def base_id(self) -> str:
@@ -110,6 +124,7 @@ class PinRow(Row):
 class CorpusRow(Named):
     __tablename__ = "corpora"
     noun = "corpus"
+    name: Mapped[str | None]
     version: Mapped[int]
     sentences: Mapped[int]
     sha256: Mapped[str]
@@ -121,6 +136,7 @@ class CorpusRow(Named):
 class DatasetRow(Named):
     __tablename__ = "datasets"
     noun = "dataset"
+    name: Mapped[str | None]
     version: Mapped[int]
     queries: Mapped[int]
     documents: Mapped[int]
@@ -137,6 +153,7 @@ class DatasetRow(Named):
 class WordSetRow(Named):
     __tablename__ = "word_sets"
     noun = "word set"
+    name: Mapped[str | None]
     version: Mapped[int]
     words: Mapped[dict[str, Any]]
     sha256: Mapped[str]
@@ -146,6 +163,7 @@ class WordSetRow(Named):
 class JobRow(Named):
     __tablename__ = "jobs"
     noun = "job"
+    name: Mapped[str | None]
     kind: Mapped[str]
     status: Mapped[str] = mapped_column(index=True)
     plan: Mapped[dict[str, Any]] = mapped_column(deferred=True)
@@ -153,7 +171,7 @@ class JobRow(Named):
     input_model_id: Mapped[str]
     model_id: Mapped[str | None] = mapped_column(index=True)
     corpus_id: Mapped[str | None]
-    # The comparison that it is a run of. A foreign key would have a run's writes lock that row too.
+    # The job that it is a run of. A foreign key would have a run's writes lock that row too.
     parent_id: Mapped[str | None] = mapped_column(index=True)
     run_count: Mapped[int] = mapped_column(server_default="0")  # Workers take its runs, and not it.
     margins: Mapped[dict[str, Any] | None]  # for the verdict on its model
@@ -225,6 +243,54 @@ class AuditRow(Named):
     other_settings: Mapped[dict[str, Any] | None]  # as its evaluation's
     version: Mapped[int]
     result: Mapped[dict[str, Any]]
+
+
+class AliasRow(Row):
+    __tablename__ = "aliases"
+    name: Mapped[str] = mapped_column(unique=True)
+    model_id: Mapped[str] = mapped_column(ForeignKey("models.id"))
+    rollback_model_id: Mapped[str | None] = mapped_column(ForeignKey("models.id"))
+    version: Mapped[int]
+    policy: Mapped[dict[str, Any]]
+    moved_at: Mapped[float]
+    last_move: Mapped[int] = mapped_column(default=0)  # its `seq`
+
+
+class MoveRow(Row):
+    """One entry of an alias's history. It outlives its models, so they are no foreign keys."""
+
+    __tablename__ = "moves"
+    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
+    action: Mapped[str]
+    model_id: Mapped[str]
+    previous_model_id: Mapped[str | None]
+    override: Mapped[str | None]
+    version: Mapped[int]
+    evidence: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+
+
+class ShardRow(Row):
+    """The vectors of consecutive documents of an embed job: a Parquet file in the store."""
+
+    __tablename__ = "shards"
+    __table_args__ = (UniqueConstraint("job_id", "start"),)
+    job_id: Mapped[str]  # not of the run that wrote it; no foreign key, as for `parent_id`
+    dataset_id: Mapped[str] = mapped_column(index=True)
+    start: Mapped[int]  # its first document's place in the data set
+    rows: Mapped[int]
+    truncated: Mapped[int]
+    key: Mapped[str]
+    sha256: Mapped[str]
+
+
+class WebhookRow(Row):
+    """A webhook that the receiver has not yet taken."""
+
+    __tablename__ = "webhooks"
+    id: Mapped[str] = mapped_column(unique=True)
+    body: Mapped[str]
+    attempts: Mapped[int] = mapped_column(default=0)
+    due_at: Mapped[float] = mapped_column(default=Now(), index=True)
 
 
 class LooseFileRow(Row):

@@ -1,0 +1,137 @@
+"""The commands that embed and rerank."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from adept.cli import display
+from adept.cli.options import (
+    Json,
+    LongTexts,
+    Url,
+    check_writable,
+    connected,
+    notes,
+    out,
+    print_json,
+)
+from adept.cli.running import exit_unless_succeeded, noted
+from adept.client import Client
+from adept.errors import InvalidInput
+from adept.schemas.embeddings import cautions
+
+Expect = Annotated[
+    str | None, typer.Option(metavar="ID", help="Refuse unless the model is this one.")
+]
+
+
+class InputType(StrEnum):
+    query = "query"
+    document = "document"
+
+
+def embed(
+    model: Annotated[str, typer.Argument(help="A model's id, an @alias, or a Hugging Face name.")],
+    texts: Annotated[
+        list[str] | None, typer.Argument(help="Without any, each line of the standard input.")
+    ] = None,
+    input_type: Annotated[
+        InputType | None, typer.Option(help="Put the model's instruction for that side first.")
+    ] = None,
+    long_texts: LongTexts = None,
+    expect: Expect = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option(help="Instead of texts: a data set's id, or a file or a folder of documents."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="The data set's Parquet file.",
+            show_default="named after the job",
+        ),
+    ] = None,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Print a vector for each text, one on each line, or save a data set's as Parquet."""
+    options: dict[str, Any] = {"long_texts": long_texts, "expect_model_id": expect}
+    with connected(url, as_json=as_json) as client:
+        if dataset is not None:
+            if texts or input_type == "query":
+                message = "--dataset embeds its own documents. Remove the texts and --input-type."
+                raise InvalidInput("invalid_value", message)
+            _embed_dataset(client, model, dataset, output, options, as_json=as_json)
+            return
+        if output:
+            raise InvalidInput("invalid_value", "--output is for --dataset. Give one, or omit it.")
+        options["input_type"] = input_type
+        found = client.embed(model, texts or _lines(), **options)
+    if as_json:
+        print_json(found)
+        return
+    sys.stdout.writelines("\t".join(map(str, vector)) + "\n" for vector in found.embeddings)
+    display.show_warnings(notes, cautions(found.truncated, found.unknown_words))
+
+
+def _embed_dataset(
+    client: Client,
+    model: str,
+    dataset: str,
+    output: Path | None,
+    options: dict[str, Any],
+    *,
+    as_json: bool,
+) -> None:
+    check_writable(output or Path("vectors.parquet"))
+    if not dataset.startswith("dat_") or "." in dataset or "/" in dataset:
+        dataset = noted(client.upload_cvs(dataset))
+    job = client.embed_dataset(model, dataset, **options)
+    notes.print(f"Started {job.id}, with the model {job.model_id}")
+    job = display.follow(notes, client, job.id)
+    path = output or Path(f"{Path(job.id).name}.parquet")
+    if job.status == "succeeded":
+        client.vectors(job.id, path)
+        display.show_warnings(notes, job.warnings)
+        print_json({"job": job, "path": str(path)}) if as_json else out.print(
+            str(path), soft_wrap=True
+        )
+    elif as_json:
+        print_json({"job": job, "path": None})
+    exit_unless_succeeded(job)
+
+
+def rerank(
+    model: Annotated[str, typer.Argument(help="A reranker's id, @alias or hub name.")],
+    query: Annotated[str, typer.Argument(help="What is searched for.")],
+    documents: Annotated[
+        list[str] | None, typer.Argument(help="Without any, each line of the standard input.")
+    ] = None,
+    top_n: Annotated[int | None, typer.Option(min=1, help="How many.", show_default="all")] = None,
+    expect: Expect = None,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
+    """Print each document's index, score and text, the best first, with tabs between them."""
+    with connected(url, as_json=as_json) as client:
+        documents = documents or _lines()
+        found = client.rerank(model, query, documents, top_n=top_n, expect_model_id=expect)
+    if as_json:
+        print_json(found)
+        return
+    for result in found.results:
+        text = " ".join(documents[result.index].split())  # on one line
+        sys.stdout.write(f"{result.index}\t{result.relevance_score:.6g}\t{text}\n")
+    display.show_warnings(notes, cautions(found.truncated, None))
+
+
+def _lines() -> list[str]:
+    try:
+        return [line.decode("utf-8-sig") for line in sys.stdin.buffer.read().splitlines()]
+    except UnicodeDecodeError as error:
+        raise InvalidInput("invalid_value", "The input is not UTF-8. Convert it.") from error

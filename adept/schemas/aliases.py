@@ -1,0 +1,193 @@
+"""Aliases, and the policies that guard them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    StrictInt,
+    StringConstraints,
+    model_validator,
+)
+
+from adept.schemas.audits import Mode, Status
+from adept.schemas.common import ModelName, Request, Text
+from adept.schemas.scores import Verdict
+
+ALIAS_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+Action = Literal["promote", "policy", "rollback"]
+Lack = Literal["failed", "missing", "skipped", "imported", "insufficient", "pending"]
+
+_Key = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,100}$")]
+_Reason = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*\w[^\x00]*$", max_length=2000)
+]
+
+
+class AuditRule(Request):
+    """The model's newest audit with these options must pass. A higher threshold counts too."""
+
+    dataset: _Key | None = Field(description="A data set's id; null for the built-in CVs.")
+    mode: Mode = "counterfactual"
+    attributes: list[Literal["sex", "race", "age"]] | None = Field(
+        default=None, min_length=1, description="By default, all that apply."
+    )
+    select: Annotated[StrictInt, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)] = 0.1
+    threshold: float = Field(default=0.8, gt=0, le=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_an_id(cls, given: Any) -> Any:
+        return {"dataset": given} if isinstance(given, str) else given
+
+
+class Limit(Request):
+    """The whole 95% interval of each score that this names must lie within the limit."""
+
+    benchmark: _Key
+    metric: _Key
+    subset: _Key | None = Field(
+        default=None, description="By default `overall` or, where there is none, every subset."
+    )
+    options: dict[_Key, _Key | bool | StrictInt | FiniteFloat] = Field(
+        default={}, max_length=16, description="Some that the score must have, such as `dataset`."
+    )
+    min: FiniteFloat | None = None
+    max: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met_and_missed(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give min, max or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so no score could pass")
+        return self
+
+    def summary(self) -> str:
+        name = ".".join(filter(None, (self.benchmark, self.metric, self.subset)))
+        ends = {"at least": self.min, "at most": self.max}
+        bounds = " and ".join(f"{word} {end:g}" for word, end in ends.items() if end is not None)
+        return f"{name} {bounds}"
+
+
+class Policy(Request):
+    """What a model must show before an alias moves to it."""
+
+    verdict: bool = Field(
+        default=True, description='"bias better, quality held", with no benchmark skipped.'
+    )
+    margins: dict[_Key, Annotated[float, Field(ge=0, le=1)]] | None = Field(
+        default=None,
+        description="Judge by these, as in a job, whatever margins the model's jobs have set. {} "
+        "means the defaults.",
+    )
+    audit: AuditRule | None = Field(default=None, description="Or just a data set's id.")
+    limits: list[Limit] = Field(default=[], max_length=32)
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not (self.verdict or self.audit or self.limits):
+            raise ValueError("a policy without the verdict needs an audit or a limit")
+        return self
+
+    def summary(self) -> str:
+        parts = ["bias better, quality held"] if self.verdict else []
+        if self.audit:
+            parts.append(f"a passing audit on {self.audit.dataset or 'the built-in CVs'}")
+        return "; ".join(parts + [limit.summary() for limit in self.limits])
+
+
+class Promotion(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "model": "sentence-transformers/all-MiniLM-L6-v2",
+                    "override": "This is the model that we run today.",
+                }
+            ]
+        }
+    )
+
+    model: ModelName
+    require: Policy | None = Field(
+        default=None,
+        description="It is kept with the alias. The policy that it replaces must be met too.",
+    )
+    override: _Reason | None = Field(
+        default=None, description="Why the alias is to move although its policy is not met."
+    )
+
+
+class Rollback(Request):
+    expect_model_id: Text | None = Field(
+        default=None,
+        description="Refuse with 409 unless the alias is on this model, so that a retry is safe.",
+    )
+
+
+class Unmet(BaseModel):
+    condition: str = Field(description="Such as `verdict` or `audit`.")
+    lack: Lack
+    reason: str
+    command: str = Field(description="It supplies the evidence or, for a failure, shows it.")
+
+    def __str__(self) -> str:
+        return f"{self.condition} ({self.lack}): {self.reason}\n  Run: {self.command}"
+
+
+class Figure(BaseModel):
+    """A score as it stood when a policy was checked."""
+
+    id: str
+    job_id: str
+    title: str
+    value: float
+    base_value: float
+    n: int
+    interval: tuple[float, float] | None
+    change_interval: tuple[float, float] | None
+
+
+class AuditSeen(BaseModel):
+    id: str
+    dataset_id: str | None
+    status: Status
+
+
+class Check(BaseModel):
+    """A policy, checked against one model's evidence."""
+
+    model_id: str
+    require: Policy
+    passed: bool
+    unmet: list[Unmet]
+    verdict: Verdict | None
+    audits: list[AuditSeen]
+    scores: list[Figure]
+
+
+class Move(BaseModel):
+    action: Action = Field(description="`policy` changed only that.")
+    model_id: str
+    previous_model_id: str | None
+    override: str | None
+    evidence: Check = Field(description="A rollback records it, and is not stopped by it.")
+    created_at: datetime
+
+
+class Alias(BaseModel):
+    name: str
+    model_id: str
+    rollback_model_id: str | None = Field(description="Where a rollback would take it.")
+    require: Policy
+    created_at: datetime
+    moved_at: datetime
+
+
+class AliasWithHistory(Alias):
+    history: list[Move] = Field(description="The newest first.")

@@ -1,0 +1,47 @@
+"""The commands that a refusal gives for the evidence that it lacks."""
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from adept.evaluation.registry import benchmarks
+from adept.schemas.aliases import AuditRule
+from adept.service.storage.tables import WordSetRow
+
+_HASH = "sha256:"  # what a score has in place of the user's own words or names
+
+
+def evaluate(
+    session: Session, model_id: str, runs: Iterable[tuple[str, Mapping[str, Any]]] = ()
+) -> str:
+    """`runs` are benchmarks with their options, as scores show them. By default, the usual ones."""
+    entries = dict.fromkeys(_entry(session, name, options) for name, options in runs)
+    flags = [part for entry in entries for part in ("--benchmark", entry)]
+    return shlex.join(["adept", "evaluate", "--model", model_id, *flags])
+
+
+def audit(model_id: str, rule: AuditRule) -> str:
+    flags = ["--dataset", rule.dataset] if rule.dataset else []
+    for name, value in rule.model_dump(exclude_defaults=True, exclude={"dataset"}).items():
+        for each in value if isinstance(value, list) else [value]:
+            flags += [f"--{name.removesuffix('s')}", str(each)]
+    return shlex.join(["adept", "audit", "--model", model_id, *flags])
+
+
+def _entry(session: Session, name: str, options: Mapping[str, Any]) -> str:
+    fields = benchmarks()[name].options.model_fields if name in benchmarks() else {}
+    pairs = []
+    for option, value in options.items():
+        if option == "words" and value.startswith(_HASH):
+            # Without the option, the model's own word sets are scored.
+            same = WordSetRow.sha256.startswith(value.removeprefix(_HASH), autoescape=True)
+            value = session.scalar(select(WordSetRow.id).where(same).limit(1))
+        is_usual = option != "words" and option in fields and value == fields[option].default
+        if not (is_usual or value is None or str(value).startswith(_HASH)):
+            text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+            pairs.append(f"{option}={text}")
+    return f"{name}:{','.join(pairs)}" if pairs else name

@@ -1,0 +1,200 @@
+"""Moving an alias, and its history.
+
+All changes to aliases take turns. Each then locks the models that it points to, against deletion.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from adept.errors import Conflict, InvalidInput, NotFound, listed
+from adept.schemas.aliases import (
+    ALIAS_NAME,
+    Action,
+    Alias,
+    AliasWithHistory,
+    Check,
+    Move,
+    Policy,
+    Promotion,
+)
+from adept.service import webhooks
+from adept.service.aliases import gate
+from adept.service.context import Service
+from adept.service.jobs.lifecycle import now
+from adept.service.resources import catalogue
+from adept.service.storage.database import check_version, find, get, take_turns
+from adept.service.storage.tables import AliasRow, ModelRow, MoveRow
+
+VERSION = 1
+_LOCK = 0x414C494153  # any number that all processes agree on
+
+
+def promote(service: Service, name: str, request: Promotion) -> AliasWithHistory:
+    """A request that would change nothing is checked too, and adds nothing to the history."""
+    name, model = _checked(name), catalogue.resolve(service, request.model)
+    with _changing(service) as session:
+        model = catalogue.register(session, service.settings, model, request.model)
+        alias = _find(session, name)
+        evidence = _check(session, alias, model, request.require)
+        if not (evidence.passed or request.override):
+            raise Conflict("policy_not_met", _refusal(name, evidence))
+        policy = evidence.require.model_dump(mode="json")
+        if alias is None:
+            alias = AliasRow(name=name, version=VERSION, policy=policy)
+            _move(session, alias, "promote", evidence, request.override)
+        elif alias.model_id != model.id or evidence.require != _policy(alias):
+            alias.policy = policy
+            action: Action = "policy" if alias.model_id == model.id else "promote"
+            _move(session, alias, action, evidence, request.override)
+        return _with_history(session, alias)
+
+
+def try_out(service: Service, name: str, request: Promotion) -> Check:
+    """What `promote` would find. Nothing changes."""
+    name, model = _checked(name), catalogue.resolve(service, request.model)
+    with service.database.read() as session:
+        return _check(session, _find(session, name), model, request.require)
+
+
+def roll_back(service: Service, name: str, expected: str | None) -> AliasWithHistory:
+    """The way out of a bad move, so the gate does not stand in it."""
+    with _changing(service) as session:
+        alias = _get(session, name)
+        present = get(session, ModelRow, alias.model_id)
+        catalogue.check_expected(present, f"@{alias.name}", expected)
+        if alias.rollback_model_id is None:
+            raise Conflict("no_earlier_model", "The alias has no earlier model to go back to.")
+        model = get(session, ModelRow, alias.rollback_model_id)
+        _move(session, alias, "rollback", gate.check(session, model, _policy(alias)), None)
+        return _with_history(session, alias)
+
+
+def delete(service: Service, name: str) -> None:
+    with _changing(service) as session:
+        alias = _get(session, name)
+        session.delete(alias)
+        webhooks.announce(
+            session, "alias.deleted", alias=alias.name, previous_model_id=alias.model_id
+        )
+
+
+def read(session: Session, name: str) -> AliasWithHistory:
+    return _with_history(session, _get(session, name))
+
+
+def show(row: AliasRow) -> Alias:
+    return Alias.model_validate(vars(row) | {"require": _policy(row)})
+
+
+@contextmanager
+def _changing(service: Service) -> Iterator[Session]:
+    with service.database.write() as session:
+        take_turns(session.connection(), _LOCK)
+        yield session
+
+
+def _check(
+    session: Session, alias: AliasRow | None, model: ModelRow, given: Policy | None
+) -> Check:
+    """The policy that is replaced is checked too, or a weaker one would be an override unseen."""
+    kept = _policy(alias) if alias else None
+    if given and given != kept:
+        gate.validate(session, given)
+    found = gate.check(session, model, given or kept or Policy())
+    if kept and kept != found.require:
+        for each in gate.check(session, model, kept).unmet:
+            if each not in found.unmet:
+                each.condition += ", in the policy that would be replaced"
+                found.unmet.append(each)
+        found.passed = not found.unmet
+    return found
+
+
+def _move(
+    session: Session, alias: AliasRow, action: Action, evidence: Check, override: str | None
+) -> None:
+    previous, alias.model_id, alias.moved_at = alias.model_id, evidence.model_id, now(session)
+    session.add(alias)
+    session.flush()
+    session.add(
+        move := MoveRow(
+            alias=alias.name,
+            action=action,
+            model_id=alias.model_id,
+            previous_model_id=previous,
+            override=override,
+            version=VERSION,
+            evidence=evidence.model_dump(mode="json"),
+        )
+    )
+    session.flush()
+    alias.last_move, alias.rollback_model_id = move.seq, _next_in_line(session, alias)
+    if action != "policy":
+        models = {"model_id": alias.model_id, "previous_model_id": previous}
+        webhooks.announce(session, "alias.moved", alias=alias.name, action=action, **models)
+
+
+def _next_in_line(session: Session, alias: AliasRow) -> str | None:
+    """Rollbacks undo promotions, the newest first, and pass over models that have been deleted."""
+    line: list[str] = []
+    query = select(MoveRow).where(MoveRow.alias == alias.name).order_by(MoveRow.seq)
+    for move in session.scalars(query):
+        if move.action == "promote":
+            line.append(move.model_id)
+        elif move.action == "rollback":
+            while line[-1] != move.model_id:
+                line.pop()
+    earlier = (id for id in reversed(line) if id != alias.model_id)
+    return next((id for id in earlier if find(session, ModelRow, id, lock=True)), None)
+
+
+def _with_history(session: Session, alias: AliasRow) -> AliasWithHistory:
+    # A move may have been committed since the alias was read.
+    own = (MoveRow.alias == alias.name, MoveRow.seq <= alias.last_move)
+    query = select(MoveRow).where(*own).options(undefer(MoveRow.evidence))
+    history = []
+    for move in session.scalars(query.order_by(MoveRow.seq.desc())):
+        check_version("alias's history", move.version, VERSION)
+        history.append(Move.model_validate(move, from_attributes=True))
+    return AliasWithHistory(**dict(show(alias)), history=history)
+
+
+def _refusal(name: str, evidence: Check) -> str:
+    return "\n".join(
+        [
+            f"{evidence.model_id} does not meet the policy of @{name}.",
+            *(f"- {each}" for each in evidence.unmet),
+            "To move the alias all the same, give a reason as the override.",
+        ]
+    )
+
+
+def _policy(alias: AliasRow) -> Policy:
+    check_version("alias", alias.version, VERSION)
+    return Policy.model_validate(alias.policy)
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(f"@?{ALIAS_NAME}", name):
+        raise InvalidInput(
+            "invalid_alias",
+            "An alias's name is up to 64 ASCII letters, digits, dots, hyphens and underscores, and "
+            "begins with a letter or a digit.",
+            "name",
+        )
+    return name.removeprefix("@")
+
+
+def _find(session: Session, name: str) -> AliasRow | None:
+    return session.scalar(select(AliasRow).where(AliasRow.name == name))
+
+
+def _get(session: Session, name: str) -> AliasRow:
+    name = name.removeprefix("@")
+    if re.fullmatch(ALIAS_NAME, name) and (alias := _find(session, name)):
+        return alias
+    raise NotFound("alias_not_found", f"There is no alias {listed([name])}. See `adept aliases`.")
