@@ -71,6 +71,8 @@ services:
     environment:
       <<: *environment
       ADEPT_API_KEYS: ${ADEPT_API_KEYS:?set ADEPT_API_KEYS in .env}
+      ADEPT_WEBHOOK_URL: ${ADEPT_WEBHOOK_URL:-}
+      ADEPT_WEBHOOK_SECRET: ${ADEPT_WEBHOOK_SECRET:-}
     ports:
       - ${ADEPT_PUBLISH:-127.0.0.1:8000}:8000
     healthcheck:
