@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Query, Request
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from adept.schemas.common import Name, Page
 from adept.service.context import Service
@@ -23,6 +24,15 @@ async def _service(request: Request) -> Service:
 
 
 Connected = Annotated[Service, Depends(_service)]
+
+
+class _ModelConvertor(PathConvertor):
+    """A hub name has a slash in it. One at the end is left to the router's redirect."""
+
+    regex = ".*[^/]"
+
+
+register_url_convertor("model", _ModelConvertor())
 
 
 def _model(

@@ -11,15 +11,13 @@ import argparse
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 
-from corpus_scale import peak_megabytes
 from hiring import real_adverts, real_cvs, write_inputs
 
 from tests.support import tiny
 from tests.support.calls import submit, succeeded
-from tests.support.stack import Stack
+from tests.support.stack import for_an_experiment, megabytes
 
 
 def measure(folder, model, count, copies):
@@ -34,9 +32,8 @@ def measure(folder, model, count, copies):
         for title, text in real_adverts().items()
     }
     write_inputs(folder, cvs, adverts)
-    with redirect_stdout(None), Stack(folder, allowed_models=model, lease_seconds=60) as stack:
-        client = stack.start()
-        stack.env["ADEPT_URL"] = str(client.base_url)
+    with for_an_experiment(folder, allowed_models=model) as stack:
+        client = stack.client
         succeeded(client, submit(client))  # so that loading is not counted
         files = ("--cvs", "cvs", "--adverts", "adverts.csv", "-o", "report.html")
         start = time.perf_counter()
@@ -45,8 +42,8 @@ def measure(folder, model, count, copies):
         assert f"Audited {len(cvs):,} of" in result.stdout, result.stderr
         return {
             "command, s": seconds,
-            "API, MB": peak_megabytes(stack.api.pid),
-            "worker, MB": peak_megabytes(stack.worker_id()),
+            "API, MB": megabytes(stack.api.pid),
+            "worker, MB": megabytes(stack.worker_id()),
         }
 
 

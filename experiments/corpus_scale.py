@@ -8,22 +8,16 @@ with 1 if time grows over 13 times, or a process's memory 1.5 times.
 """
 
 import argparse
-import re
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from adept.evaluation.datasets import Sources
 from adept.evaluation.wikitext import read_wikitext
 from tests.support import tiny
 from tests.support.calls import submit, succeeded
-from tests.support.stack import Stack
-
-
-def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+from tests.support.stack import for_an_experiment, megabytes
 
 
 def chunks(text, size):
@@ -31,13 +25,12 @@ def chunks(text, size):
         yield text[: text.rfind(b"\n", 0, size - start) + 1]
 
 
-def measure(folder, model, text, megabytes):
-    folder.mkdir()
-    with redirect_stdout(None), Stack(folder, allowed_models=model, lease_seconds=60) as stack:
-        client = stack.start()
+def measure(model, text, size):
+    with for_an_experiment(allowed_models=model) as stack:
+        client = stack.client
         succeeded(client, submit(client))  # so that loading is not counted
         start = time.perf_counter()
-        corpus = client.post("/corpora", content=chunks(text, megabytes * 10**6), timeout=None)
+        corpus = client.post("/corpora", content=chunks(text, size * 10**6), timeout=None)
         uploaded = time.perf_counter()
         id = submit(client, corpus=corpus.raise_for_status().json()["id"])
         while not client.get(f"/jobs/{id}").json()["finished_at"]:
@@ -48,8 +41,8 @@ def measure(folder, model, text, megabytes):
             "upload, s": uploaded - start,
             "job, s": ended - uploaded,
             "both, s": ended - start,
-            "API, MB": peak_megabytes(stack.api.pid),
-            "worker, MB": peak_megabytes(stack.worker_id()),
+            "API, MB": megabytes(stack.api.pid),
+            "worker, MB": megabytes(stack.worker_id()),
         }
 
 
@@ -60,7 +53,7 @@ def main():
     text = "".join(f"{line}\n" for line in read_wikitext(Sources.from_environment())).encode()
     with tempfile.TemporaryDirectory() as name:
         model = tiny.build(Path(name, "bert"), "bert")
-        few, many = (measure(Path(name, str(n)), model, text, n) for n in (small, 10 * small))
+        few, many = (measure(model, text, n) for n in (small, 10 * small))
     ratios = {key: many[key] / few[key] for key in few}
     print(f"{'':<12}{small:>7} MB{10 * small:>7} MB{'ratio':>8}")
     for key, ratio in ratios.items():

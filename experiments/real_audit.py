@@ -12,13 +12,12 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from hiring import real_adverts, real_cvs, write_inputs
 
 from adept.schemas.audits import Audit
-from tests.support.stack import Stack
+from tests.support.stack import for_an_experiment
 
 
 def run(stack, *arguments):
@@ -56,9 +55,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         write_inputs(folder, real_cvs(options.cvs), real_adverts())
-        with redirect_stdout(None), Stack(folder, lease_seconds=60) as stack:
-            stack.env["OMP_NUM_THREADS"] = os.environ.get("OMP_NUM_THREADS", str(os.cpu_count()))
-            stack.env["ADEPT_URL"] = str(stack.start().base_url)
+        threads = os.environ.get("OMP_NUM_THREADS", os.cpu_count())
+        with for_an_experiment(folder, threads) as stack:
             files = ("--cvs", "cvs", "--adverts", "adverts.csv")
             base, seconds = audit(stack, options.model, "base.html", *files)
             if options.words:

@@ -11,16 +11,11 @@ It exits with 1 if the service is slower on either kind of text, with or without
 """
 
 import argparse
-import os
 import random
-import re
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from contextlib import redirect_stdout
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -30,10 +25,8 @@ from sentence_transformers import CrossEncoder
 import adept
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.wikitext import read_wikitext
-from adept.service.context import Service
-from adept.service.settings import Settings
 from tests.support.calls import store
-from tests.support.stack import Stack
+from tests.support.stack import for_an_experiment
 from tests.support.tiny import random_prefix
 
 LOCAL = "CrossEncoder, in process"
@@ -97,7 +90,7 @@ def report(seconds, pairs):
 
 def compare(options, stack):
     encoder = adept.Encoder(options.model, device="cpu")
-    service = Service(Settings(data_dir=stack.folder / "data"))
+    service = stack.service()
     prompt = store(service, options.model, random_prefix(encoder, length=40))
     cases = {
         LOCAL: partial(in_process, CrossEncoder(options.model, device="cpu")),
@@ -122,16 +115,7 @@ def main():
     parser.add_argument("--passages", type=int, default=50, help="in each request")
     parser.add_argument("--cvs", type=int, default=6, help="in each request")
     options = parser.parse_args()
-    if foreign := [name for name in os.environ if re.fullmatch(r"ADEPT_\w+_URL", name)]:
-        parser.error(f"unset {', '.join(foreign)}: this script needs an installation of its own")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        redirect_stdout(None),  # for the server's log, which is printed at the end
-        Stack(Path(folder), lease_seconds=60) as stack,
-        redirect_stdout(sys.__stdout__),
-    ):
-        stack.env["OMP_NUM_THREADS"] = str(torch.get_num_threads())
-        stack.start()
+    with for_an_experiment(threads=torch.get_num_threads()) as stack:
         lowest = compare(options, stack)
     sys.exit(lowest < 1)
 

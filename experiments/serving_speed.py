@@ -13,18 +13,14 @@ with 1 if a target is missed.
 import argparse
 import base64
 import json
-import os
 import random
-import re
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -34,11 +30,9 @@ from sentence_transformers import SentenceTransformer
 import adept
 from adept.evaluation.datasets import Sources
 from adept.evaluation.wikitext import read_wikitext
-from adept.service.context import Service
 from adept.service.loopback import is_loopback
-from adept.service.settings import Settings
 from tests.support.calls import store
-from tests.support.stack import Stack
+from tests.support.stack import for_an_experiment, megabytes
 from tests.support.tiny import random_prefix
 
 CLIENTS, BULK, PROMPTS = 32, 256, 100
@@ -92,13 +86,9 @@ def dealt(encoder, hands, size):
     return map(list, zip(*rng.sample(rows, size), strict=True))
 
 
-def megabytes(pid):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
-
-
 def measure(options, stack):
     encoder = adept.Encoder(options.model, device="cpu")
-    service = Service(Settings(data_dir=stack.folder / "data"))
+    service = stack.service()
     prompts = [
         store(service, options.model, random_prefix(encoder, seed, length=40))
         for seed in range(PROMPTS)
@@ -119,7 +109,7 @@ def measure(options, stack):
     cases["32 clients, 100 prompts"] = partial(send_singly, url, prompts)
     hands = dealt(encoder, len(cases) * (options.rounds + 1), options.texts)
     for name, case in cases.items():  # warms up, and loads the prompts last
-        before, texts = megabytes(stack.api.pid), next(hands)[:BULK]
+        before, texts = megabytes(stack.api.pid, "VmRSS"), next(hands)[:BULK]
         found = case(texts)[0]
         if name in ("bulk, base", "other: bulk"):
             print(f"{name} is within {np.abs(found - local.encode(texts)).max():.0e} of {LOCAL}")
@@ -131,7 +121,7 @@ def measure(options, stack):
             result = cases[name](texts)
             seconds[name].append((time.perf_counter() - began) / len(texts))
             waits[name] += result[1] if "client" in name else []
-    return seconds, waits, megabytes(stack.api.pid) - before
+    return seconds, waits, megabytes(stack.api.pid, "VmRSS") - before
 
 
 def report(seconds, waits, added):
@@ -164,16 +154,7 @@ def main():
     options = parser.parse_args()
     if options.other and not is_loopback(urlsplit(options.other).hostname or ""):
         parser.error("--other takes a server on this machine, such as http://127.0.0.1:7997/v1")
-    if foreign := [name for name in os.environ if re.fullmatch(r"ADEPT_\w+_URL", name)]:
-        parser.error(f"unset {', '.join(foreign)}: this script needs an installation of its own")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        redirect_stdout(None),  # for the server's log, which is printed at the end
-        Stack(Path(folder), lease_seconds=60) as stack,
-        redirect_stdout(sys.__stdout__),
-    ):
-        stack.env["OMP_NUM_THREADS"] = str(torch.get_num_threads())
-        stack.start()
+    with for_an_experiment(threads=torch.get_num_threads()) as stack:
         met = report(*measure(options, stack))
     sys.exit(not met)
 

@@ -14,18 +14,17 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from corpus_scale import peak_megabytes
 
 import adept
 from adept.encoders.static.vector_files import written
 from adept.readers.word_sets import read_word_set
 from adept.text.builtin import built_in
 from tests.support.calls import submit
-from tests.support.stack import Stack
+from tests.support.stack import for_an_experiment, megabytes
 
 DATA = Path(os.environ.get("ADEPT_DATASETS_DIR", "."))
 FILES = ("definitional_pairs", "equalize_pairs", "gender_specific_full")
@@ -63,10 +62,10 @@ def write_table(path, count):
 
 def memory(folder, count):
     write_table(folder / "table.bin", count)
-    with redirect_stdout(None), Stack(folder, lease_seconds=60) as stack:
-        client, marks = stack.start(), [time.perf_counter()]
+    with for_an_experiment(folder) as stack:
+        client, marks = stack.client, [time.perf_counter()]
         ids = (stack.api.pid, stack.worker_id())
-        idle = list(map(peak_megabytes, ids))
+        idle = list(map(megabytes, ids))
         with (folder / "table.bin").open("rb") as file:
             base = client.post("/models", files={"file": file}, timeout=None).json()["id"]
         marks.append(time.perf_counter())
@@ -77,7 +76,7 @@ def memory(folder, count):
         with client.stream("GET", f"/models/{state['model_id']}/export", timeout=None) as reply:
             size = sum(map(len, reply.raise_for_status().iter_bytes()))
         marks.append(time.perf_counter())
-        peaks = list(map(peak_megabytes, ids))
+        peaks = list(map(megabytes, ids))
     table = count * 300 * 4 / 2**20
     print(f"table {table:.0f} MB, export {size / 2**20:.0f} MB")
     print("upload, job and export, in seconds:", *np.diff(marks).round())

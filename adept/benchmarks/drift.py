@@ -1,15 +1,18 @@
 """Drift: how far a model has moved from its base on ordinary, model-written sentences."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from adept.encoders.model import Model
+from adept.errors import UnknownWords
 from adept.evaluation.benchmark import Benchmark, Item, Options
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.statistics import Array, Statistic
 
 _NEIGHBOURS = 5
+_FEWEST_SENTENCES = 10 * _NEIGHBOURS  # Among few, many neighbours are kept by chance.
 
 
 class Drift(Benchmark[Options, list[str]]):
@@ -20,6 +23,7 @@ class Drift(Benchmark[Options, list[str]]):
     )
     results = ("neighbours_kept", "cosine")
     margin = 0.2
+    version = 2
     options = Options
 
     def prepare(self, options: Options, sources: Sources) -> list[str]:
@@ -27,6 +31,14 @@ class Drift(Benchmark[Options, list[str]]):
 
     def measure(self, model: Model, data: list[str]) -> list[Item]:
         old = model.base.unit_vectors(data)
+        known = [each.any() for each in old]  # A table gives zeros where it knows no word.
+        if sum(known) < _FEWEST_SENTENCES:
+            raise UnknownWords(
+                "too_few_words",
+                f"The vectors know a word of {sum(known)} sentences in this test, and "
+                f"{_FEWEST_SENTENCES} are needed. Use a larger table.",
+            )
+        old, data = old[known], list(compress(data, known))
         new = old if model == model.base else model.unit_vectors(data)
         return [
             {"sentence": sentence, "neighbours_kept": len(a & b) / _NEIGHBOURS, "cosine": cosine}

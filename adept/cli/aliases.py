@@ -21,7 +21,9 @@ def promote(
     alias: AliasName,
     audit: Annotated[
         str | None,
-        typer.Option(help="Require a passing audit: a data set's id, or such as ID:select=20."),
+        typer.Option(
+            help="Require a passing audit: a data set's id or built-in, or such as ID:select=20."
+        ),
     ] = None,
     limits: Annotated[
         list[str] | None,
@@ -51,7 +53,8 @@ def promote(
         out.print(f"{found.model_id} {'meets' if found.passed else 'does not meet'} the policy.")
         for each in found.unmet:
             out.print(f"- {each}", soft_wrap=True)
-    if not found.passed:
+        display.show_warnings(notes, found.warnings)
+    if not (found.passed or override):
         raise typer.Exit(NOT_GOOD_ENOUGH)
 
 
@@ -93,7 +96,8 @@ def aliases(
 def _policy(audit: str | None, limits: list[str], file: Path | None) -> dict[str, Any] | None:
     if file is None:
         dataset, options = named(audit or "")
-        rule = {"audit": {"dataset": dataset, **options}} if audit is not None else {}
+        data = None if dataset == "built-in" else dataset
+        rule = {"audit": {"dataset": data, **options}} if audit is not None else {}
         return rule | {"limits": list(map(_limit, limits))} if rule or limits else None
     if audit or limits:
         raise InvalidInput("invalid_value", "Put --audit and --limit in the policy's file instead.")
@@ -130,8 +134,9 @@ def _limit(given: str) -> dict[str, Any]:
 
 def _show_move(alias: AliasWithHistory, *, as_json: bool) -> None:
     print_json(alias) if as_json else _show_state(alias)
-    for each in alias.history[0].evidence.unmet:
-        notes.print(f"Warning: not met: {each.condition}. {each.reason}")
+    evidence = alias.history[0].evidence
+    unmet = [f"Not met: {each.condition}. {each.reason}" for each in evidence.unmet]
+    display.show_warnings(notes, unmet + evidence.warnings)
 
 
 def _show_state(alias: AliasWithHistory) -> None:

@@ -8,6 +8,7 @@ import typer
 
 from adept.cli import display
 from adept.cli.options import (
+    FAILED,
     NOT_GOOD_ENOUGH,
     Check,
     Json,
@@ -38,13 +39,22 @@ def jobs(
         if id:
             job = client.cancel(id) if cancel else client.wait(id) if wait else client.job(id)
             print_json(job) if as_json else display.show_job(out, job)
+            if wait and not cancel and job.status != "succeeded":
+                raise typer.Exit(FAILED)
         elif cancel or wait:
             flag = "--cancel" if cancel else "--wait"
             raise InvalidInput("invalid_value", f"Name the job: adept jobs JOB {flag}")
         else:
             found = list(islice(client.jobs(), limit))
             rows = [
-                (j.id, j.kind, j.status, display.when(j.created_at), j.name or "") for j in found
+                (
+                    j.id,
+                    "(run)" if j.parent_id else j.kind,
+                    j.status,
+                    display.when(j.created_at),
+                    j.name or "",
+                )
+                for j in found
             ]
             headings = ("Job", "Kind", "Status", "Started", "Name")
             print_json(found) if as_json else display.show_list(out, headings, rows)

@@ -168,7 +168,7 @@ def _is_file(given: str) -> bool:
 
 def model_id_of(client: Client, model: str) -> str:
     local = model.endswith((".bin", ".vec", ".txt", ".gz", ".zip")) or os.path.isfile(model)  # noqa: PTH113
-    return noted(client.upload_model(model)) if local else model
+    return noted(client.upload_model(model)) if local and not model.startswith("@") else model
 
 
 def _uploaded(

@@ -18,3 +18,8 @@ def choose_device(wanted: str = "auto") -> torch.device:
             f"The device {wanted!r} cannot be used here. Choose auto, cpu, cuda or cuda:<index>.",
         ) from error
     return device
+
+
+def batch_tokens(device: torch.device) -> int:
+    """The padded tokens in one batch. A CPU does best on what fits its caches."""
+    return 1024 if device.type == "cpu" else 16_384

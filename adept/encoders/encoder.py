@@ -1,7 +1,8 @@
 """The one encoding path that training, scoring and serving share."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -18,10 +19,11 @@ from adept.adapters.projection import before_head
 from adept.encoders import attention
 from adept.encoders.base import Adaptable
 from adept.encoders.capabilities import require
-from adept.encoders.device import choose_device
+from adept.encoders.device import batch_tokens, choose_device
 from adept.encoders.files.layout import read_layout
 from adept.encoders.files.network import load_network
 from adept.encoders.files.source import Source
+from adept.encoders.lanes import side_by_side
 from adept.encoders.packing import FirstTokenPacking, Packing
 from adept.encoders.pooling import Pooler, window_means
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
@@ -215,11 +217,10 @@ class Encoder(Adaptable):
     def logits(
         self, pairs: Sequence[Tokens], adapter: Adapter | None = None, progress: Progress = silent
     ) -> NDArray[Any]:
-        result = np.empty(len(pairs), dtype=np.float32)
-        with torch.inference_mode():
-            for batch, states in self._batches(pairs, adapter, progress, for_relevance=True):
-                result[batch] = self.relevance(states).cpu().numpy()
-        return result
+        def run(batch: list[Tokens]) -> Tensor:
+            return self.relevance(self.states(batch, adapter, for_relevance=True))
+
+        return self._in_batches(run, pairs, (), progress)
 
     def vectors(
         self,
@@ -231,11 +232,11 @@ class Encoder(Adaptable):
         progress: Progress = silent,
     ) -> NDArray[Any]:
         """As `embed`, for tokenised texts. None means the model's own setting."""
-        result = np.empty((len(texts), self.layout.dimensions), dtype=np.float32)
-        with torch.inference_mode():
-            for batch, states in self._batches(texts, adapter, progress):
-                result[batch] = self.pool(states, pooling, normalize).cpu().numpy()
-        return result
+
+        def run(batch: list[Tokens]) -> Tensor:
+            return self.pool(self.states(batch, adapter), pooling, normalize)
+
+        return self._in_batches(run, texts, (self.layout.dimensions,), progress)
 
     def unit_vectors(
         self,
@@ -297,20 +298,27 @@ class Encoder(Adaptable):
         joined = self.join_windows(in_order, windows, normalize, adapter)
         return Encoded(joined, [own[0].truncated for own in windows])
 
-    def _batches(
+    def _in_batches(
         self,
+        run: Callable[[list[Tokens]], Tensor],
         texts: Sequence[Tokens],
-        adapter: Adapter | None,
+        shape: tuple[int, ...],
         progress: Progress,
-        *,
-        for_relevance: bool = False,
-    ) -> Iterator[tuple[list[int], States]]:
-        done = 0
-        for batch in by_length(texts):
-            progress("embedding", done, len(texts))
-            members = [texts[i] for i in batch]
-            yield batch, self.states(members, adapter, for_relevance=for_relevance)
-            done += len(batch)
+    ) -> NDArray[Any]:
+        """`run` gives a row of that `shape` for each text of a batch."""
+
+        @torch.inference_mode()
+        def rows_of(batch: list[int]) -> NDArray[Any]:
+            return run([texts[i] for i in batch]).cpu().numpy()
+
+        result, done = np.empty((len(texts), *shape), dtype=np.float32), 0
+        batches = list(by_length(texts, batch_tokens(self.device)))
+        with closing(side_by_side(rows_of, batches, self.device)) as found:
+            for batch in batches:
+                progress("embedding", done, len(texts))
+                result[batch] = next(found)
+                done += len(batch)
+        return result
 
     def states(
         self,

@@ -1,5 +1,6 @@
 """Aliases, and the policies that guard them."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -29,7 +30,10 @@ _Reason = Annotated[
 
 
 class AuditRule(Request):
-    """The model's newest audit with these options must pass. A higher threshold counts too."""
+    """Of the model's audits with these options or a higher threshold, the newest must pass.
+
+    One that `max_pairs` cut to a sample does not replace a larger one.
+    """
 
     dataset: _Key | None = Field(description="A data set's id; null for the built-in CVs.")
     mode: Mode = "counterfactual"
@@ -38,11 +42,16 @@ class AuditRule(Request):
     )
     select: Annotated[StrictInt, Field(ge=1)] | Annotated[float, Field(gt=0, lt=1)] = 0.1
     threshold: float = Field(default=0.8, gt=0, le=1)
+    own_names: bool = Field(default=False, description="Your names, and not the built-in ones.")
 
     @model_validator(mode="before")
     @classmethod
     def _from_an_id(cls, given: Any) -> Any:
         return {"dataset": given} if isinstance(given, str) else given
+
+    def summary(self) -> str:
+        options = self.model_dump(exclude_defaults=True, exclude={"dataset"})
+        return f"a passing audit on {self.dataset or 'the built-in CVs'}{_in_brackets(options)}"
 
 
 class Limit(Request):
@@ -53,7 +62,7 @@ class Limit(Request):
     subset: _Key | None = Field(
         default=None, description="By default `overall` or, where there is none, every subset."
     )
-    options: dict[_Key, _Key | bool | StrictInt | FiniteFloat] = Field(
+    options: dict[_Key, _Key | bool | StrictInt | FiniteFloat | list[_Key]] = Field(
         default={}, max_length=16, description="Some that the score must have, such as `dataset`."
     )
     min: FiniteFloat | None = None
@@ -71,7 +80,7 @@ class Limit(Request):
         name = ".".join(filter(None, (self.benchmark, self.metric, self.subset)))
         ends = {"at least": self.min, "at most": self.max}
         bounds = " and ".join(f"{word} {end:g}" for word, end in ends.items() if end is not None)
-        return f"{name} {bounds}"
+        return f"{name}{_in_brackets(self.options)} {bounds}"
 
 
 class Policy(Request):
@@ -95,10 +104,14 @@ class Policy(Request):
         return self
 
     def summary(self) -> str:
-        parts = ["bias better, quality held"] if self.verdict else []
-        if self.audit:
-            parts.append(f"a passing audit on {self.audit.dataset or 'the built-in CVs'}")
-        return "; ".join(parts + [limit.summary() for limit in self.limits])
+        margins = _in_brackets(self.margins or {}, "margins: ")
+        parts = [f"bias better, quality held{margins}"] if self.verdict else []
+        return "; ".join(parts + [each.summary() for each in (self.audit, *self.limits) if each])
+
+
+def _in_brackets(options: Mapping[str, Any], before: str = "") -> str:
+    pairs = ", ".join(f"{name}={value}" for name, value in options.items())
+    return f" ({before}{pairs})" if pairs else ""
 
 
 class Promotion(Request):
@@ -166,13 +179,16 @@ class Check(BaseModel):
     require: Policy
     passed: bool
     unmet: list[Unmet]
+    warnings: list[str] = Field(description="What does not stop the move, and should be known.")
     verdict: Verdict | None
     audits: list[AuditSeen]
     scores: list[Figure]
 
 
 class Move(BaseModel):
-    action: Action = Field(description="`policy` changed only that.")
+    action: Action = Field(
+        description="With `policy` the model stayed: the policy, or an override of it, is new."
+    )
     model_id: str
     previous_model_id: str | None
     override: str | None

@@ -8,11 +8,10 @@ from adept.errors import InvalidInput
 from adept.evaluation.comparison import with_scores
 from adept.schemas.comparisons import Compared
 from adept.schemas.resources import ModelInfo
-from adept.service.resources import evidence, scores
-from adept.service.storage.database import get
+from adept.service.resources import catalogue, evidence, scores
 from adept.service.storage.tables import ModelRow
 
-from ..dependencies import Connected, Pager
+from ..dependencies import Connected, Pager, StoredModel
 from ..pages import charts
 from .routing import console_router, show
 
@@ -29,10 +28,10 @@ def models_page(request: Request, service: Connected, pager: Pager) -> Response:
     return show(request, "models", models=found, verdicts=verdicts)
 
 
-@router.get("/console/models/{id}")
-def model_page(id: str, request: Request, service: Connected) -> Response:
+@router.get("/console/models/{id:model}")
+def model_page(model: StoredModel, request: Request, service: Connected) -> Response:
     with service.database.read() as session:
-        return show(request, "model", **vars(evidence.gather(session, id)), charts=charts)
+        return show(request, "model", **vars(evidence.gather(session, model.id)), charts=charts)
 
 
 @router.get("/console/compare")
@@ -41,9 +40,9 @@ def compare_page(
 ) -> Response:
     if not 2 <= len(ids := list(dict.fromkeys(id or []))) <= _MOST_COMPARED:
         raise InvalidInput("invalid_value", f"Tick 2 to {_MOST_COMPARED} models to compare.")
+    models = [catalogue.existing(service, each) for each in ids]
     with service.database.read() as session:
-        models = [get(session, ModelRow, each) for each in ids]
-        found = [scores.read(session, each) for each in ids]
+        found = [scores.read(session, model.id) for model in models]
     rows = [
         with_scores(Compared(method=model.method or "base", model_id=model.id), s.scores, s.verdict)
         for model, s in zip(models, found, strict=True)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from adept.adapters import Adapter, Prefix
 from adept.encoders.encoder import Encoder
+from adept.encoders.lanes import LANES, use_threads
 from adept.encoders.tokens import Tokens
 from adept.errors import Unavailable
 
@@ -53,9 +54,7 @@ class Batcher:
         cpu = device.startswith("cpu") or not torch.cuda.is_available()
         self._threads, self._half = torch.get_num_threads(), half_precision and not cpu
         self._budget = _CPU_BUDGET if cpu else _GPU_BUDGET
-        # Threads that share one batch wait for each other at every operation, and all of them stall
-        # whenever the HTTP server takes a core. Two batches side by side keep the cores busy.
-        self._lanes = self._idle = min(2, self._threads) if cpu else 1
+        self._lanes = self._idle = min(LANES, self._threads) if cpu else 1
         self._pool = ThreadPoolExecutor(self._lanes, "embed")
         self._queue: deque[_Request] = deque()
         self._lock = threading.Lock()
@@ -118,8 +117,7 @@ class Batcher:
 
     def _run(self, batch: list[tuple[_Request, int]]) -> None:
         busy, began = self._lanes - self._idle, time.perf_counter()
-        if torch.get_num_threads() != self._threads // busy:
-            torch.set_num_threads(self._threads // busy)  # for this thread's work
+        use_threads(self._threads // busy)
         outputs = self._outputs(batch)
         pace = (time.perf_counter() - began) / len(batch) / busy
         finished = []

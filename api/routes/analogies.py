@@ -17,7 +17,7 @@ from ..dependencies import StoredModel, engine_of
 router = APIRouter(prefix="/models", tags=["models"])
 
 
-@router.get("/{id:path}/analogies")
+@router.get("/{id:model}/analogies")
 def get_analogies(
     row: StoredModel,
     request: Request,

@@ -20,7 +20,7 @@ from ..pages import html_response
 router = APIRouter(tags=["audits"])
 
 
-@router.get("/models/{id:path}/audits")
+@router.get("/models/{id:model}/audits")
 def list_audits(model: StoredModel, pager: Pager) -> Page[Audit]:
     """A model's audits, the newest first."""
     return pager(AuditRow, audits.show, describes(AuditRow, model))

@@ -27,7 +27,7 @@ _BASE = "Put a prompt's base model in the zip too. By default, only if it is not
 
 
 @router.get(
-    "/{id:path}/export",
+    "/{id:model}/export",
     response_class=StreamingResponse,
     responses={200: {"content": {"application/zip": {}, "application/octet-stream": {}}}},
 )

@@ -25,7 +25,7 @@ def list_models(pager: Pager) -> Page[ModelInfo]:
     return pager(ModelRow, ModelInfo.model_validate)
 
 
-@router.get("/{id:path}/sentences")
+@router.get("/{id:model}/sentences")
 def get_sentence_counts(model: StoredModel, service: Connected) -> Page[WordCount]:
     """For each word, the corpus sentences that training found, kept and dropped."""
     with service.database.read() as session:
@@ -33,7 +33,7 @@ def get_sentence_counts(model: StoredModel, service: Connected) -> Page[WordCoun
     return Page(data=[WordCount(**count) for count in counts])
 
 
-@router.get("/{id:path}/scores")
+@router.get("/{id:model}/scores")
 def get_scores(
     model: StoredModel,
     service: Connected,
@@ -47,7 +47,7 @@ def get_scores(
 
 
 @router.get(
-    "/{id:path}/scores/{score_id}/items",
+    "/{id:model}/scores/{score_id}/items",
     response_class=Response,
     responses={200: {"content": {"text/csv": {}}}},
 )
@@ -59,19 +59,19 @@ def get_items(model: StoredModel, score_id: str, service: Connected) -> Response
     return Response(to_csv(items), media_type="text/csv", headers=headers)
 
 
-@router.get("/{id:path}")
+@router.get("/{id:model}")
 def get_model(model: StoredModel) -> ModelInfo:
     """A model and how it was made."""
     return ModelInfo.model_validate(model)
 
 
-@router.patch("/{id:path}")
+@router.patch("/{id:model}")
 def rename_model(model: StoredModel, body: Renaming, service: Connected) -> ModelInfo:
     """Change a model's `label`."""
     return ModelInfo.model_validate(names.rename(service, ModelRow, model.id, body.name))
 
 
-@router.delete("/{id:path}", status_code=204)
+@router.delete("/{id:model}", status_code=204)
 def delete_model(model: StoredModel, service: Connected) -> None:
     """Delete a model and its scores, unless an alias, an unfinished job or a model needs it."""
     debiased_models.delete(service, model.id)

@@ -14,7 +14,7 @@ from ..pages import charts, page
 router = APIRouter(prefix="/models", tags=["models"])
 
 
-@router.get("/{id:path}/report", response_class=HTMLResponse)
+@router.get("/{id:model}/report", response_class=HTMLResponse)
 def get_report(model: StoredModel, service: Connected) -> HTMLResponse:
     """One printable, self-contained HTML file: the verdict, scores, plots and provenance."""
     with service.database.read() as session:

@@ -15,7 +15,7 @@ from tests.support.calls import CORPUS, NEUTRAL, PAIRS, embed, training
 from tests.support.data import LABELLED
 from tests.support.servers import free_port, wait_for
 from tests.support.stack import Stack
-from tests.support.table import planted
+from tests.support.table import ADVERTS, CVS, planted
 
 
 @pytest.fixture(scope="module")
@@ -122,12 +122,9 @@ def test_a_folder_of_cvs_is_audited_in_one_command_and_by_the_client(stack):
 
 
 def test_check_exits_with_0_for_an_audit_that_passes(stack):
-    # These vectors have no names, so the model is blind to them.
-    words = planted().words
-    texts = [" ".join(words[-1 - n :: -7][:3]) for n in range(60)]
     (stack.folder / "blind.bin").write_bytes(b"".join(planted().file()))
-    (stack.folder / "cvs.csv").write_text("text\n" + "\n".join(texts))
-    (stack.folder / "queries.csv").write_text("text\n" + "\n".join(words[-10:]))
+    (stack.folder / "cvs.csv").write_text(CVS)
+    (stack.folder / "queries.csv").write_text(ADVERTS)
     line = "audit --model blind.bin --cvs cvs.csv --adverts queries.csv --attribute race --check"
     assert "The model passes" in run(stack, line).stdout
 

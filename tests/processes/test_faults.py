@@ -9,12 +9,25 @@ import signal
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
 
+import numpy as np
 import pytest
 import redis
 
+from adept.service.jobs.embedding import SHARD
 from adept.service.jobs.queue import Queue
 from adept.service.settings import Settings
-from tests.support.calls import CORPUS, job_when, refusal, submit, succeeded, training
+from tests.support.calls import (
+    CORPUS,
+    embed,
+    job_when,
+    refusal,
+    submit,
+    succeeded,
+    training,
+    upload_documents,
+    vectors,
+)
+from tests.support.receiver import Receiver
 from tests.support.servers import wait_for
 from tests.support.stack import STACKS, installation
 
@@ -22,10 +35,16 @@ LONG = {"params": {"steps": 120}}
 ENDLESS = {"params": {"steps": 10**6}}
 
 
+@pytest.fixture(scope="module")
+def receiver():
+    return Receiver()
+
+
 @pytest.fixture(scope="module", params=STACKS)
-def stack(request, tmp_path_factory, folders):
+def stack(request, tmp_path_factory, folders, receiver):
     postgres = request.getfixturevalue("postgres") if request.param != "sqlite" else None
-    with installation(tmp_path_factory.mktemp("faults"), folders.values(), postgres) as stack:
+    folder = tmp_path_factory.mktemp("faults")
+    with installation(folder, folders.values(), postgres, **receiver.settings) as stack:
         stack.start()
         yield stack
 
@@ -134,13 +153,39 @@ def test_a_cancelled_job_frees_its_worker(client):
     assert models_of(client, id) == []
 
 
-def test_the_api_is_killed(stack, client, undisturbed):
+def test_an_embed_job_whose_worker_is_killed_loses_and_repeats_no_row(stack, client):
+    texts = {f"{n:04}": f"{CORPUS[n % 401]} {CORPUS[n % 11]}" for n in range(2 * SHARD + 9)}
+    for id in list(texts)[SHARD : 2 * SHARD]:  # The first run's second shard takes seconds.
+        texts[id] += " the old cat" * 150
+    fields = {"dataset": upload_documents(client, texts), "long_texts": "mean"}
+    id = submit(client, kind="embed", **fields)
+    first = [job for job in client.get("/jobs").json()["data"] if job["parent_id"] == id][-1]["id"]
+    job_when(client, first, lambda job: job["progress"]["done"] > SHARD)
+    stack.replace_worker(signal.SIGKILL)
+    assert succeeded(client, id)["attempt"] == 2
+    assert events(client, first, "resumed") == [{"documents": SHARD}]
+    table = vectors(client, id)
+    assert table["id"].to_pylist() == list(texts)
+    served = embed(client, "bert", list(texts.values())[::16], long_texts="mean")["embeddings"]
+    np.testing.assert_allclose(table["embedding"].to_pylist()[::16], served, atol=1e-5)
+
+
+def test_the_api_is_killed_while_the_webhooks_receiver_is_down(
+    stack, client, undisturbed, receiver
+):
+    def delivered():
+        return [each for each in receiver.messages().values() if each["data"]["id"] == ended]
+
+    ended = succeeded(client, submit(client))["id"]
     id, worker = submit(client, **LONG), stack.worker_id()
     training(client, id)
+    stack.wait_for_line(message="a webhook will be sent again: ConnectError")
     stack.api.kill()
     if stack.embedded:  # Its worker must not live on with nobody to stop it.
         stack.wait_for_line(pid=worker, job_id=id, message="job was handed back")
-    stack.start_api()
+    with receiver.listening():
+        stack.start_api()
+        assert [each["type"] for each in wait_for(delivered, "the webhook")] == ["job.succeeded"]
     assert only_prompt(client, id) == undisturbed
     assert client.get(f"/jobs/{id}").json()["attempt"] == 1
 

@@ -1,11 +1,16 @@
 """The API in this process, on both databases. Jobs run only when a test calls `work`."""
 
+import shlex
 import threading
+from functools import partial
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import func, select
+from typer.testing import CliRunner
 
+import adept.cli
 from adept.service.context import Service
 from adept.service.jobs.runner import run_job
 from adept.service.settings import Settings
@@ -47,6 +52,35 @@ def work(service, client):
         return client.get(f"/jobs/{id}").json()
 
     return work
+
+
+@pytest.fixture
+def transport(client):
+    """It takes an `adept.Client` to the API in this process."""
+
+    def forward(request):
+        path, headers = request.url.raw_path.decode(), dict(request.headers)
+        reply = client.request(request.method, path, content=request.read(), headers=headers)
+        return httpx.Response(reply.status_code, headers=dict(reply.headers), content=reply.content)
+
+    return httpx.MockTransport(forward)
+
+
+@pytest.fixture
+def command(service, transport, work, monkeypatch, tmp_path):
+    """Runs a command line in this process, and its jobs at once."""
+
+    def command(line, code=0):
+        with monkeypatch.context() as patch:
+            patch.chdir(tmp_path)
+            patch.setattr(service.queue, "send", lambda *ids: list(map(work, ids)))
+            patch.setattr(adept.cli.options, "Client", partial(adept.Client, transport=transport))
+            arguments = shlex.split(line.removeprefix("adept "))
+            result = CliRunner().invoke(adept.cli.app, arguments, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return command
 
 
 @pytest.fixture

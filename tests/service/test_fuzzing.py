@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from requests import Request
 from schemathesis import GenerationMode
 
-from tests.support.calls import CORPUS, PAIRS, submit
+from tests.support.calls import CORPUS, PAIRS, promote, submit, upload_documents
 
 
 def test_no_request_gets_a_server_error(client, work):
@@ -17,7 +17,9 @@ def test_no_request_gets_a_server_error(client, work):
         "models": job["model_id"],
         "corpora": client.post("/corpora", content="\n".join(CORPUS)).json()["id"],
         "wordsets": client.post("/wordsets", json=PAIRS).json()["id"],
+        "datasets": upload_documents(client, {"1": "A pilot."}),
     }
+    promote(client, "bert", override="For a test.")
     schema, statuses = schemathesis.openapi.from_dict(client.app.openapi()), set()
     operations = [result.ok() for result in schema.get_all_operations()]
     for operation in sorted(operations, key=lambda each: each.method == "delete"):
@@ -36,6 +38,8 @@ def test_no_request_gets_a_server_error(client, work):
                 }
             if use_real and "id" in (case.path_parameters or {}):
                 case.path_parameters["id"] = real.get(case.path.split("/")[1], "none")
+            if use_real and "name" in (case.path_parameters or {}):
+                case.path_parameters["name"] = "live"
             prepared = Request(**case.as_transport_kwargs(str(client.base_url))).prepare()
             response = client.request(
                 prepared.method, prepared.url, content=prepared.body, headers=as_bytes(prepared)

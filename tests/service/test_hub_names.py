@@ -32,3 +32,18 @@ def test_an_operator_who_allows_only_the_alias_is_served_under_it(connect, asked
     assert embed(client, embed(client, ALIAS)["model_id"])["dimensions"] == 32
     response = client.post("/embed", json={"model": CANONICAL, "inputs": "a"})
     assert refusal(response, 422)["code"] == "unknown_model" and asked == [ALIAS]
+
+
+def test_a_hub_name_stands_for_its_base_models_id(connect, command, asked):
+    client = connect(allowed_models=["*"])
+    assert "adept evaluate" in refusal(client.get(f"/models/{CANONICAL}/scores"), 404)["message"]
+    assert asked == []
+    command(f"evaluate --model {CANONICAL} --benchmark search-gap")
+    id = client.get(f"/models/{CANONICAL}").json()["id"]
+    for name in (CANONICAL, f"{CANONICAL}@{COMMIT}"):
+        for part in ("scores", "audits"):
+            by_name = client.get(f"/models/{name}/{part}")
+            assert (
+                by_name.is_success and by_name.json() == client.get(f"/models/{id}/{part}").json()
+            )
+    assert "search-gap" in command(f"scores {CANONICAL}").stdout

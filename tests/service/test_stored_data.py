@@ -11,7 +11,7 @@ from alembic import command
 from sqlalchemy import MetaData, create_engine, func, select
 
 from adept.service.storage.schema import alembic_config, migrate
-from tests.support.calls import embed
+from tests.support.calls import embed, vectors
 
 RELEASES = [path.parent for path in Path(__file__).parents[1].glob("stored/*/adept.db")]
 
@@ -66,6 +66,8 @@ def test_stored_data_gives_its_old_answers_and_its_waiting_job_ends(
         np.testing.assert_allclose(embed(client, id)["embeddings"], old, atol=1e-5)
         report = client.get(f"/models/{id}/report")
         assert report.is_success and not re.search("sha256:|your words", report.text)
+    for id, old in answers.get("vectors", {}).items():
+        assert vectors(client, id).to_pydict() == old
     (waiting,) = client.get("/jobs?status=queued").json()["data"]
     job = work(waiting["id"])
     assert (job["status"], job["resumed_from_step"]) == ("succeeded", 4)

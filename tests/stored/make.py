@@ -21,10 +21,10 @@ from adept.service.settings import Settings
 from adept.service.storage.schema import migrate
 from api.app import create_app
 from tests.support import data, tiny
-from tests.support.calls import CORPUS, PAIRS, embed, submit, suspend_at
+from tests.support.calls import CORPUS, PAIRS, embed, promote, submit, suspend_at, vectors
 from tests.support.table import planted
 
-LISTS = ["/jobs", "/models", "/corpora", "/wordsets", "/datasets"]
+LISTS = ["/jobs", "/models", "/corpora", "/wordsets", "/datasets", "/aliases"]
 
 
 def populate(service, client):
@@ -53,6 +53,12 @@ def populate(service, client):
     audit = {"name": "audit", "dataset": cvs, "mode": "observed"}
     job = submit(client, method="adept-lora", words="race", corpus=corpus, benchmarks=[audit])
     run_job(service, job, threading.Event())
+    policy = {"audit": cvs, "limits": [{"benchmark": "sts", "metric": "spearman", "min": 80}]}
+    for model in ("bert", first):
+        promote(client, model, require=policy, override="For a test.")
+    client.patch(f"/models/{first}", json={"name": "The first"})
+    client.delete(f"/jobs/{job}")
+    run_job(service, submit(client, kind="embed", model="@live", dataset=cvs), threading.Event())
     suspend_at(service, submit(client, params={"steps": 6}, **fields), step=4)
 
 
@@ -61,8 +67,14 @@ def answers(client):
     models = [model["id"] for model in found["/models"]["data"]]
     paths = [f"/models/{id}/{part}" for id in models for part in ("scores", "sentences", "audits")]
     paths += [f"/jobs/{job['id']}/events" for job in found["/jobs"]["data"]]
+    paths += ["/aliases/live"]
     found |= {path: client.get(path).json() for path in paths}
-    return {"get": found, "embed": {id: embed(client, id)["embeddings"] for id in models}}
+    embedded = [job["id"] for job in found["/jobs"]["data"] if job["kind"] == "embed"]
+    return {
+        "get": found,
+        "embed": {id: embed(client, id)["embeddings"] for id in models},
+        "vectors": {id: vectors(client, id).to_pydict() for id in embedded},
+    }
 
 
 def main(target):

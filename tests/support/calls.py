@@ -1,7 +1,11 @@
 """Calls that many tests make."""
 
+import io
+import json
 import threading
 from unittest.mock import patch
+
+import pyarrow.parquet as pq
 
 from adept.pipeline import Debiased
 from adept.service.jobs.reporter import Reporter
@@ -42,7 +46,7 @@ CORPUS = [
 
 def submit(client, **fields):
     body = {"model": "bert", "words": "gender", "params": {"steps": 3}, "benchmarks": []} | fields
-    if fields.get("kind") == "evaluate":
+    if fields.get("kind") in ("evaluate", "embed"):
         body = {"model": "bert"} | fields
     response = client.post("/jobs", json=body)
     assert response.status_code == 202, response.text
@@ -73,14 +77,14 @@ def training(client, id, attempt=1, past=0):
     return job_when(client, id, under_way)
 
 
-def suspend_at(service, id, step):
-    """Run a job in this process, and stop its worker once it has trained so far."""
+def suspend_at(service, id, step, stage="training"):
+    """Run a job in this process, and stop its worker once it has got so far."""
     stopping, report = threading.Event(), Reporter.__call__
 
-    def stop_there(self, stage, done, total, **losses):
-        if (stage, done) == ("training", step):
+    def stop_there(self, reached, done, total, **losses):
+        if reached == stage and done >= step:
             stopping.set()
-        report(self, stage, done, total, **losses)
+        report(self, reached, done, total, **losses)
 
     with patch.object(Reporter, "__call__", stop_there):
         run_job(service, id, stopping)
@@ -102,6 +106,26 @@ def embed(client, model, inputs="She is a pilot.", **options):
     response = client.post("/embed", json={"model": model, "inputs": inputs, **options})
     assert response.status_code == 200, response.text
     return response.json()
+
+
+def promote(client, model, name="live", **fields):
+    response = client.put(f"/aliases/{name}", json={"model": model, **fields})
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def upload_documents(client, texts):
+    """`texts` are by id."""
+    lines = "\n".join(json.dumps({"id": id, "text": text}) for id, text in texts.items())
+    response = client.post("/datasets", files={"corpus": ("documents.jsonl", lines)})
+    assert response.status_code == 201, response.text
+    return response.json()["id"]
+
+
+def vectors(client, job_id):
+    response = client.get(f"/jobs/{job_id}/vectors")
+    assert response.status_code == 200, response.text
+    return pq.read_table(io.BytesIO(response.content))
 
 
 def export(client, id, **options):

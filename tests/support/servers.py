@@ -38,9 +38,9 @@ def wait_for(check, what, seconds=120, ignoring=()):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, initdb=None):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        initdb = debian[-1] if debian else shutil.which("initdb")
+        initdb = initdb or (debian[-1] if debian else shutil.which("initdb"))
         if not initdb:
             missing("PostgreSQL is not installed")
         self._bin = Path(initdb).resolve().parent

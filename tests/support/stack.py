@@ -2,14 +2,19 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import closing, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 
 from adept.cli.supervisor import stop
+from adept.service.context import Service
+from adept.service.settings import Settings
 from tests.support.servers import Redis, free_port, wait_for
 
 ADEPT = Path(sys.executable).with_name("adept")
@@ -17,9 +22,9 @@ STACKS = ["sqlite", "postgresql+redis"]
 
 
 @contextmanager
-def installation(folder, models, postgres=None):
+def installation(folder, models, postgres=None, **settings):
     """The embedded stack or, given a PostgreSQL server, the full one with a Redis of its own."""
-    settings, redis = {"allowed_models": ",".join(map(str, models))}, postgres and Redis()
+    settings["allowed_models"], redis = ",".join(map(str, models)), postgres and Redis()
     if postgres:
         settings |= {
             "database_url": postgres.new_database(),
@@ -34,6 +39,24 @@ def installation(folder, models, postgres=None):
     finally:
         if redis:
             redis.stop()
+
+
+@contextmanager
+def for_an_experiment(folder=None, threads=1, **settings):
+    """A running embedded stack, which its commands reach. Its log is not printed."""
+    if foreign := [name for name in os.environ if re.fullmatch(r"ADEPT_\w+_URL", name)]:
+        sys.exit(f"Unset {', '.join(foreign)}: this script needs an installation of its own.")
+    with tempfile.TemporaryDirectory() as scratch:
+        stack = Stack(folder or Path(scratch), lease_seconds=60, **settings)
+        with closing(stack):
+            stack.env["OMP_NUM_THREADS"] = str(threads)
+            stack.env["ADEPT_URL"] = str(stack.start().base_url)
+            yield stack
+
+
+def megabytes(pid, kind="VmHWM"):
+    """A process's peak memory, or with VmRSS its present memory."""
+    return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 class Stack:
@@ -58,9 +81,17 @@ class Stack:
         return self
 
     def __exit__(self, *_):
+        self.close()
+        print(self.log())  # pytest shows it for a failure
+
+    def close(self):
         self.stop()
         self.client.close()
-        print(self.log())  # pytest shows it for a failure
+
+    def service(self):
+        """The same database and store, from this process."""
+        with patch.dict(os.environ, self.env):
+            return Service(Settings())
 
     def run(self, *arguments):
         command = [self._adept, *arguments]
@@ -93,6 +124,8 @@ class Stack:
         return self.client
 
     def stop(self):
+        for process in self._processes:  # so that they wind down side by side
+            process.terminate()
         while self._processes:
             stop(self._processes.pop(), patience=30)
 

@@ -17,6 +17,16 @@ TUPLES = [
 WORDS = {"groups": ["female", "male"], "tuples": TUPLES, "neutral": NEUTRAL}
 OTHERS = [*NEUTRAL, *built_in("gender").neutral[:400]]
 
+# The vectors have no names, so an audit by race passes on these.
+CVS = "text\n" + "\n".join(" ".join(OTHERS[-1 - n :: -7][:3]) for n in range(60))
+ADVERTS = "text\n" + "\n".join(OTHERS[-10:])
+# A job whose verdict is "bias better, quality held", in half a second.
+GOOD = {"words": WORDS, "method": "hard", "params": {}, "benchmarks": ["direct-bias", "meaning"]}
+
+
+def upload(client):
+    return client.post("/models", files={"file": b"".join(planted().file())}).json()["id"]
+
 
 def planted(format="word2vec-binary"):
     """Gender lies along axis 0, and age in axes 1 and 2. Neutral words lean at random."""

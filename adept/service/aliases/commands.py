@@ -12,7 +12,7 @@ from adept.evaluation.registry import benchmarks
 from adept.schemas.aliases import AuditRule
 from adept.service.storage.tables import WordSetRow
 
-_HASH = "sha256:"  # what a score has in place of the user's own words or names
+HASH = "sha256:"  # what a score has in place of the user's own words or names
 
 
 def evaluate(
@@ -26,9 +26,12 @@ def evaluate(
 
 def audit(model_id: str, rule: AuditRule) -> str:
     flags = ["--dataset", rule.dataset] if rule.dataset else []
-    for name, value in rule.model_dump(exclude_defaults=True, exclude={"dataset"}).items():
+    for name, value in rule.model_dump(
+        exclude_defaults=True, exclude={"dataset", "own_names"}
+    ).items():
         for each in value if isinstance(value, list) else [value]:
             flags += [f"--{name.removesuffix('s')}", str(each)]
+    flags += ["--names", "names.csv"] if rule.own_names else []
     return shlex.join(["adept", "audit", "--model", model_id, *flags])
 
 
@@ -36,12 +39,12 @@ def _entry(session: Session, name: str, options: Mapping[str, Any]) -> str:
     fields = benchmarks()[name].options.model_fields if name in benchmarks() else {}
     pairs = []
     for option, value in options.items():
-        if option == "words" and value.startswith(_HASH):
+        if option == "words" and str(value).startswith(HASH):
             # Without the option, the model's own word sets are scored.
-            same = WordSetRow.sha256.startswith(value.removeprefix(_HASH), autoescape=True)
+            same = WordSetRow.sha256.startswith(value.removeprefix(HASH), autoescape=True)
             value = session.scalar(select(WordSetRow.id).where(same).limit(1))
         is_usual = option != "words" and option in fields and value == fields[option].default
-        if not (is_usual or value is None or str(value).startswith(_HASH)):
+        if not (is_usual or value is None or str(value).startswith(HASH)):
             text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
             pairs.append(f"{option}={text}")
     return f"{name}:{','.join(pairs)}" if pairs else name

@@ -4,42 +4,29 @@ The gate fails closed: a condition is met only by finished results that were mea
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
+from math import inf
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from adept.errors import InvalidInput, listed
+from adept.encoders.capabilities import meets
+from adept.errors import listed
 from adept.evaluation.registry import benchmarks
 from adept.evaluation.statistics import FEWEST_UNITS
 from adept.evaluation.verdict import choose_margins, judge, objections, seen_too_much
 from adept.schemas.aliases import AuditRule, AuditSeen, Check, Figure, Lack, Limit, Policy, Unmet
 from adept.schemas.audits import Audit
-from adept.schemas.scores import StoredScore, Verdict
+from adept.schemas.scores import Skipped, StoredScore, Verdict
 from adept.service.aliases import commands
 from adept.service.jobs.unscored import scoring_jobs, unscored
-from adept.service.resources import audits, datasets, scores
+from adept.service.resources import audits, scores
 from adept.service.storage.database import find
 from adept.service.storage.tables import UNFINISHED, AuditRow, CorpusRow, DatasetRow, ModelRow
 from adept.text.builtin import BUILT_IN
 
 _IMPORTED = "came with an import, and were not measured here"
-
-
-def validate(session: Session, policy: Policy) -> None:
-    """Refuse a policy that names what does not exist."""
-    choose_margins(policy.margins or {})
-    if policy.audit and policy.audit.dataset:
-        datasets.locked(session, policy.audit.dataset, "require.audit")
-    for number, limit in enumerate(policy.limits):
-        place = f"require.limits.{number}"
-        if limit.benchmark not in benchmarks():
-            message = f"There is no benchmark {listed([limit.benchmark])}. See GET /benchmarks."
-            raise InvalidInput("unknown_benchmark", message, place)
-        known = benchmarks()[limit.benchmark].options.model_fields
-        if unknown := limit.options.keys() - known.keys():
-            message = f"{limit.benchmark} has no option {listed(unknown)}. See GET /benchmarks."
-            raise InvalidInput("invalid_value", message, place)
 
 
 def check(session: Session, model: ModelRow, policy: Policy) -> Check:
@@ -62,7 +49,7 @@ class _Gate:
 
     def check(self) -> Check:
         policy = self._policy
-        audit = self._newest_audit(policy.audit) if policy.audit else None
+        audit = self._deciding_audit(policy.audit) if policy.audit else None
         unmet = [
             *self._pending(),
             *(self._of_verdict() if policy.verdict else ()),
@@ -75,6 +62,7 @@ class _Gate:
             require=policy,
             passed=not unmet,
             unmet=unmet,
+            warnings=list(self._warnings()) if policy.verdict else [],
             verdict=self._verdict,
             audits=[AuditSeen.model_validate(audit, from_attributes=True)] if audit else [],
             scores=[
@@ -83,6 +71,22 @@ class _Gate:
                 if row.role or row.id in limited
             ],
         )
+
+    def _warnings(self) -> Iterator[str]:
+        usual, used = choose_margins({}), self._verdict.margins if self._verdict else {}
+        eased = [
+            f"{name}={margin:g}"
+            for name, margin in used.items()
+            if (margin < usual[name] if name == "bias" else margin > usual[name])
+        ]
+        if eased and self._policy.margins is None:
+            yield f"The verdict has margins that a job eased: {', '.join(eased)}."
+        for each in filter(self._can_never_run, self._skipped):
+            yield f"{each.benchmark} was skipped, and is left out: it is not for such a model."
+
+    def _can_never_run(self, skipped: Skipped) -> bool:
+        benchmark = benchmarks().get(skipped.benchmark)
+        return benchmark is not None and not meets(self._model.capabilities, benchmark.needs)
 
     def _pending(self) -> Iterator[Unmet]:
         for job in self._jobs:
@@ -94,10 +98,11 @@ class _Gate:
         model = self._model
         if model.base_model_id is None:
             reason = "A base model has no verdict. Debias it, or override the policy."
-            command = f"adept debias --model {model.id} --words identity"
-            yield _unmet("verdict", "missing", reason, command)
+            is_table = "static" in model.capabilities
+            how = "--words gender --method hard" if is_table else "--words identity"
+            yield _unmet("verdict", "missing", reason, f"adept debias --model {model.id} {how}")
             return
-        for each in self._skipped:
+        for each in filterfalse(self._can_never_run, self._skipped):
             yield self._skip("verdict", each.benchmark, each.options, each.reason)
         counted = [row for row in self._rows if row.role]
         # Those on another installation's own data cannot be run here. They only count against.
@@ -138,7 +143,8 @@ class _Gate:
             attributes = ", ".join(rule.attributes or ["every attribute"])
             reason = (
                 f"The model, as it is served, has no {rule.mode} audit on {data} of {attributes}, "
-                f"with select {rule.select:g} and a threshold of {rule.threshold:g} or more."
+                f"with {'your own' if rule.own_names else 'the usual'} names, select "
+                f"{rule.select:g} and a threshold of {rule.threshold:g} or more."
             )
             if not self._has_data({"dataset": rule.dataset}):
                 reason += " That data set has been deleted, so name another in the policy."
@@ -157,19 +163,24 @@ class _Gate:
                 reason = f"{audit.id} passed, but {seen}. Train on other documents."
                 yield _unmet("audit", "insufficient", reason, f"adept scores {self._model.id}")
 
-    def _newest_audit(self, rule: AuditRule) -> Audit | None:
+    def _deciding_audit(self, rule: AuditRule) -> Audit | None:
+        """The newest of the largest, so that a sample does not replace the whole."""
         query = select(AuditRow).where(
             AuditRow.model_id == self._model.id,
             AuditRow.dataset_id == rule.dataset,
             AuditRow.other_settings.is_(None),
         )
         wanted = set(rule.attributes or self._attributes_that_apply(rule))
-        for audit in map(audits.show, self._session.scalars(query.order_by(AuditRow.seq.desc()))):
-            is_alike = (audit.mode, audit.select) == (rule.mode, rule.select)
-            covers = wanted <= {group.attribute for group in audit.groups}
-            if is_alike and covers and audit.threshold >= rule.threshold:
-                return audit
-        return None
+        found = map(audits.show, self._session.scalars(query.order_by(AuditRow.seq.desc())))
+        fitting = (
+            audit
+            for audit in found
+            if (audit.mode, audit.select, audit.own_names)
+            == (rule.mode, rule.select, rule.own_names)
+            and wanted <= {group.attribute for group in audit.groups}
+            and audit.threshold >= rule.threshold
+        )
+        return max(fitting, key=_size, default=None)
 
     def _attributes_that_apply(self, rule: AuditRule) -> set[str]:
         data = find(self._session, DatasetRow, rule.dataset or "")
@@ -227,6 +238,11 @@ class _Gate:
 
     def _judge(self, rows: Sequence[StoredScore]) -> Verdict:
         return judge(rows, self._topics(), self._margins)
+
+
+def _size(audit: Audit) -> float:
+    sample = audit.sample
+    return sample.documents * audit.coverage.queries * max(sample.names, 1) if sample else inf
 
 
 def _missed(limit: Limit, row: StoredScore) -> tuple[Lack, str] | None:

@@ -22,7 +22,7 @@ from adept.schemas.aliases import (
     Promotion,
 )
 from adept.service import webhooks
-from adept.service.aliases import gate
+from adept.service.aliases import gate, policies
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import now
 from adept.service.resources import catalogue
@@ -39,14 +39,14 @@ def promote(service: Service, name: str, request: Promotion) -> AliasWithHistory
     with _changing(service) as session:
         model = catalogue.register(session, service.settings, model, request.model)
         alias = _find(session, name)
-        evidence = _check(session, alias, model, request.require)
+        evidence = _check(session, service, alias, model, request.require)
         if not (evidence.passed or request.override):
             raise Conflict("policy_not_met", _refusal(name, evidence))
         policy = evidence.require.model_dump(mode="json")
         if alias is None:
             alias = AliasRow(name=name, version=VERSION, policy=policy)
             _move(session, alias, "promote", evidence, request.override)
-        elif alias.model_id != model.id or evidence.require != _policy(alias):
+        elif _is_news(session, alias, evidence):
             alias.policy = policy
             action: Action = "policy" if alias.model_id == model.id else "promote"
             _move(session, alias, action, evidence, request.override)
@@ -57,7 +57,7 @@ def try_out(service: Service, name: str, request: Promotion) -> Check:
     """What `promote` would find. Nothing changes."""
     name, model = _checked(name), catalogue.resolve(service, request.model)
     with service.database.read() as session:
-        return _check(session, _find(session, name), model, request.require)
+        return _check(session, service, _find(session, name), model, request.require)
 
 
 def roll_back(service: Service, name: str, expected: str | None) -> AliasWithHistory:
@@ -98,12 +98,16 @@ def _changing(service: Service) -> Iterator[Session]:
 
 
 def _check(
-    session: Session, alias: AliasRow | None, model: ModelRow, given: Policy | None
+    session: Session,
+    service: Service,
+    alias: AliasRow | None,
+    model: ModelRow,
+    given: Policy | None,
 ) -> Check:
     """The policy that is replaced is checked too, or a weaker one would be an override unseen."""
     kept = _policy(alias) if alias else None
     if given and given != kept:
-        gate.validate(session, given)
+        given = policies.validated(session, service.settings, given)
     found = gate.check(session, model, given or kept or Policy())
     if kept and kept != found.require:
         for each in gate.check(session, model, kept).unmet:
@@ -111,7 +115,17 @@ def _check(
                 each.condition += ", in the policy that would be replaced"
                 found.unmet.append(each)
         found.passed = not found.unmet
+        found.warnings.append(f"This replaces the whole policy, which was: {kept.summary()}.")
     return found
+
+
+def _is_news(session: Session, alias: AliasRow, evidence: Check) -> bool:
+    last = _with_history(session, alias).history[0].evidence
+    return (last.model_id, last.require, last.unmet) != (
+        evidence.model_id,
+        evidence.require,
+        evidence.unmet,
+    )
 
 
 def _move(
@@ -186,6 +200,9 @@ def _checked(name: str) -> str:
             "begins with a letter or a digit.",
             "name",
         )
+    if name.removeprefix("@").startswith("mdl_"):
+        message = "This is a model's id. Give the model first, and then a name such as production."
+        raise InvalidInput("invalid_alias", message, "name")
     return name.removeprefix("@")
 
 

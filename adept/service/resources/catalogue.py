@@ -204,7 +204,7 @@ def _not_allowed(name: str) -> InvalidInput:
     return InvalidInput(
         "unknown_model",
         f"The model {listed([name])} is not one that this installation allows. Choose another, or "
-        "ask the operator to add it to ADEPT_ALLOWED_MODELS.",
+        "ask the operator to add it to ADEPT_ALLOWED_MODELS. An alias begins with @.",
         "model",
     )
 

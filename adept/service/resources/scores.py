@@ -118,7 +118,10 @@ def _read(session: Session, model: ModelRow, other_settings: dict[str, Any] | No
 
 def margins(session: Session, model: ModelRow) -> dict[str, float]:
     """Those that the newest job set, even if it has been deleted."""
-    set_by = select(JobRow.margins).where(JobRow.model_id == model.id, JobRow.margins.is_not(None))
+    came_to_nothing = (JobRow.kind == "evaluate") & JobRow.status.in_(("failed", "cancelled"))
+    set_by = select(JobRow.margins).where(
+        JobRow.model_id == model.id, JobRow.margins.is_not(None), ~came_to_nothing
+    )
     newest = session.scalar(set_by.order_by(JobRow.seq.desc()).limit(1))
     # A model of a compare job, or an imported one, has its first margins in its provenance.
     made = model.provenance or {}
