@@ -1,7 +1,7 @@
 """Runs batches side by side on a CPU.
 
 Threads that share one batch wait for each other at every operation, and all of them stall whenever
-something else takes a core. Two batches at a time, each on half of the threads, keep the cores busy.
+something else takes a core. Two batches at a time, each on half the threads, keep the cores busy.
 """
 
 import threading

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from adept.service.resources import scores
-from tests.support.calls import promote, refusal, submit
+from tests.support.calls import export, promote, refusal, submit
 from tests.support.table import ADVERTS, CVS, GOOD, WORDS, upload
 
 BY_RACE = {"attributes": ["race"]}

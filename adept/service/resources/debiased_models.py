@@ -132,8 +132,8 @@ def delete(service: Service, id: str) -> None:
         if aliases := session.scalars(select(AliasRow.name).where(holds)).all():
             raise Conflict(
                 "in_use",
-                f"This model is under the alias {listed(['@' + name for name in aliases])}, or next "
-                "in line for its rollback. Promote another model, or delete the alias.",
+                f"This model is under the alias {listed(['@' + name for name in aliases])}, or "
+                "next in line for its rollback. Promote another model, or delete the alias.",
             )
         if built := session.scalars(select(ModelRow.id).where(ModelRow.base_model_id == id)).all():
             raise Conflict("in_use", f"This is the base of {listed(built)}. Delete them first.")
