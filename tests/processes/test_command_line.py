@@ -92,7 +92,7 @@ def test_methods_are_compared_on_a_file_of_vectors(stack):
         ("debias --model bert --words gender --param [red]\x1b[2J=1", 2, "params.[red]?[2J: unk"),
         ("audit --model bert --cvs missing", 2, "Cannot read missing"),
         ("audit --model bert -o missing/report.html", 2, "Cannot write"),
-        ("scores ../jobs", 2, "Not Found"),
+        ("scores ../jobs", 2, "under the name '../jobs'"),
         ("jobs --url localhost:8000", 2, "http://"),
         ("jobs --url http://127.0.0.1:PORT", 3, "adept serve"),
     ],
@@ -138,6 +138,8 @@ def test_check_does_not_pass_when_a_benchmark_was_skipped():
 
 
 def test_ctrl_c_cancels_the_job(stack):
+    # A shell's background job ignores the signal, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = stack.spawn(
         "debias", "--model", "bert", "--words", "gender", "--param", "steps=100000"
     )
