@@ -245,7 +245,7 @@ class JobCalls:
                 progress(job)
             if job.finished_at:
                 return job
-            time.sleep(0.5)
+            time.sleep(0.25)
             try:
                 job, seen = self.job(id), time.monotonic()
             except errors.Unavailable:

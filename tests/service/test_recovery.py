@@ -1,5 +1,6 @@
 """Checkpoints, leftover files, and faults of the database in the middle of a job."""
 
+import gc
 import threading
 import time
 
@@ -9,9 +10,11 @@ from sqlalchemy.exc import OperationalError
 
 from adept.service.context import Service
 from adept.service.jobs.lease import Lease
+from adept.service.jobs.queue import Queue
 from adept.service.jobs.reconciler import Reconciler
 from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.runner import run_job
+from adept.service.settings import Settings
 from adept.service.storage import files
 from adept.service.storage.tables import JobRow, LooseFileRow
 from tests.support.calls import CORPUS, PAIRS, submit, suspend_at
@@ -156,3 +159,12 @@ def test_a_deleted_corpus_leaves_its_text_in_no_file_and_no_row(service, client,
     assert holders() == 2  # its sentences and its documents
     client.delete(f"/corpora/{job['corpus_id']}")
     assert holders() == 0
+
+
+def test_the_sqlite_broker_does_not_wait_for_the_garbage_collector(tmp_path):
+    queue = Queue(Settings(data_dir=tmp_path))
+    gc.disable()
+    try:
+        assert [queue.depth() for _ in range(16)] == [0] * 16  # Its pool has 15 connections.
+    finally:
+        gc.enable()

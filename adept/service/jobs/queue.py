@@ -3,9 +3,12 @@
 import logging
 import sqlite3
 import threading
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from typing import Any
 
 from celery import Celery
+from kombu.transport import sqlalchemy as sqlite_transport
 
 from adept.errors import InvalidInput
 from adept.service.logs import tagged
@@ -15,6 +18,9 @@ TASK = "adept.run_job"
 _QUEUE = "adept"
 
 log = logging.getLogger(__name__)
+
+# Seconds. It cannot be given as an option, since that transport hands its options to SQLAlchemy.
+sqlite_transport.Transport.polling_interval = 0.2
 
 
 class Queue:
@@ -48,8 +54,7 @@ class Queue:
         """A failure is only logged: the reconciler sends the messages again."""
         for job_id in job_ids:
             try:
-                with self._lock, self.celery.connection_for_write() as connection:
-                    connection.ensure_connection(max_retries=0)
+                with self._connection() as connection:
                     self.celery.send_task(TASK, args=[job_id], connection=connection)
             except Exception as error:  # Each transport raises its own driver's errors.
                 with tagged(job_id=job_id):
@@ -59,12 +64,19 @@ class Queue:
     def depth(self) -> int | None:
         """The messages that wait, or None if the broker is down. It also declares the queue."""
         try:
-            with self._lock, self.celery.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
+            with self._connection() as connection:
                 declared = connection.default_channel.queue_declare(_QUEUE, auto_delete=False)
         except Exception:
             return None
         return int(declared.message_count)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Any]:
+        with self._lock, self.celery.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            # SQLite's transport leaves its session to the garbage collector, and its pool runs dry.
+            with connection.default_channel.session if self._file else nullcontext():
+                yield connection
 
     def prune(self) -> None:
         """The SQLite transport only hides the messages that it has delivered."""
