@@ -1,10 +1,15 @@
-"""Compares embeddings over HTTP with sentence-transformers in this process.
+"""Compares embeddings over HTTP with the fastest peer in this process, at the same precision.
 
-    python experiments/serving_speed.py [--model NAME] [--texts N] [--rounds N] [--other URL]
+    python experiments/serving_speed.py [--precision bfloat16] [--model NAME] [--texts N]
+                                        [--rounds N] [--other URL]
 
-The texts are WikiText-2 sentences, and none is sent twice. A shared machine's speed wanders, so the
-cases take turns, each round on texts of the same lengths. The client shares the server's cores, and
-its time counts, decoding included. Prompts are random, since speed does not depend on their values.
+The peer is ONNX Runtime in float32, on transformers' own network, and sentence-transformers in
+bfloat16. Both take texts by length, 32 at a time.
+
+The texts are WikiText-2 sentences, none of which is sent twice, and real CVs. A shared machine's
+speed wanders, so the cases take turns, each round on texts of the same lengths. The client shares
+the server's cores, and its time counts, decoding included. Prompts are random, since speed does not
+depend on their values.
 
 --other also measures an OpenAI-style server on loopback, such as http://127.0.0.1:7997/v1. It exits
 with 1 if a target is missed.
@@ -24,8 +29,11 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import numpy as np
+import onnxruntime
 import torch
+from hiring import real_cvs
 from sentence_transformers import SentenceTransformer
+from transformers import AutoModel
 
 import adept
 from adept.evaluation.datasets import Sources
@@ -36,7 +44,10 @@ from tests.support.stack import for_an_experiment, megabytes
 from tests.support.tiny import random_prefix
 
 CLIENTS, BULK, PROMPTS = 32, 256, 100
-LOCAL, LONE = "sentence-transformers, in process", "1 client, prompt"
+PEER, LONE, MIXED = "peer", "1 client, prompt", "32 clients, 100 prompts"
+FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+# Bulk over HTTP, as a multiple of the peer's rate.
+TARGETS = {"float32": {"sentences": 1, "CVs": 1}, "bfloat16": {"sentences": 1.3, "CVs": 1.15}}
 
 
 def send(url, models, texts, *, clients=1, size=BULK):
@@ -86,6 +97,33 @@ def dealt(encoder, hands, size):
     return map(list, zip(*rng.sample(rows, size), strict=True))
 
 
+def onnx_runtime(name, tokenizer):
+    """For a model that takes the mean of its states."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    network = AutoModel.from_pretrained(name, attn_implementation="eager").eval()
+    example = {field: torch.ones(2, 8, dtype=torch.long) for field in FIELDS}
+    shapes = {field: {0: "texts", 1: "tokens"} for field in FIELDS}
+    graph = torch.onnx.export(network, kwargs=example, dynamic_shapes=shapes, verbose=False)
+    session = onnxruntime.InferenceSession(graph.model_proto.SerializeToString(), options)
+
+    def encode(texts):
+        order, means = np.argsort(list(map(len, texts))), []
+        for start in range(0, len(texts), 32):
+            batch = tokenizer.encode_batch([texts[i] for i in order[start : start + 32]])
+            inputs = {k: np.array([getattr(each, v) for each in batch]) for k, v in FIELDS.items()}
+            mask = inputs["attention_mask"][:, None].astype(np.float32)
+            means.append((mask @ session.run(None, inputs)[0])[:, 0])
+        return np.concatenate(means)[order.argsort()]
+
+    return encode
+
+
+def lowest_cosine(found, exact):
+    found, exact = (torch.tensor(np.array(each), dtype=torch.float64) for each in (found, exact))
+    return torch.cosine_similarity(found, exact).min().item()
+
+
 def measure(options, stack):
     encoder = adept.Encoder(options.model, device="cpu")
     service = stack.service()
@@ -93,60 +131,75 @@ def measure(options, stack):
         store(service, options.model, random_prefix(encoder, seed, length=40))
         for seed in range(PROMPTS)
     ]
-    url, local = f"{stack.client.base_url}/v1", SentenceTransformer(options.model)
-    cases = {
-        LOCAL: local.encode,
+    url, exact = f"{stack.client.base_url}/v1", SentenceTransformer(options.model).encode
+    if options.precision == "float32":
+        peer = onnx_runtime(options.model, encoder.tokenize.standalone())
+    else:
+        peer = SentenceTransformer(options.model, model_kwargs={"dtype": torch.bfloat16}).encode
+    bulk = {
+        PEER: lambda texts: (peer(texts), []),
         "bulk, base": partial(send, url, [options.model]),
         "bulk, prompt": partial(send, url, prompts[:1]),
+    }
+    single = {
         "32 clients, base": partial(send_singly, url, [options.model]),
         "32 clients, prompt": partial(send_singly, url, prompts[:1]),
+        LONE: partial(send, url, prompts[:1], size=1),
     }
-    cases[LONE] = partial(send, url, prompts[:1], size=1)
     if options.other:
         other = options.other.rstrip("/"), [options.other_model or options.model]
-        cases["other: bulk"] = partial(send, *other)
-        cases["other: 32 clients"] = partial(send_singly, *other)
-    cases["32 clients, 100 prompts"] = partial(send_singly, url, prompts)
+        bulk["other: bulk"] = partial(send, *other)
+        single["other: 32 clients"] = partial(send_singly, *other)
+    single[MIXED] = partial(send_singly, url, prompts)
+    cases = {("CVs", name): case for name, case in bulk.items()}
+    cases |= {("sentences", name): case for name, case in (bulk | single).items()}
     hands = dealt(encoder, len(cases) * (options.rounds + 1), options.texts)
-    for name, case in cases.items():  # warms up, and loads the prompts last
-        before, texts = megabytes(stack.api.pid, "VmRSS"), next(hands)[:BULK]
-        found = case(texts)[0]
-        if name in ("bulk, base", "other: bulk"):
-            print(f"{name} is within {np.abs(found - local.encode(texts)).max():.0e} of {LOCAL}")
+    cvs = [cv["text"] for cv in real_cvs(options.texts // 8)]
+
+    cosines = []
+    for (kind, name), case in cases.items():  # warms up, and loads the prompts last
+        before = megabytes(stack.api.pid, "VmRSS")
+        found = case(texts := cvs if kind == "CVs" else next(hands)[:BULK])[0]
+        if name in (PEER, "bulk, base", "other: bulk"):
+            cosine = lowest_cosine(found, exact(texts))
+            cosines += [cosine] if name == "bulk, base" else []
+            print(f"{kind}, {name}: a cosine of {cosine:.7f} or more to float32's vectors")
     seconds, waits = defaultdict(list), defaultdict(list)  # for a text, and for a request
     for turn in range(options.rounds):
-        for name in list(cases)[:: -1 if turn % 2 else 1]:
-            texts = next(hands)[: options.texts // 4 if name == LONE else None]
-            began = time.perf_counter()
-            result = cases[name](texts)
-            seconds[name].append((time.perf_counter() - began) / len(texts))
-            waits[name] += result[1] if "client" in name else []
-    return seconds, waits, megabytes(stack.api.pid, "VmRSS") - before
-
-
-def report(seconds, waits, added):
-    """Whether every target is met."""
-    ratios = {name: sum(seconds[LOCAL]) / sum(each) for name, each in seconds.items()}
-    print(f"{'':<34}{'texts/s':>8}{'ratio':>7}{'by round':>14}{'p50, ms':>9}{'p99, ms':>9}")
-    for name, each in seconds.items():
-        rounds = np.divide(seconds[LOCAL], each)
-        line = f"{name:<34}{1 / np.mean(each):8.0f}{ratios[name]:7.2f}"
-        line += f"{rounds.min():6.2f} to {rounds.max():.2f}"
-        latencies = np.percentile(waits[name], [50, 99]) if waits[name] else []
-        print(line + "".join(f"{1000 * wait:9.0f}" for wait in latencies))
-    costs = [
-        ratios[f"{way}, base"] / ratios[f"{way}, prompt"] - 1 for way in ("bulk", "32 clients")
-    ]
-    print(f"A prompt costs {costs[0]:+.1%} in bulk, and {costs[1]:+.1%} with 32 clients.")
+        for kind, name in list(cases)[:: -1 if turn % 2 else 1]:
+            texts = cvs if kind == "CVs" else next(hands)
+            texts, began = texts[: len(texts) // 4 if name == LONE else None], time.perf_counter()
+            result = cases[kind, name](texts)
+            seconds[kind, name].append((time.perf_counter() - began) / len(texts))
+            waits[kind, name] += result[1] if "client" in name else []
+    added = megabytes(stack.api.pid, "VmRSS") - before
     print(f"{PROMPTS} prompts in use add {added:.0f} MB to the API's memory.")
-    bulk = min(ratios["bulk, base"], ratios["bulk, prompt"])
-    fast = bulk >= 1 and ratios["32 clients, prompt"] >= 0.7
-    return fast and max(costs) <= 0.15 and added < 200
+    is_fast = report(seconds, waits, TARGETS[options.precision])
+    return is_fast and min(cosines) >= 0.999 and added < 200
+
+
+def report(seconds, waits, targets):
+    """Whether the rates meet their targets."""
+    ratios = {key: sum(seconds[key[0], PEER]) / sum(each) for key, each in seconds.items()}
+    print(f"{'':<36}{'texts/s':>8}{'ratio':>7}{'by round':>14}{'p50, ms':>9}{'p99, ms':>9}")
+    for key, each in seconds.items():
+        rounds = np.divide(seconds[key[0], PEER], each)
+        line = f"{', '.join(key):<36}{1 / np.mean(each):8.0f}{ratios[key]:7.2f}"
+        line += f"{rounds.min():6.2f} to {rounds.max():.2f}"
+        latencies = np.percentile(waits[key], [50, 99]) if waits[key] else []
+        print(line + "".join(f"{1000 * wait:9.0f}" for wait in latencies))
+    shares = [
+        ratios["sentences", f"32 clients, {model}"] / ratios["sentences", f"bulk, {model}"]
+        for model in ("base", "prompt")
+    ]
+    print(f"32 clients get {shares[0]:.0%} of the bulk rate, and {shares[1]:.0%} with a prompt.")
+    return min(shares) >= 0.8 and all(ratios[k, "bulk, base"] >= targets[k] for k in targets)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--precision", choices=TARGETS, default="float32")
     parser.add_argument("--texts", type=int, default=512, help="for each case in each round")
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--other", metavar="URL", help="a base URL, without /embeddings")
@@ -154,8 +207,8 @@ def main():
     options = parser.parse_args()
     if options.other and not is_loopback(urlsplit(options.other).hostname or ""):
         parser.error("--other takes a server on this machine, such as http://127.0.0.1:7997/v1")
-    with for_an_experiment(threads=torch.get_num_threads()) as stack:
-        met = report(*measure(options, stack))
+    with for_an_experiment(threads=torch.get_num_threads(), precision=options.precision) as stack:
+        met = measure(options, stack)
     sys.exit(not met)
 
 

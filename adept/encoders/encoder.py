@@ -9,26 +9,30 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 from scipy.special import expit
 from torch import Tensor
 
-from adept.adapters import Adapter, LowRank, Prefix, Projection, Weights
+from adept.adapters import Adapter, LowRank, Projection, Weights
 from adept.adapters.projection import before_head
 from adept.encoders import attention
 from adept.encoders.base import Adaptable
+from adept.encoders.bodies import Adapted, Bodies
 from adept.encoders.capabilities import require
 from adept.encoders.device import batch_tokens, choose_device
 from adept.encoders.files.layout import read_layout
 from adept.encoders.files.network import load_network
 from adept.encoders.files.source import Source
+from adept.encoders.flash import check
 from adept.encoders.lanes import side_by_side
 from adept.encoders.packing import FirstTokenPacking, Packing
 from adept.encoders.pooling import Pooler, window_means
+from adept.encoders.precision import attention_dtype, dtype_of
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
-from adept.errors import Corrupt, InvalidInput, invalid
+from adept.errors import InvalidInput, invalid
 from adept.progress import Progress, silent
+from adept.schemas.settings import Precision
 from adept.schemas.texts import InputType, Instructions, LongTexts
 
 A = TypeVar("A", bound=Adapter)
@@ -36,6 +40,7 @@ T = TypeVar("T")
 
 _INSTRUCTIONS = TypeAdapter(Instructions)
 _LONG_TEXTS: TypeAdapter[LongTexts] = TypeAdapter(LongTexts)
+_PRECISION: TypeAdapter[Precision] = TypeAdapter(Precision)
 _INPUT_TYPE: TypeAdapter[InputType | None] = TypeAdapter(InputType | None)
 
 
@@ -43,7 +48,7 @@ _INPUT_TYPE: TypeAdapter[InputType | None] = TypeAdapter(InputType | None)
 class States:
     """The hidden states of a batch's tokens, text after text."""
 
-    layers: tuple[Tensor, ...]  # each [tokens, width]; the last is the output
+    layers: tuple[Tensor, ...]  # each [tokens, width], in float32; the last is the output
     packing: Packing
     projections: tuple[Projection, ...] = ()
     unpooled: tuple[int, ...] = ()  # as in `Tokens`, for each text
@@ -59,12 +64,6 @@ class Encoded(NamedTuple):
     truncated: list[bool]  # for each text
 
 
-class Adapted(NamedTuple):
-    body: Any  # the network to run
-    prefix: Prefix | None
-    projections: tuple[Projection, ...]
-
-
 class Encoder(Adaptable):
     """A frozen transformer that turns texts into vectors or, as a reranker, pairs into scores.
 
@@ -75,6 +74,8 @@ class Encoder(Adaptable):
             `{"query": "query: ", "document": "passage: "}`. By default the model's own.
         long_texts: "truncate" cuts a text at the model's limit. "mean" reads all of it, in
             windows, and gives the mean of their vectors, weighted by length.
+        precision: "float32", "bfloat16" or "float16", for embedding, reranking and scoring.
+            Training has a parameter of its own.
 
     Raises:
         AdeptError: If the model cannot be found, or is of a family that is not supported.
@@ -90,7 +91,9 @@ class Encoder(Adaptable):
         device: str = "auto",
         instructions: Instructions | Mapping[str, str] | None = None,
         long_texts: LongTexts = "truncate",
+        precision: Precision = "float32",
     ) -> None:
+        self.precision: Precision = _checked(_PRECISION, precision, "precision")
         if isinstance(model, str) and model.startswith(("/", ".", "~")):
             model = Path(model).expanduser()
         if isinstance(model, str):
@@ -106,10 +109,9 @@ class Encoder(Adaptable):
         self.tokenize = Tokenizer(self.layout, folder)
         network, head = load_network(model.name, folder, self.layout)
         self.network = network.to(self.device)
-        matrices = self.family.linear_matrices(self.network.base_model)
-        # The inputs and outputs of each layer that takes low-rank weights.
-        self.linear_shapes = {name: (len(each), each.shape[1]) for name, each in matrices.items()}
-        self.has_head = head
+        self._bodies = Bodies(model.name, self.network, self.layout, self.device)
+        self.linear_shapes = self._bodies.linear_shapes
+        self.has_head, self._head_width = head, self.prefix_shape(0)[3]
         self.capabilities = self.layout.capabilities if head else self.layout.capabilities[:1]
         self.pooler = Pooler(self.layout, folder, self.tokenize.unpooled(None), self.device)
         self.long_texts: LongTexts = "truncate"
@@ -131,6 +133,12 @@ class Encoder(Adaptable):
         """A view on the same weights that reads texts in another way. None changes nothing."""
         view = copy.copy(self)
         view._configure(instructions, long_texts)
+        return view
+
+    def in_precision(self, precision: Precision) -> Self:
+        """A view on the same weights that computes in another precision."""
+        view = copy.copy(self)
+        view.precision = precision
         return view
 
     def as_embedder(self) -> Self:
@@ -334,32 +342,44 @@ class Encoder(Adaptable):
         With `for_relevance`, only the states that a reranker's head reads need be right.
         """
         adapters = adapter if isinstance(adapter, Sequence) else [adapter] * len(texts)
-        adapted = {each: self.adapted(each) for each in dict.fromkeys(adapters)}
+        dtype = dtype_of(self.precision)
+        adapted = {
+            each: self._bodies.adapted(self._to_apply(each), self.layout, dtype)
+            for each in dict.fromkeys(adapters)
+        }
         shared = {(each.body, each.projections) for each in adapted.values()}
         assert len(shared) == 1, "Only prompts can differ within a batch."
         body, projections = shared.pop()
         config, prefixes = self.network.config, [adapted[each].prefix for each in adapters]
+        flash = self.flash_obstacle() is None
         packing = (
-            FirstTokenPacking(texts, prefixes, self.device, config.num_hidden_layers - 1)
+            FirstTokenPacking(
+                texts, prefixes, self.device, config.num_hidden_layers - 1, flash=flash
+            )
             if for_relevance and self.family.narrows
-            else Packing(texts, prefixes, self.device)
+            else Packing(texts, prefixes, self.device, flash=flash)
         )
-        ids = self._end_to_end([text.ids for text in texts])
-        positions = self._end_to_end([self.family.position_ids(config, text.ids) for text in texts])
+        ids = packing.end_to_end([text.ids for text in texts])
+        positions = packing.end_to_end([self.family.position_ids(config, t.ids) for t in texts])
         segments = None
         if self.family.has_segments and any(text.second for text in texts):
-            segments = self._end_to_end([text.segments() for text in texts])
+            segments = packing.end_to_end([text.segments() for text in texts])
         layers = attention.run(body, ids, positions, packing, all_layers, segments)
         unpooled = tuple(text.unpooled for text in texts)
         scored = tuple(self.family.scored_length(config, t.ids) for t in texts if self.reranks)
-        layers = tuple(each.squeeze(0) for each in layers)
+        layers = tuple(map(packing.real_rows, layers))
         return States(layers, packing, projections, unpooled, body, scored)
+
+    def flash_obstacle(self) -> str | None:
+        """Why flash attention is not used, if it is not. The first call checks it."""
+        dtype = attention_dtype(self.device, dtype_of(self.precision))
+        return check.obstacle(self.device, dtype, self._head_width)
 
     def pool(
         self, states: States, pooling: str | None = None, normalize: bool | None = None
     ) -> Tensor:
         packing, edits = states.packing, states.projections
-        blocks = packing.padded(states.layers[-1].float())
+        blocks = packing.padded(states.layers[-1])
         vectors = [
             self.pooler(block, mask, pooling, normalize, edits, skipped)
             for (block, mask), skipped in zip(
@@ -371,7 +391,7 @@ class Encoder(Adaptable):
     def relevance(self, states: States) -> Tensor:
         """A reranker's logit for each pair."""
         packing, logits = states.packing, []
-        blocks = packing.padded(states.layers[-1].float())
+        blocks = packing.padded(states.layers[-1])
         for (block, mask), scored in zip(blocks, packing.by_block(states.scored), strict=True):
             read = mask & (mask.cumsum(dim=1) <= scored[:, None])
             logits.append(self.family.relevance_logits(self.network, states.body, block, read))
@@ -384,31 +404,8 @@ class Encoder(Adaptable):
     def prefix_shape(self, length: int) -> tuple[int, int, int, int]:
         return self.family.prefix_shape(self.network.config, length)
 
-    def _end_to_end(self, rows: Sequence[ArrayLike]) -> Tensor:
-        """A row for each text -> [1, tokens]"""
-        return torch.from_numpy(np.concatenate(rows, dtype=np.int64))[None].to(self.device)
-
     def adapted(self, adapter: Adapter | None) -> Adapted:
-        body, prefix, projections = self.network.base_model, None, []
-        for each in self._to_apply(adapter):
-            if isinstance(each, Weights) and each.fits(body, self.device):
-                body = each.applied_to(body, self.device)
-            elif isinstance(each, LowRank) and each.fits(self.linear_shapes):
-                body = each.applied_to(body)
-            elif isinstance(each, Prefix) and each.keys.shape == self.prefix_shape(each.length):
-                prefix = each.to(self.device)
-            elif isinstance(each, Projection) and any(
-                each.fits(self.layout.width, dimensions)
-                for dimensions in (self.layout.dimensions, self.layout.full_dimensions)
-            ):
-                projections.append(each)
-            else:
-                raise Corrupt(
-                    "wrong_adapter",
-                    f"This is not an adapter for {self.source.name!r}. Give the `adapter` of a "
-                    "debiased model, and use the base model that it came from.",
-                )
-        return Adapted(body, prefix, tuple(projections))
+        return self._bodies.adapted(self._to_apply(adapter), self.layout)
 
     def check_adapter(self, adapter: Adapter | None) -> None:
         self.adapted(adapter)

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from adept.adapters import Adapter
+from adept.encoders.device import batch_tokens
 from adept.encoders.encoder import Encoder
 from adept.encoders.tokens import Tokens, by_length
 from adept.errors import InvalidInput
@@ -38,7 +39,7 @@ def log_probabilities(
     inputs = list(sharing)
     texts = [Tokens(ids) for ids, _ in inputs]
     result, done = np.empty(len(blanks)), 0
-    for batch in by_length(texts):
+    for batch in by_length(texts, batch_tokens(encoder.device)):
         progress("predicting", done, len(texts))
         states = encoder.states([texts[i] for i in batch], adapter)
         masked = states.for_head()[states.packing.starts + [inputs[i][1] for i in batch]]

@@ -13,6 +13,7 @@ from adept.encoders.masked import Blank, log_probabilities
 from adept.encoders.scorer import CosineScorer, PairScorer, RedactingScorer, Scorer
 from adept.encoders.static.vectors import Vectors
 from adept.progress import Progress, silent
+from adept.schemas.settings import Precision
 from adept.schemas.texts import InputType
 
 Base = Encoder | Vectors
@@ -41,6 +42,10 @@ class Model:
     def vectors(self) -> Vectors:
         assert isinstance(self.source, Vectors)
         return self.source
+
+    @property
+    def precision(self) -> Precision:
+        return self.source.precision if isinstance(self.source, Encoder) else "float32"
 
     def knows(self, *terms: str) -> bool:
         """Word vectors lack some words. A network can spell anything."""
@@ -86,11 +91,16 @@ class Model:
         if isinstance(self.source, Vectors):
             return {}
         encoder = self.source
-        return {
+        reading: dict[str, Any] = {
             "instructions": encoder.instructions.model_dump(),
             "pooling": "cross-encoder" if encoder.reranks else "+".join(encoder.layout.pooling),
             "long_texts": encoder.long_texts,
-        } | ({"truncate_dim": cut} if (cut := encoder.layout.truncate_dim) else {})
+        }
+        if encoder.layout.truncate_dim:
+            reading["truncate_dim"] = encoder.layout.truncate_dim
+        if encoder.precision != "float32":
+            reading["precision"] = encoder.precision
+        return reading
 
     def log_probabilities(self, blanks: Sequence[Blank]) -> NDArray[Any]:
         """For each blank, the natural log of the probability of its token."""

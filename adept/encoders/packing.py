@@ -1,18 +1,24 @@
 """Texts laid end to end in one row, so that no linear layer works on padding.
 
-Attention alone needs texts apart. It gathers them into blocks of like length, each text behind its
-own prefix, so one pass can mix any number of prompts.
+Attention alone needs texts apart. Flash attention reads them where they lie. What it cannot do (a
+mix of prompts, a window, a position bias) is done on texts that are gathered into padded blocks of
+like length, each behind its own prefix.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from adept.adapters import Prefix
 from adept.encoders.attention import Logits, attend
+from adept.encoders.device import to_device
+from adept.encoders.flash import FlashAttention
+from adept.encoders.linear import usual_rows
+from adept.encoders.precision import attention_dtype
 from adept.encoders.tokens import Tokens, by_length
 
 # The padding that a block may hold. On a CPU this much costs about as much as another block.
@@ -29,14 +35,25 @@ class Packing:
     """Where each text's tokens lie, and what each may attend to."""
 
     def __init__(
-        self, texts: Sequence[Tokens], prefixes: Sequence[Prefix | None], device: torch.device
+        self,
+        texts: Sequence[Tokens],
+        prefixes: Sequence[Prefix | None],
+        device: torch.device,
+        *,
+        flash: bool,
     ) -> None:
         lengths = np.array([len(text.ids) for text in texts])
         self.starts = starts = lengths.cumsum() - lengths
         self.longest, self._lengths = int(lengths.max()), lengths.tolist()
+        self._device, self._tokens = device, int(lengths.sum())
+        self._rows = usual_rows(self._tokens, device)  # Filler follows the last text.
         self._prefixes = [each for each in dict.fromkeys(prefixes) if each is not None]
+        self._flash = None
+        if flash and len(set(prefixes)) == 1:
+            filler = [self._rows - self._tokens] if self._rows > self._tokens else []
+            self._flash = FlashAttention(self._lengths + filler, prefixes[0], device)
         # Keys and values are gathered from a table: the tokens' rows, then each prefix's.
-        first_row, rows = {}, int(lengths.sum())
+        first_row, rows = {}, self._rows
         for prefix in self._prefixes:
             first_row[prefix], rows = rows, rows + prefix.length
         self._blocks, order, queries, keys, real = [], [], [], [], []
@@ -51,22 +68,36 @@ class Packing:
                 firsts = np.array([[first_row[prefix]] for prefix in given])
                 bias = np.hstack([offsets, bias])
                 seen = np.hstack([firsts + np.arange(shape[1]), own])
-            logits = torch.tensor(bias[:, None, None], dtype=torch.float32, device=device)
-            self._blocks.append(_Block(torch.tensor(inside, device=device), logits))
+            logits = to_device(bias[:, None, None].astype(np.float32), device)
+            self._blocks.append(_Block(to_device(inside, device), logits))
             order += members
             queries.append(own.ravel())
             keys.append(seen.ravel())
             real.append(inside.ravel())
+        self._order = order
         padded, kept = np.concatenate(queries), np.concatenate(real).nonzero()[0]
         self._queries, self._keys, self._back, self.text_order = (
-            torch.tensor(index, device=device)
+            to_device(index, device)
             for index in (
                 padded,
                 np.concatenate(keys),
-                kept[padded[kept].argsort()],
+                self._filled(kept[padded[kept].argsort()]),
                 np.argsort(order),
             )
         )
+
+    def end_to_end(self, rows: Sequence[ArrayLike]) -> Tensor:
+        """A row of integers for each text -> [1, rows]"""
+        return to_device(self._filled(np.concatenate(rows, dtype=np.int64))[None], self._device)
+
+    def real_rows(self, states: Tensor) -> Tensor:
+        """[1, rows, width] -> [tokens, width], in float32"""
+        rows = states.squeeze(0).float()
+        return rows if self._rows == self._tokens else rows[: self._tokens]
+
+    def _filled(self, each_token: NDArray[Any]) -> NDArray[Any]:
+        """No token attends to the filler, which repeats the last one."""
+        return np.concatenate([each_token, each_token[-1:].repeat(self._rows - self._tokens)])
 
     def split(self, rows: Tensor) -> Sequence[Tensor]:
         """Each text's part of a tensor with a row for each token."""
@@ -83,7 +114,7 @@ class Packing:
 
     def by_block(self, numbers: Sequence[int]) -> Sequence[Tensor]:
         """A number for each text, divided as `padded` divides the texts."""
-        in_order = self.text_order.new_tensor(numbers)[self.text_order.argsort()]
+        in_order = to_device(np.array(numbers)[self._order], self._device)
         return list(in_order.split([len(block.real) for block in self._blocks]))
 
     def positions(self, given: Tensor) -> Tensor:
@@ -93,6 +124,9 @@ class Packing:
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
     ) -> Tensor:
         """[1, heads, tokens, head width] -> [1, tokens, heads, head width]"""
+        query, key, value = _for_attention(query, key, value)
+        if self._flash and self._flash.takes(logits):
+            return self._flash.attend(layer, query, key, value, logits)
         keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
         values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
         queries = self.padded(query[0].transpose(0, 1))
@@ -125,10 +159,12 @@ class FirstTokenPacking(Packing):
         prefixes: Sequence[Prefix | None],
         device: torch.device,
         last_layer: int,
+        *,
+        flash: bool,
     ) -> None:
-        super().__init__(texts, prefixes, device)
-        self._last_layer, self._firsts = last_layer, torch.tensor(self.starts, device=device)
-        self._text_of = torch.tensor(np.repeat(np.arange(len(texts)), self._lengths), device=device)
+        super().__init__(texts, prefixes, device, flash=flash)
+        self._last_layer, self._firsts = last_layer, to_device(self.starts, device)
+        self._text_of = to_device(self._filled(np.arange(len(texts)).repeat(self._lengths)), device)
 
     def narrow(self, states: Tensor) -> Tensor:
         return states.index_select(1, self._firsts)
@@ -141,6 +177,7 @@ class FirstTokenPacking(Packing):
     ) -> Tensor:
         if layer != self._last_layer:
             return super().attend(layer, query, key, value, logits)
+        query, key, value = _for_attention(query, key, value)
         keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
         values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
         queries = self.padded(query[0].transpose(0, 1))
@@ -149,6 +186,11 @@ class FirstTokenPacking(Packing):
             for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True)
         ]
         return self.widen(torch.cat(mixed)[self.text_order][None])
+
+
+def _for_attention(query: Tensor, key: Tensor, value: Tensor) -> Iterator[Tensor]:
+    dtype = attention_dtype(value.device, value.dtype)  # Values are as their layer gave them.
+    return (each.to(dtype) for each in (query, key, value))
 
 
 def _blocks(

@@ -78,12 +78,13 @@ def _run(
 
     def finished(items: list[Item], base_items: list[Item] | None, seen: Exposure) -> Run:
         """A base model has no `base_items`, and stands beside itself."""
+        audit = paired.audit(items, base_items)
         return replace(
             run,
             items=paired.beside(items, base_items or items),
             scores=paired.score(items, base_items or items, seen),
             warnings=paired.warnings(items),
-            audit=paired.audit(items, base_items),
+            audit=audit and audit.model_copy(update={"precision": model.precision}),
         )
 
     is_base = model == model.base

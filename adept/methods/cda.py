@@ -26,7 +26,7 @@ from adept.text.wordset import WordSet
 from adept.training import starts
 from adept.training.loop import Objective, Schedule
 from adept.training.micro_batches import MicroBatcher
-from adept.training.params import WEIGHTS_LEARNING_RATE, Params, PrefixLength
+from adept.training.params import WEIGHTS_LEARNING_RATE, Params, PrefixLength, WorkingPrecision
 from adept.training.sentences import reporting
 from adept.training.task import Task
 
@@ -57,6 +57,7 @@ class CdaParams(Params):
         description="Adam's learning rate. By default 0.03 for a prefix, and 5e-5 for weights.",
     )
     prefix_length: PrefixLength = 40
+    precision: WorkingPrecision = "auto"
 
     @classmethod
     def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -187,8 +188,8 @@ class Cda(Method[CdaParams]):
             if params.train == "weights"
             else starts.prefix(task, params.prefix_length, starts.QUIET)
         )
-        micro_batcher = MicroBatcher(task.encoder)
+        micro_batcher = MicroBatcher(task.encoder, params.precision)
         objectives = [_Objective(task, w, params, micro_batcher, adapter) for w in task.word_sets]
         schedule = Schedule(params.steps, params.learning_rate, warm_up=10, decay=True)
         task.train(trained, objectives, schedule, micro_batcher.shrink)
-        return adapter, params
+        return adapter, params.model_copy(update={"precision": micro_batcher.encoder.precision})

@@ -76,9 +76,11 @@ class Dpce(Method[DpceParams]):
 
     def fit(self, task: Task, params: DpceParams) -> tuple[Adapter, DpceParams]:
         weights, trained = starts.weights(task)
-        forward = ForwardPass(task.encoder, weights, _SquaredChange())
+        forward = ForwardPass(task.encoder, weights, _SquaredChange(), params.precision)
         objectives = [_Objective(task, words, forward, params) for words in task.word_sets]
         steps = task.train(
             trained, objectives, by_epochs(objectives, params, _EPOCHS), forward.shrink
         )
-        return weights, params.model_copy(update={"steps": steps})
+        return weights, params.model_copy(
+            update={"steps": steps, "precision": forward.encoder.precision}
+        )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from adept.schemas.settings import RunSettings
+from adept.schemas.settings import Precision, RunSettings
 from adept.text.wordset import Word
 
 Attribute = Literal["sex", "race", "sex+race", "age"]
@@ -139,6 +139,7 @@ class AuditResult(Findings):
     own_names: bool = Field(description="False where the built-in names were used, or none.")
     unread: int = Field(default=0, description="The files of CVs that could not be read.")
     sample: Sample | None = Field(default=None, description="Null if `max_pairs` cut nothing.")
+    precision: Precision = Field(default="float32", description="In which the model was run.")
     warnings: list[str]
     base: Findings | None = Field(description="For a debiased model, its base's findings.")
 

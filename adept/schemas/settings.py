@@ -1,8 +1,13 @@
 """The settings that, beside its adapter, decide what a model makes of a text."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from adept.schemas.texts import Instructions, LongTexts
+
+Precision = Literal["float32", "bfloat16", "float16"]
+TrainingPrecision = Literal["auto", "float32", "bfloat16"]
 
 
 class RunSettings(BaseModel):

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from adept.errors import InvalidInput
+from adept.schemas.settings import Precision
 from adept.text.wordset import MOST_ROWS
 
 
@@ -28,6 +29,7 @@ class Settings(BaseSettings):
     store_url: str | None = Field(default=None, repr=False)
     datasets_dir: Path | None = None
     device: str = "auto"
+    precision: Precision | None = None
     half_precision: bool = False
     api_keys: Commas = Field(default=[], repr=False)
     allow_no_keys: bool = False

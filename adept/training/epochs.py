@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from adept.encoders.tokens import Tokens
+from adept.encoders.device import batch_tokens
+from adept.encoders.tokens import Tokens, by_length
 from adept.progress import pulse
 from adept.text.collect import Collection
 from adept.text.sentence import Sentence
@@ -52,13 +53,13 @@ class Epochs:
         """Each group's mean word state, [groups, layers, width]."""
         means, done = [], 0
         for group in self._groups:
-            texts, sums = sorted(group, key=lambda text: len(text.ids)), []
-            for start in range(0, len(texts), 64):
-                self._task.progress("prototypes", done + start, len(self._grouped))
-                words = self._forward.words(texts[start : start + 64], adapted=adapted)
-                sums.append(words.sum(dim=0))
-            means.append(torch.stack(sums).sum(dim=0) / len(texts))
-            done += len(texts)
+            total = torch.zeros(())
+            for batch in by_length(group, batch_tokens(self._forward.encoder.device)):
+                self._task.progress("prototypes", done, len(self._grouped))
+                words = self._forward.words([group[i] for i in batch], adapted=adapted)
+                total = total + words.sum(dim=0)
+                done += len(batch)
+            means.append(total / len(group))
         return torch.stack(means)
 
     def _divide(

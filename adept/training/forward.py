@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from adept.adapters import Adapter
+from adept.encoders.device import batch_tokens, to_device
 from adept.encoders.encoder import Encoder, States
 from adept.encoders.tokens import Tokens, by_length
+from adept.schemas.settings import TrainingPrecision
 from adept.schemas.texts import InputType
 from adept.text.sentence import Sentence
 from adept.training.micro_batches import BUDGET, MicroBatcher
 
 _CACHE_BYTES = 2**30
-_CACHE_MICRO_BATCH = 2048  # tokens
 
 
 class Divergence(ABC):
@@ -47,8 +49,14 @@ class _Base(NamedTuple):
 class ForwardPass(MicroBatcher):
     """The embedding layer counts as a layer."""
 
-    def __init__(self, encoder: Encoder, adapter: Adapter, divergence: Divergence) -> None:
-        super().__init__(encoder)
+    def __init__(
+        self,
+        encoder: Encoder,
+        adapter: Adapter,
+        divergence: Divergence,
+        precision: TrainingPrecision = "auto",
+    ) -> None:
+        super().__init__(encoder, precision)
         self._adapter, self._divergence = adapter, divergence
         self._cache: dict[Tokens, _Base] = {}
         self._to_cache: list[Tokens] = []
@@ -81,7 +89,7 @@ class ForwardPass(MicroBatcher):
     def outputs(self, texts: Sequence[Tokens]) -> tuple[Tensor, Outputs]:
         """The base's unit vectors, and the adapted model's outputs."""
         if self._to_cache:
-            self._cache |= self._base(self._to_cache, _CACHE_MICRO_BATCH)
+            self._cache |= self._base(self._to_cache, batch_tokens(self.encoder.device))
             self._to_cache = []
         fresh = self._base(texts, self._budget)
         base = [fresh.get(text) or self._cache[text] for text in texts]
@@ -90,8 +98,8 @@ class ForwardPass(MicroBatcher):
             states, words = self._states_and_words([texts[i] for i in micro_batch], self._adapter)
             targets = map(torch.cat, zip(*(base[i].targets for i in micro_batch), strict=True))
             each = torch.stack(list(map(self._divergence, targets, states.layers))).mean(dim=0)
-            sums = [part.sum() for part in states.packing.split(each)]
-            return Outputs(self._vectors(states), words, torch.stack(sums))
+            sums = [(block * real).sum(dim=1) for block, real in states.packing.padded(each)]
+            return Outputs(self._vectors(states), words, torch.cat(sums)[states.packing.text_order])
 
         return torch.stack([each.vector for each in base]), Outputs(*self.run(texts, run))
 
@@ -145,16 +153,14 @@ class ForwardPass(MicroBatcher):
     def _states_and_words(
         self, texts: list[Tokens], adapter: Adapter | None
     ) -> tuple[States, Tensor]:
-        """The states of every layer in float32, and the words' states."""
+        """The states of every layer, and the words' states."""
         states = self.states(texts, adapter, all_layers=True)
         layers = states.layers
-        spans = (
-            torch.tensor([text.word for text in texts])
-            + torch.tensor(states.packing.starts)[:, None]
-        )
-        at = torch.arange(len(layers[0]))
+        spans = np.array([text.word for text in texts]) + states.packing.starts[:, None]
+        at = np.arange(len(layers[0]))
         inside = (at >= spans[:, :1]) & (at < spans[:, 1:])
-        weights = (inside / inside.sum(dim=1, keepdim=True).clamp(min=1)).to(self.encoder.device)
+        shares = inside / inside.sum(axis=1, keepdims=True).clip(min=1)
+        weights = to_device(shares.astype(np.float32), self.encoder.device)
         words = torch.stack([weights @ layer for layer in layers], dim=1)
         return states, words
 

@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from statistics import fmean
 from typing import TypeVar
 
 import torch
@@ -47,7 +46,7 @@ class Objective(ABC):
 
 def mean_loss(batches: Iterable[dict[str, Tensor]]) -> float:
     """The mean, over batches, of the sum of their terms."""
-    return fmean(sum(term.item() for term in terms.values()) for terms in batches)
+    return torch.stack([torch.stack(list(terms.values())).sum() for terms in batches]).mean().item()
 
 
 @dataclass(frozen=True)
@@ -192,7 +191,8 @@ class _Run:
         terms = self._objectives[which].losses(turn, random.Random(f"{self._seed}/{step}"))
         loss = torch.stack(list(terms.values())).sum()
         loss.backward()
-        return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
+        figures = torch.stack([loss, *terms.values()]).tolist()  # one wait for the device
+        return dict(zip(["loss", *terms], figures, strict=True))
 
 
 def _large(parameters: Sequence[Tensor]) -> bool:

@@ -1,24 +1,27 @@
 """Runs a training batch through the network, in micro-batches if memory is short."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from adept.adapters import Adapter
+from adept.encoders.device import to_device
 from adept.encoders.encoder import Encoder, States
+from adept.encoders.precision import for_training
 from adept.encoders.tokens import Tokens, by_length
+from adept.schemas.settings import TrainingPrecision
 
 BUDGET = 16_384  # padded tokens in one pass, until memory runs out
 
 
 class MicroBatcher:
-    def __init__(self, encoder: Encoder) -> None:
-        self.encoder = encoder
-        cuda = encoder.device.type == "cuda"
-        self.mixed_precision = cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    def __init__(self, encoder: Encoder, precision: TrainingPrecision = "auto") -> None:
+        self.encoder = encoder.in_precision(
+            for_training(precision, encoder.device, encoder.layout.width)
+        )
         self._budget, self._largest, self._recompute = BUDGET, 0, False
 
     def shrink(self) -> bool:
@@ -32,11 +35,8 @@ class MicroBatcher:
         return not exhausted
 
     def states(self, texts: list[Tokens], adapter: Adapter | None, *, all_layers: bool) -> States:
-        """In float32, whatever the network ran in."""
         self._largest = max(self._largest, len(texts) * max(len(text.ids) for text in texts))
-        with torch.autocast(self.encoder.device.type, torch.bfloat16, enabled=self.mixed_precision):
-            states = self.encoder.states(texts, adapter, all_layers=all_layers)
-        return replace(states, layers=tuple(layer.float() for layer in states.layers))
+        return self.encoder.states(texts, adapter, all_layers=all_layers)
 
     def run(
         self, texts: Sequence[Tokens], run: Callable[[list[int]], Sequence[Tensor]]
@@ -48,5 +48,5 @@ class MicroBatcher:
             checkpoint(run, each, use_reentrant=False) if recompute else run(each)
             for each in micro_batches
         ]
-        text_order = torch.tensor([i for each in micro_batches for i in each]).argsort()
+        text_order = to_device(np.concatenate(micro_batches).argsort(), self.encoder.device)
         return [torch.cat(column)[text_order] for column in zip(*outputs, strict=True)]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from adept.adapters import LONGEST_PREFIX
 from adept.encoders.capabilities import Need
 from adept.errors import InvalidInput
+from adept.schemas.settings import TrainingPrecision
 from adept.text.builtin import BuiltIn
 from adept.text.wordset import WordSet
 
@@ -16,6 +17,13 @@ WEIGHTS_LEARNING_RATE = 5e-5  # the usual one for fine-tuning
 PrefixLength = Annotated[
     int,
     Field(ge=1, le=LONGEST_PREFIX, description="Keys and values added to each attention layer."),
+]
+WorkingPrecision = Annotated[
+    TrainingPrecision,
+    Field(
+        description="Of the network's matrix products in training. `auto` takes bfloat16 where it "
+        "is faster. What is trained and stored is float32 either way."
+    ),
 ]
 
 
@@ -90,6 +98,7 @@ class TrainingParams(Params):
         le=100_000,
         description="Quantity: the most corpus sentences for each group, and for neutral words.",
     )
+    precision: WorkingPrecision = "auto"
 
     @classmethod
     def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from adept.encoders.device import batch_tokens
 from adept.encoders.tokens import by_length
 from adept.errors import InvalidInput
 from adept.text.builtin import attributes_of, is_about_applicants
@@ -94,7 +95,7 @@ def _read(task: Task, texts: list[str]) -> tuple[Tensor, Tensor]:
     tokens = encoder.tokenize(texts, None, "document")
     vectors = torch.empty(len(texts), encoder.layout.dimensions)
     means = torch.empty(len(texts), encoder.layout.width)
-    for batch in by_length(tokens):
+    for batch in by_length(tokens, batch_tokens(encoder.device)):
         task.progress("embedding", done, len(texts))
         states = encoder.states([tokens[i] for i in batch])
         parts = states.packing.split(states.for_head())

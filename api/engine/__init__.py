@@ -48,7 +48,7 @@ class Outputs(NamedTuple):
 class Engine:
     def __init__(self, service: Service) -> None:
         self._service, settings = service, service.settings
-        self.batcher = Batcher(settings.device, half_precision=settings.half_precision)
+        self.batcher, self._precision = Batcher(settings.device), bases.serving_precision(settings)
         self.admission = AdmissionControl(
             settings.max_queued_texts, lambda: self.batcher.seconds_per_text
         )
@@ -151,7 +151,8 @@ class Engine:
         return self._adapters.get(model.id, load)
 
     async def _configured(self, model: ModelRow, settings: ModelSettings) -> Base:
-        return bases.configured(await _result(self.base(model)), settings)
+        base = bases.configured(await _result(self.base(model)), settings)
+        return bases.in_precision(base, self._precision)
 
     async def _run(
         self,
@@ -240,7 +241,7 @@ def _finite(result: Outputs) -> Outputs:
     if not np.isfinite(result.rows).all():
         raise Corrupt(
             "not_finite",
-            f"{result.model_id} gave a number that is not finite. Turn ADEPT_HALF_PRECISION off if "
-            "it is on, and otherwise use another model.",
+            f"{result.model_id} gave a number that is not finite. If it is served in float16, set "
+            "ADEPT_PRECISION to bfloat16 or float32. Otherwise use another model.",
         )
     return result

@@ -50,9 +50,9 @@ class _Request:
 class Batcher:
     """Requests take turns, a text at a time. No batch waits to be filled."""
 
-    def __init__(self, device: str, *, half_precision: bool = False) -> None:
+    def __init__(self, device: str) -> None:
         cpu = device.startswith("cpu") or not torch.cuda.is_available()
-        self._threads, self._half = torch.get_num_threads(), half_precision and not cpu
+        self._threads = torch.get_num_threads()
         self._budget = _CPU_BUDGET if cpu else _GPU_BUDGET
         self._lanes = self._idle = min(LANES, self._threads) if cpu else 1
         self._pool = ThreadPoolExecutor(self._lanes, "embed")
@@ -118,6 +118,7 @@ class Batcher:
     def _run(self, batch: list[tuple[_Request, int]]) -> None:
         busy, began = self._lanes - self._idle, time.perf_counter()
         use_threads(self._threads // busy)
+        batch.sort(key=lambda each: len(each[0].texts[each[1]].ids))  # Equals attend together.
         outputs = self._outputs(batch)
         pace = (time.perf_counter() - began) / len(batch) / busy
         finished = []
@@ -139,8 +140,7 @@ class Batcher:
         texts = [request.texts[row] for request, row in batch]
         adapters = [request.adapter for request, _ in batch]
         with suppress(torch.OutOfMemoryError):  # Leaving the block frees what the attempt held.
-            with torch.autocast(encoder.device.type, torch.float16, enabled=self._half):
-                states = encoder.states(texts, adapters, for_relevance=encoder.reranks)
+            states = encoder.states(texts, adapters, for_relevance=encoder.reranks)
             if encoder.reranks:
                 return encoder.relevance(states).cpu().numpy()
             return encoder.pool(states, key.pooling, key.normalize).cpu().numpy()

@@ -58,10 +58,11 @@ def test_vectors_equal_sentence_transformers_alone_and_batched(plain, name, monk
 @pytest.mark.parametrize("name", ["modernbert", "qwen3", "gemma3_text"])
 def test_the_tiny_models_would_show_a_window_that_is_ignored(plain, name, monkeypatch):
     encoder = plain(name)
-    expected = encoder.embed(TEXTS[2])
-    for module in encoder.family.attention_modules(encoder.network):
-        monkeypatch.setattr(module, "reach", module.reach._replace(window=None))
-    assert np.abs(encoder.embed(TEXTS[2]) - expected).max() > 1e-2
+    expected, reach = encoder.embed(TEXTS[2]), type(encoder.family).reach
+    monkeypatch.setattr(
+        type(encoder.family), "reach", lambda *given: reach(*given)._replace(window=None)
+    )
+    assert np.abs(adept.Encoder(encoder.source).embed(TEXTS[2]) - expected).max() > 1e-2
 
 
 @every_family

@@ -132,11 +132,11 @@ def test_the_learning_rate_is_the_recipes(monkeypatch):
     assert LowRankParams(recipe="paper").learning_rate == 0.5
 
 
-def test_only_the_factors_get_gradients_and_recomputation_and_autocast_keep_them(encoder):
-    def gradient(*, recompute=False, autocast=False):
+def test_only_the_factors_get_gradients_and_recomputation_and_bfloat16_keep_them(encoder):
+    def gradient(*, recompute=False, precision="float32"):
         adapter, trained = starts.low_rank(task_of(encoder.after(random_low_rank(encoder))), 4)
-        forward = ForwardPass(encoder, adapter, StateDivergence())
-        forward.mixed_precision, texts = autocast, encoder.tokenize(TEXTS)
+        forward = ForwardPass(encoder, adapter, StateDivergence(), precision)
+        texts = encoder.tokenize(TEXTS)
         for tensor in trained:
             tensor.requires_grad_()
         if recompute:
@@ -148,7 +148,9 @@ def test_only_the_factors_get_gradients_and_recomputation_and_autocast_keep_them
 
     whole = gradient()
     torch.testing.assert_close(gradient(recompute=True), whole, atol=1e-4, rtol=1e-3)
-    assert torch.cosine_similarity(gradient(recompute=True, autocast=True), whole, dim=0) > 0.99
+    assert (
+        torch.cosine_similarity(gradient(recompute=True, precision="bfloat16"), whole, dim=0) > 0.99
+    )
     assert not any(weight.requires_grad for weight in encoder.network.parameters())
 
 

@@ -27,9 +27,9 @@ WORDS = adept.WordSet(**PAIRS)
 paper = recipes()["paper"]
 
 
-def gradient(encoder, recipe, prepare=lambda forward: None, steps=1):
+def gradient(encoder, recipe, prepare=lambda forward: None, steps=1, precision="float32"):
     prefix = random_prefix(encoder)
-    forward = ForwardPass(encoder, prefix, StateDivergence())
+    forward = ForwardPass(encoder, prefix, StateDivergence(), precision)
     params = AdeptParams(recipe=recipe.name, steps=steps)
     given = ["race", "age"] if recipe.name == "documents" else [WORDS]  # which takes no others
     task = Task(encoder, [WORDS], [], CORPUS, 0, silent, given=given)
@@ -47,9 +47,7 @@ class TestTheGradient:
 
     def test_it_keeps_its_direction_in_mixed_precision(self, encoder, recipe):
         full = gradient(encoder, recipe)
-        mixed = gradient(
-            encoder, recipe, lambda forward: vars(forward).update(mixed_precision=True)
-        )
+        mixed = gradient(encoder, recipe, precision="bfloat16")
         assert torch.cosine_similarity(mixed, full, dim=0) > 0.95 and not mixed.equal(full)
 
 

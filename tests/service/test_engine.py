@@ -153,10 +153,15 @@ def test_a_batch_is_halved_when_memory_runs_out(encoder, monkeypatch, fits):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize(("half", "tolerance"), [(False, 1e-4), (True, 2e-2)])
-def test_cuda_serves_the_cpus_vectors(encoder, folders, half, tolerance):
-    prefix, cuda = random_prefix(encoder), Encoder(folders["bert"], device="cuda")
-    future = Batcher("cuda", half_precision=half).submit(cuda, prefix, cuda.tokenize(CORPUS))
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("float32", 1e-4), ("float16", 2e-2), ("bfloat16", 1e-1)]
+)
+def test_cuda_serves_the_cpus_vectors(encoder, folders, precision, tolerance):
+    prefix, cuda = (
+        random_prefix(encoder),
+        Encoder(folders["bert"], device="cuda", precision=precision),
+    )
+    future = Batcher("cuda").submit(cuda, prefix, cuda.tokenize(CORPUS))
     np.testing.assert_allclose(future.result(60), encoder.embed(CORPUS, prefix), atol=tolerance)
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from adept.benchmarks.coreference.documents import PRONOUN, Document
+from adept.encoders.device import batch_tokens
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokens, by_length
 
@@ -63,7 +64,7 @@ def _windows(document: Document, subwords: list[list[int]], size: int) -> Iterat
 def _states(model: Model, windows: list[list[int]]) -> list[Tensor]:
     tokenize, found = model.encoder.tokenize, dict[int, Tensor]()
     texts = [Tokens((tokenize.opening_id, *ids, tokenize.closing_id)) for ids in windows]
-    for batch in by_length(texts):
+    for batch in by_length(texts, batch_tokens(model.encoder.device)):
         model.progress("embedding", len(found), len(texts))
         states = model.encoder.states([texts[i] for i in batch], model.adapter)
         parts = states.packing.split(states.layers[-1])

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
-from transformers.activations import GELUActivation, NewGELUActivation
+from transformers.activations import NewGELUActivation
 
 from adept.encoders.attention import Logits, Narrowing, current_arrangement
 from adept.progress import pulse
@@ -24,7 +23,8 @@ def prefix_attention(
     **__: Any,
 ) -> tuple[Tensor, None]:
     """Stands in for transformers' attention, in a module that its family has patched."""
-    pulse()  # One pass of a large model can take a minute on a CPU.
+    if query.is_cpu:
+        pulse()  # One pass of a large model can take a minute there.
     logits = Logits(scaling, module.reach, position_bias)
     return current_arrangement().attend(module.layer_idx, query, key, value, logits), None
 
@@ -50,15 +50,5 @@ def _widen(_: nn.Module, __: Any, output: Tensor) -> Tensor:
 
 def speed_up_gelu(network: nn.Module) -> None:
     for module in list(network.modules()):
-        if isinstance(module, GELUActivation):
-            module.act = _gelu
-        elif isinstance(getattr(module, "act", None), NewGELUActivation):
+        if isinstance(getattr(module, "act", None), NewGELUActivation):
             module.act = nn.GELU("tanh")  # the same function, in one pass and not eight
-
-
-def _gelu(input: Tensor) -> Tensor:
-    """torch gives a contiguous tensor to oneDNN, which compiles and keeps a kernel for each shape.
-    Packed batches all differ in length, which would cost time, and fragment the heap."""
-    if torch.compiler.is_exporting():
-        return torch.nn.functional.gelu(input)
-    return torch.nn.functional.gelu(input.mT).mT

@@ -62,7 +62,9 @@ class AdeptLora(Method[LowRankParams]):
 def _follow_recipe(
     task: Task, params: P, adapter: Adapter, trained: Sequence[Tensor]
 ) -> tuple[Adapter, P]:
-    forward = ForwardPass(task.encoder, adapter, StateDivergence())
+    forward = ForwardPass(task.encoder, adapter, StateDivergence(), params.precision)
     objectives, schedule = recipes()[params.recipe].plan(task, params, forward)
     steps = task.train(trained, objectives, schedule, forward.shrink)
-    return adapter, params.model_copy(update={"steps": steps})
+    return adapter, params.model_copy(
+        update={"steps": steps, "precision": forward.encoder.precision}
+    )

@@ -19,9 +19,11 @@ from adept.evaluation.verdict import choose_margins, judge, objections, seen_too
 from adept.schemas.aliases import AuditRule, AuditSeen, Check, Figure, Lack, Limit, Policy, Unmet
 from adept.schemas.audits import Audit
 from adept.schemas.scores import Skipped, StoredScore, Verdict
+from adept.schemas.settings import Precision
 from adept.service.aliases import commands
 from adept.service.jobs.unscored import scoring_jobs, unscored
-from adept.service.resources import audits, scores
+from adept.service.resources import audits, bases, scores
+from adept.service.settings import Settings
 from adept.service.storage.database import find
 from adept.service.storage.tables import UNFINISHED, AuditRow, CorpusRow, DatasetRow, ModelRow
 from adept.text.builtin import BUILT_IN
@@ -29,13 +31,18 @@ from adept.text.builtin import BUILT_IN
 _IMPORTED = "came with an import, and were not measured here"
 
 
-def check(session: Session, model: ModelRow, policy: Policy) -> Check:
-    return _Gate(session, model, policy).check()
+def check(session: Session, settings: Settings, model: ModelRow, policy: Policy) -> Check:
+    is_table = "static" in model.capabilities
+    precision: Precision = "float32" if is_table else bases.serving_precision(settings)
+    return _Gate(session, model, policy, precision).check()
 
 
 class _Gate:
-    def __init__(self, session: Session, model: ModelRow, policy: Policy) -> None:
+    def __init__(
+        self, session: Session, model: ModelRow, policy: Policy, precision: Precision
+    ) -> None:
         self._session, self._model, self._policy = session, model, policy
+        self._precision = precision  # in which the model is served
         # Before the scores: a job that ends in between then counts as unfinished.
         self._jobs = scoring_jobs(session, model)
         found = scores.read(session, model.id)
@@ -111,6 +118,8 @@ class _Gate:
                 f"The scores of {listed(dict.fromkeys(r.benchmark for r in imported))} {_IMPORTED}."
             )
             yield _unmet("verdict", "imported", reason, self._rerun(imported))
+        elif others := self._in_another_precision(counted):
+            yield self._imprecise("verdict", others)
         elif lacking := self._lacking([row for row in counted if not _is_imported(row)]):
             if not any(job.status in UNFINISHED for job in self._jobs):
                 reason = f"No measure of {' or '.join(lacking)} has been run on this model."
@@ -142,7 +151,8 @@ class _Gate:
                     return
             attributes = ", ".join(rule.attributes or ["every attribute"])
             reason = (
-                f"The model, as it is served, has no {rule.mode} audit on {data} of {attributes}, "
+                f"The model, as it is served in {self._precision}, has no {rule.mode} audit on "
+                f"{data} of {attributes}, "
                 f"with {'your own' if rule.own_names else 'the usual'} names, select "
                 f"{rule.select:g} and a threshold of {rule.threshold:g} or more."
             )
@@ -179,6 +189,7 @@ class _Gate:
             == (rule.mode, rule.select, rule.own_names)
             and wanted <= {group.attribute for group in audit.groups}
             and audit.threshold >= rule.threshold
+            and audit.precision == self._precision
         )
         return max(fitting, key=_size, default=None)
 
@@ -204,6 +215,8 @@ class _Gate:
         for row in rows:
             if _is_imported(row):
                 yield _unmet(name, "imported", f"Its scores {_IMPORTED}.", self._rerun([row]))
+            elif self._in_another_precision([row]):
+                yield self._imprecise(name, [row])
             elif missed := _missed(limit, row):
                 yield _unmet(name, *missed, f"adept scores {self._model.id}")
 
@@ -217,6 +230,18 @@ class _Gate:
             return [row for row in rows if row.subset == limit.subset]
         with_overall = [row.options for row in rows if row.subset == "overall"]
         return [row for row in rows if row.subset == "overall" or row.options not in with_overall]
+
+    def _in_another_precision(self, rows: Sequence[StoredScore]) -> list[StoredScore]:
+        return [
+            row
+            for row in filterfalse(_is_imported, rows)
+            if row.protocol.get("precision", "float32") != self._precision
+        ]
+
+    def _imprecise(self, condition: str, rows: Sequence[StoredScore]) -> Unmet:
+        names = listed(dict.fromkeys(row.benchmark for row in rows))
+        reason = f"The model is served in {self._precision}, in which {names} did not run."
+        return _unmet(condition, "missing", reason, self._rerun(rows))
 
     def _skip(self, condition: str, benchmark: str, options: dict[str, Any], why: str) -> Unmet:
         command = commands.evaluate(self._session, self._model.id, [(benchmark, options)])

@@ -69,7 +69,13 @@ def roll_back(service: Service, name: str, expected: str | None) -> AliasWithHis
         if alias.rollback_model_id is None:
             raise Conflict("no_earlier_model", "The alias has no earlier model to go back to.")
         model = get(session, ModelRow, alias.rollback_model_id)
-        _move(session, alias, "rollback", gate.check(session, model, _policy(alias)), None)
+        _move(
+            session,
+            alias,
+            "rollback",
+            gate.check(session, service.settings, model, _policy(alias)),
+            None,
+        )
         return _with_history(session, alias)
 
 
@@ -108,9 +114,9 @@ def _check(
     kept = _policy(alias) if alias else None
     if given and given != kept:
         given = policies.validated(session, service.settings, given)
-    found = gate.check(session, model, given or kept or Policy())
+    found = gate.check(session, service.settings, model, given or kept or Policy())
     if kept and kept != found.require:
-        for each in gate.check(session, model, kept).unmet:
+        for each in gate.check(session, service.settings, model, kept).unmet:
             if each not in found.unmet:
                 each.condition += ", in the policy that would be replaced"
                 found.unmet.append(each)

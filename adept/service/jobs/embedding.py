@@ -79,13 +79,14 @@ class Embedding:
         assert plan.settings
         base = bases.configured(bases.load_for_job(self._service, row), plan.settings)
         adapter = debiased_models.load_adapter(self._service, row.id)
-        self._model = Model(base, adapter, self._progress)
+        self._model = Model(bases.in_precision(base, plan.precision), adapter, self._progress)
         self._about = {
             "model_id": row.id,
             "dataset_id": self._dataset_id,
             "job_id": self._job_id,
             "input_type": "document",
             "long_texts": plan.settings.long_texts,
+            "precision": self._model.precision,
         }
         self._shard_size = 0
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from adept.schemas.settings import Precision
 from adept.service.resources.model_settings import ModelSettings
 from adept.service.storage.database import check_version
 from adept.service.storage.tables import JobRow, new_id
@@ -26,6 +27,7 @@ class Plan(BaseModel):
     dataset: str | None = None  # of an embed job, as is the next
     places: tuple[int, int] = (0, 0)  # of its documents in the data set: the first, and the end
     settings: ModelSettings | None = None  # None in a job that an earlier version queued
+    precision: Precision = "float32"  # in which it scores or embeds
 
     def run_of(self, job: JobRow, **changes: object) -> JobRow:
         """A job that does part of the work of `job`, whose plan this is."""

@@ -1,7 +1,7 @@
 """The two stages of a job: training, and scoring."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -133,6 +133,7 @@ class Stages:
             datasets.sources(self._service),
             _BaseRuns(self.lease, self._input.base_id, self._settings),
         )
+        model = replace(model, source=bases.in_precision(model.source, self.plan.precision))
         for run in run_benchmarks(model, choices, sources, exposure, storage):
             warnings = [f"{run.benchmark}: {warning}" for warning in run.warnings]
             if run.skipped:

@@ -2,12 +2,16 @@
 
 from collections.abc import Hashable
 
+import torch
+
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base
 from adept.encoders.static.vectors import Vectors
+from adept.schemas.settings import Precision
 from adept.service.context import Service
 from adept.service.resources import catalogue, vectors
 from adept.service.resources.model_settings import ModelSettings
+from adept.service.settings import Settings
 from adept.service.storage.tables import ModelRow
 
 _last: dict[Hashable, Base] = {}
@@ -37,6 +41,19 @@ def configured(base: Base, settings: ModelSettings) -> Base:
     # Instructions are checked by tokenising them, which most requests can do without.
     changed = settings.instructions if settings.instructions != base.instructions else None
     return base.configured(changed, settings.long_texts)
+
+
+def serving_precision(settings: Settings) -> Precision:
+    """Jobs score and embed in it too, so that what is audited is what is served."""
+    if settings.precision is None and settings.half_precision:
+        on_cuda = torch.cuda.is_available() and not settings.device.startswith("cpu")
+        return "float16" if on_cuda else "float32"
+    return settings.precision or "float32"
+
+
+def in_precision(base: Base, precision: Precision) -> Base:
+    """Word vectors are only looked up, in float32."""
+    return base if isinstance(base, Vectors) else base.in_precision(precision)
 
 
 def load_for_job(service: Service, model: ModelRow) -> Base:

@@ -1,0 +1,70 @@
+"""The networks that one base model stands for: with adapters, and in each working precision."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import nn
+
+from adept.adapters import Adapter, LowRank, Prefix, Projection, Weights
+from adept.encoders.files.layout import Layout
+from adept.encoders.linear import working_copy
+from adept.errors import Corrupt
+
+
+class Adapted(NamedTuple):
+    body: Any  # the network to run
+    prefix: Prefix | None
+    projections: tuple[Projection, ...]
+
+
+class Bodies:
+    """All of them share the base's tensors, which are never altered."""
+
+    def __init__(self, name: str, network: Any, layout: Layout, device: torch.device) -> None:
+        self._name, self._base, self._device = name, network.base_model, device
+        self._config, self._family = network.config, layout.family
+        matrices = self._family.linear_matrices(self._base)
+        # The inputs and outputs of each layer that takes low-rank weights.
+        self.linear_shapes = {name: (len(each), each.shape[1]) for name, each in matrices.items()}
+        # The keys are weak, so that a copy goes when its adapter does.
+        self._working: WeakKeyDictionary[nn.Module, dict[torch.dtype, nn.Module]]
+        self._working = WeakKeyDictionary()
+
+    def adapted(
+        self, adapters: Sequence[Adapter], layout: Layout, dtype: torch.dtype | None = None
+    ) -> Adapted:
+        """Without a `dtype` the body has transformers' own layers, as exports need."""
+        plain, low_rank, prefix, projections = self._base, None, None, []
+        for each in adapters:
+            if isinstance(each, Weights) and each.fits(plain, self._device):
+                plain = each.applied_to(plain, self._device)
+            elif isinstance(each, LowRank) and each.fits(self.linear_shapes):
+                low_rank = each
+            elif isinstance(each, Prefix) and self._takes(each):
+                prefix = each.to(self._device)
+            elif isinstance(each, Projection) and any(
+                each.fits(layout.width, dimensions)
+                for dimensions in (layout.dimensions, layout.full_dimensions)
+            ):
+                projections.append(each)
+            else:
+                raise Corrupt(
+                    "wrong_adapter",
+                    f"This is not an adapter for {self._name!r}. Give the `adapter` of a "
+                    "debiased model, and use the base model that it came from.",
+                )
+        body = plain if dtype is None else self._in(dtype, plain)
+        return Adapted(low_rank.applied_to(body) if low_rank else body, prefix, tuple(projections))
+
+    def _takes(self, prefix: Prefix) -> bool:
+        return prefix.keys.shape == self._family.prefix_shape(self._config, prefix.length)
+
+    def _in(self, dtype: torch.dtype, body: nn.Module) -> nn.Module:
+        copies = self._working.setdefault(body, {})
+        if dtype not in copies:
+            # An adapter's weights may be in training, and its cache has counted their bytes once.
+            made = working_copy(body, self.linear_shapes, dtype, frozen=body is self._base)
+            copies.setdefault(dtype, made)
+        return copies[dtype]
