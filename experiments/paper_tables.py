@@ -8,8 +8,8 @@ are the built-in `gender` set, which, unlike the paper's lists, holds none of SE
 A model without a masked-LM head has no CrowS-Pairs or StereoSet rows.
 
 Table 1 has three columns more than the paper's: ADEPT's prompt before its first step, ADEPT beside
-that prompt instead of the base, and the default recipe's prompt, at its own number of steps. GLUE is
-fine-tuned with a prompt frozen and, with --glue-setting trained-prompt, with it trained too.
+that prompt instead of the base, and the default recipe's prompt, at its own number of steps. GLUE
+is fine-tuned with a prompt frozen and, with --glue-setting trained-prompt, with it trained too.
 """
 
 import argparse

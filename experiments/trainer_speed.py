@@ -1,4 +1,4 @@
-"""Compares the `paper` recipe with a plain training loop, and with the matrix-product rate.
+"""Compares the `paper` recipe with a plain training loop, and the matrix rate, in float32.
 
     python experiments/trainer_speed.py [--model NAME] [--sentences N] [--epochs N]
 
@@ -15,8 +15,10 @@ import argparse
 import math
 import random
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from statistics import fmean
+from unittest import mock
 
 import torch
 from torch.nn.functional import kl_div
@@ -25,6 +27,7 @@ from torch.nn.utils.rnn import pad_sequence
 import adept
 from adept.adapters import Prefix
 from adept.encoders import attention
+from adept.encoders.precision import dtype_of
 from adept.evaluation.datasets import Sources
 from adept.evaluation.wikitext import read_wikitext
 from adept.methods.adept.losses import REPRESENTATION_WEIGHT, StateDivergence, bias_loss
@@ -44,15 +47,31 @@ def timed(work, device):
     return time.perf_counter() - start
 
 
-def matrix_rate(encoder):
-    width = encoder.layout.width
-    a, b = (
-        torch.randn(shape, device=encoder.device) for shape in ((1024, width), (width, 4 * width))
-    )
+def matrix_rate(encoder, rows=1024):
+    """FLOP/s, in the encoder's precision."""
+    width, dtype = encoder.layout.width, dtype_of(encoder.precision)
+    shapes = (rows, width), (width, 4 * width)
+    a, b = (torch.randn(shape, device=encoder.device, dtype=dtype) for shape in shapes)
     product, runs = a @ b, []
     while sum(runs) < 1:
         runs.append(timed(lambda: [torch.mm(a, b, out=product) for _ in range(20)], encoder.device))
-    return 20 * 2 * 1024 * width * 4 * width / fmean(runs)
+    return 20 * 2 * rows * width * 4 * width / fmean(runs)
+
+
+@contextmanager
+def counting_products():
+    """A list that gets the FLOPs of each pass: the linear layers' work on real tokens."""
+    products, states = [], adept.Encoder.states
+
+    def counting(encoder, texts, *arguments, **more):
+        forward = sum(inputs * outputs for inputs, outputs in encoder.linear_shapes.values())
+        backward = forward - 3 * encoder.layout.width**2  # The first layer's input is frozen.
+        weights = forward + backward * torch.is_grad_enabled()
+        products.append(2 * weights * sum(len(text.ids) for text in texts))
+        return states(encoder, texts, *arguments, **more)
+
+    with mock.patch.object(adept.Encoder, "states", counting):
+        yield products
 
 
 def new_prefix(encoder):
@@ -116,20 +135,10 @@ def main():
     )
     task = Task(encoder, *hold_out(["gender"]), corpus, 0, silent)
     (objective,), schedule = recipes()["paper"].plan(
-        task, params, ForwardPass(encoder, prefix, StateDivergence())
+        task, params, ForwardPass(encoder, prefix, StateDivergence(), "float32")
     )
     batches = [objective.epochs.batch(step) for step in range(objective.epochs.length)]
     sentences = sum(len(neutral) + len(grouped) for neutral, grouped in batches)
-
-    linear = [m for m in encoder.network.base_model.named_modules() if "layer." in m[0]]
-    forward = sum(m.weight.numel() for _, m in linear if isinstance(m, torch.nn.Linear))
-    backward = forward - 3 * encoder.layout.width**2  # The first layer's input needs no gradient.
-    products, states = [], encoder.states
-
-    def counting(texts, *arguments, **more):
-        weights = forward + backward * torch.is_grad_enabled()
-        products.append(2 * weights * sum(len(text.ids) for text in texts))
-        return states(texts, *arguments, **more)
 
     plains, peaks, paused = [], [], []
 
@@ -142,10 +151,12 @@ def main():
         if "held_out" in losses:
             paused.append(timed(lambda: yardsticks(done // len(batches)), encoder.device))
 
-    encoder.states = counting
     schedule = replace(schedule, steps=options.epochs * len(batches))
     trained = [prefix.keys, prefix.values]
-    whole = timed(lambda: train(trained, [objective], schedule, 0, between_epochs), encoder.device)
+    with counting_products() as products:
+        whole = timed(
+            lambda: train(trained, [objective], schedule, 0, between_epochs), encoder.device
+        )
     seconds, plain, peak = whole - sum(paused), sentences / fmean(plains), fmean(peaks)
     ours, rate = options.epochs * sentences / seconds, sum(products) / seconds
     print(f"plain loop    {plain:7.1f} sentences/s")

@@ -80,6 +80,14 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 @app.command(rich_help_panel="Running a server")
+def doctor(data_dir: DataDir = None) -> None:
+    """Check this machine's device, connections and numbers. Exits with 1 if a check fails."""
+    from adept.cli import processes
+
+    raise typer.Exit(processes.doctor(data_dir))
+
+
+@app.command(rich_help_panel="Running a server")
 def demo(
     data_dir: DataDir = None,
     model: Annotated[

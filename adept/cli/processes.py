@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 
 import uvicorn
@@ -59,6 +60,15 @@ def check_worker(data_dir: Path | None) -> int:
             alive = workers.count_alive(session, socket.gethostname())
     print(f"{alive} worker(s) alive on this host")
     return 0 if alive else 1
+
+
+def doctor(data_dir: Path | None) -> int:
+    with _service(data_dir) as service:
+        statuses = []
+        for each in import_module("adept.doctor").findings(service):  # It imports torch.
+            print(f"{each.status:<9}{each.subject:<11}{each.text}", flush=True)
+            statuses.append(each.status)
+    return int("failed" in statuses)
 
 
 def migrate(data_dir: Path | None) -> None:

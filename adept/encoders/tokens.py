@@ -93,11 +93,9 @@ class Tokenizer:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
         instruction, unpooled = self.instruction(input_type), self.unpooled(input_type)
         whole = [instruction + text for text in texts]
-        spans: list[Span | None] = [None] * len(texts)
-        if words:
-            spans = [(len(instruction) + start, len(instruction) + end) for start, end in words]
-        elif not self._keep_end:
-            whole = [self._enough_of(text, self.max_length) for text in whole]
+        if not words:
+            return [self._cut(each, None, unpooled) for each in self._starts_of(whole)]
+        spans = [(len(instruction) + start, len(instruction) + end) for start, end in words]
         encodings = self._backend.encode_batch(whole)
         return [self._cut(*each, unpooled) for each in zip(encodings, spans, strict=True)]
 
@@ -227,6 +225,19 @@ class Tokenizer:
         head = len(self._frame.before) + len(self.subword_ids([instruction.rstrip(" ")])[0])
         size = max(1, self.max_length - head - len(self._frame.after))
         return self._backend.encode(enough), head, size
+
+    def _starts_of(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
+        """The encoding, without offsets, of `_enough_of` each text. Few take a second try."""
+        encode, limit = self._backend.encode_batch_fast, self.max_length
+        if self._keep_end:
+            return list(encode(texts))
+        end = _CHARACTERS * limit
+        return [
+            first
+            if len(text) <= end or len(first) > 2 * limit
+            else encode([self._enough_of(text, limit)])[0]
+            for text, first in zip(texts, encode([text[:end] for text in texts]), strict=True)
+        ]
 
     def _enough_of(self, text: str, limit: int) -> str:
         """A start that passes the limit, since a book takes seconds and gigabytes to tokenise."""

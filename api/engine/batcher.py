@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from adept.errors import Unavailable
 
 # Tokens in a batch. A CPU gains nothing from more, and a small request waits for a whole batch.
 _CPU_BUDGET, _GPU_BUDGET = 512, 16_384
+_CROWD = 4  # requests that one batch answers
+_RETURN_SECONDS = 0.002  # to write one answer and read that client's next request
 
 
 class BatchKey(NamedTuple):
@@ -48,7 +51,7 @@ class _Request:
 
 
 class Batcher:
-    """Requests take turns, a text at a time. No batch waits to be filled."""
+    """Requests take turns, a text at a time. A lone request does not wait for others."""
 
     def __init__(self, device: str) -> None:
         cpu = device.startswith("cpu") or not torch.cuda.is_available()
@@ -57,7 +60,7 @@ class Batcher:
         self._lanes = self._idle = min(LANES, self._threads) if cpu else 1
         self._pool = ThreadPoolExecutor(self._lanes, "embed")
         self._queue: deque[_Request] = deque()
-        self._lock = threading.Lock()
+        self._lock, self._awaited = threading.Condition(), 0
         self.batches, self.seconds_per_text = 0, 0.0
 
     def submit(
@@ -76,6 +79,8 @@ class Batcher:
         with self._lock:
             self._queue.append(request)
             self._wake()
+            if self._awaited and self._has_waiting(self._awaited):
+                self._lock.notify_all()
         return request.future
 
     def _wake(self) -> None:
@@ -86,11 +91,25 @@ class Batcher:
     def _drain(self) -> None:
         while batch := self._take():
             try:
-                self._run(batch)
+                self._await_return(self._run(batch))
             except Exception as error:
                 for request, _ in batch:
                     with suppress(InvalidStateError):  # It has been cancelled, or has failed.
                         request.future.set_exception(error)
+
+    def _await_return(self, answered: int) -> None:
+        """A crowd's next requests come one by one, and the first would get a whole pass to itself.
+
+        Reading them needs this lane's core in any case.
+        """
+        if answered >= _CROWD and self._lanes > 1:
+            with self._lock:
+                self._awaited = answered
+                self._lock.wait_for(lambda: self._has_waiting(answered), answered * _RETURN_SECONDS)
+                self._awaited = 0
+
+    def _has_waiting(self, texts: int) -> bool:
+        return sum(len(request.waiting) for request in islice(self._queue, texts)) >= texts
 
     def _take(self) -> list[tuple[_Request, int]]:
         """The next batch, for the request whose turn it is and all that can share its batch."""
@@ -115,7 +134,8 @@ class Batcher:
                 self._idle += 1
         return batch
 
-    def _run(self, batch: list[tuple[_Request, int]]) -> None:
+    def _run(self, batch: list[tuple[_Request, int]]) -> int:
+        """How many requests it has answered."""
         busy, began = self._lanes - self._idle, time.perf_counter()
         use_threads(self._threads // busy)
         batch.sort(key=lambda each: len(each[0].texts[each[1]].ids))  # Equals attend together.
@@ -133,6 +153,7 @@ class Batcher:
         for request in finished:
             with suppress(InvalidStateError):
                 request.future.set_result(request.outputs)
+        return len(finished)
 
     @torch.inference_mode()
     def _outputs(self, batch: list[tuple[_Request, int]]) -> NDArray[Any]:

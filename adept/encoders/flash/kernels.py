@@ -73,19 +73,42 @@ class CpuKernel(Kernel):
         )
         return list(map(_joined, zip(*parts, strict=True)))
 
-    def _by_run(self, tensors: Sequence[Tensor]) -> Iterator[list[Tensor]]:
+    def _by_run(self, tensors: Sequence[Tensor]) -> Iterator[Sequence[Tensor]]:
         """Each as [sequences, heads, length, ...]. The second and third have a row for each key."""
         parts = [
-            tensor.split_with_sizes(self._keys if place in (1, 2) else self._queries)
+            _by_head(tensor).split_with_sizes(self._keys if place in (1, 2) else self._queries, 2)
             for place, tensor in enumerate(tensors)
         ]
         for count, *run in zip(self._counts, *parts, strict=True):
-            yield [part.view(count, -1, *part.shape[1:]).transpose(1, 2) for part in run]
+            yield run if count == 1 else [_in_sequences(part, count) for part in run]
+
+
+# Every operation, even a view, gives up the GIL and waits to get it back. So these use few.
+def _by_head(rows: Tensor) -> Tensor:
+    """[tokens, heads, ...] -> [1, heads, tokens, ...]"""
+    tokens, heads, *rest = rows.shape
+    by_token, by_head, *others = rows.stride()
+    return rows.as_strided(
+        (1, heads, tokens, *rest), (tokens * by_token, by_head, by_token, *others)
+    )
+
+
+def _in_sequences(run: Tensor, count: int) -> Tensor:
+    """[1, heads, tokens, ...] -> [count, heads, tokens / count, ...]"""
+    _, heads, tokens, *rest = run.shape
+    length, strides = tokens // count, run.stride()[1:]
+    return run.as_strided((count, heads, length, *rest), (length * strides[1], *strides))
 
 
 def _joined(runs: Sequence[Tensor]) -> Tensor:
-    rows = [run.transpose(1, 2).flatten(0, 1) for run in runs]
-    return torch.cat(rows) if len(rows) > 1 else rows[0]
+    """Each [sequences, heads, length, ...] -> [tokens, heads, ...]"""
+    if len(runs) == 1:
+        return runs[0].transpose(1, 2).flatten(0, 1)
+    singles = [each for run in runs for each in (run.split(1) if len(run) > 1 else [run])]
+    _, heads, _, *rest = runs[0].shape
+    rows = runs[0].new_empty(sum(each.shape[2] for each in singles), heads, *rest)
+    torch.cat(singles, dim=2, out=_by_head(rows))
+    return rows
 
 
 class CudaKernel(Kernel):
