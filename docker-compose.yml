@@ -71,6 +71,7 @@ services:
     environment:
       <<: *environment
       ADEPT_API_KEYS: ${ADEPT_API_KEYS:?set ADEPT_API_KEYS in .env}
+      ADEPT_PRECISION: ${ADEPT_PRECISION:-}
       ADEPT_WEBHOOK_URL: ${ADEPT_WEBHOOK_URL:-}
       ADEPT_WEBHOOK_SECRET: ${ADEPT_WEBHOOK_SECRET:-}
     ports:

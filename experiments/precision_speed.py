@@ -18,6 +18,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 
@@ -45,7 +46,7 @@ class Turns:
             self._changed.wait_for(lambda: self._turns[job] == min(self._turns.values()))
             return time.perf_counter()
 
-        def end_turn(stage):
+        def end_turn(stage, *_, **__):
             nonlocal began
             self.seconds[job, stage] += time.perf_counter() - began
             self._turns[job] += 1
@@ -68,16 +69,11 @@ def run(options, turns, precision):
             words, corpus = "gender", read_wikitext(Sources.from_environment())
             params |= {"recipe": "paper"}
         end_turn("loading")
-        debiased = adept.debias(
-            encoder,
-            words,
-            corpus=corpus,
-            params=params,
-            progress=lambda *_, **__: end_turn("training"),
-        )
-        end_turn("training")
-        result = adept.evaluate(encoder, debiased, progress=lambda *_, **__: end_turn("scoring"))
-        end_turn("scoring")
+        training, scoring = (partial(end_turn, stage) for stage in STAGES)
+        debiased = adept.debias(encoder, words, corpus=corpus, params=params, progress=training)
+        training()
+        result = adept.evaluate(encoder, debiased, progress=scoring)
+        scoring()
         print(f"{precision}: {debiased.params['steps']} steps, {result.verdict.summary()}")
         return [row for row in result.scores if row.role]
 
