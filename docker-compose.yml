@@ -6,6 +6,7 @@ x-environment: &environment
   PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
   ADEPT_BROKER_URL: redis://redis:6379/0
   ADEPT_ALLOWED_MODELS: ${ADEPT_ALLOWED_MODELS:-}
+  ADEPT_PRECISION: ${ADEPT_PRECISION:-}
   HF_TOKEN: ${HF_TOKEN:-}
 
 x-adept: &adept
@@ -71,7 +72,6 @@ services:
     environment:
       <<: *environment
       ADEPT_API_KEYS: ${ADEPT_API_KEYS:?set ADEPT_API_KEYS in .env}
-      ADEPT_PRECISION: ${ADEPT_PRECISION:-}
       ADEPT_WEBHOOK_URL: ${ADEPT_WEBHOOK_URL:-}
       ADEPT_WEBHOOK_SECRET: ${ADEPT_WEBHOOK_SECRET:-}
     ports:

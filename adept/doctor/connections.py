@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import huggingface_hub
+from sqlalchemy import inspect
 from sqlalchemy.exc import OperationalError
 
 from adept.doctor.finding import Finding, Result, examine
@@ -27,11 +28,13 @@ def _database(service: Service) -> Result:
     try:
         require_current(service.database)
         with service.database.read() as session:
-            return "ok", f"{kind}, with {count_alive(session)} worker(s) alive"
+            alive = count_alive(session)
     except OperationalError as error:
         return "failed", f"{str(error.orig).splitlines()[0]}. Check ADEPT_DATABASE_URL."
-    except AdeptError:
-        return "warning", f"{kind}, without this version's tables. `adept serve` migrates it."
+    except AdeptError as error:  # A new installation has no tables yet.
+        is_new = not inspect(service.database.engine).get_table_names()
+        return "warning" if is_new else "failed", error.message
+    return "ok" if alive else "warning", f"{kind}, with {alive} worker(s) alive"
 
 
 def _broker(service: Service) -> Result:

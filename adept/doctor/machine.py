@@ -14,7 +14,9 @@ from adept.doctor.finding import Finding, Result, examine
 from adept.doctor.random_model import write_bert
 from adept.encoders.device import choose_device
 from adept.encoders.encoder import Encoder
+from adept.encoders.flash.check import NO_KERNEL
 from adept.encoders.precision import for_training, is_native
+from adept.faults import explain
 from adept.service.resources.bases import serving_precision
 from adept.service.settings import Settings
 
@@ -22,13 +24,19 @@ from adept.service.settings import Settings
 def findings(settings: Settings) -> Iterator[Finding]:
     yield (device := examine("device", partial(_device, settings)))
     yield examine("driver", _driver)
-    if device.status == "failed":
-        return
+    if device.status != "failed":
+        try:
+            yield from _on_a_model(settings)
+        except Exception as error:  # such as a full disk, or a full GPU
+            yield Finding("model", "failed", explain(error)[1])
+
+
+def _on_a_model(settings: Settings) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory() as name:
         folder = write_bert(Path(name), width=256, layers=2, heads=4)
         served = Encoder(folder, device=settings.device, precision=serving_precision(settings))
         trained = served.in_precision(for_training("auto", served.device, served.layout.width))
-        yield examine("precision", partial(_precision, served, trained))
+        yield examine("precision", partial(_precision, settings, served, trained))
         yield examine("attention", partial(_attention, served, trained))
         reference = numbers.Reference(folder)
         yield examine("serving", partial(numbers.serving, served, reference))
@@ -51,8 +59,10 @@ def _driver() -> Result:
         return "ok", f"no NVIDIA driver; {built}"
     query = [program, "--query-gpu=driver_version", "--format=csv,noheader"]
     answer = subprocess.run(query, capture_output=True, text=True, timeout=30, check=False)
-    version = answer.stdout.strip().partition("\n")[0]
-    text = f"NVIDIA {version}; {built}"
+    said = (answer.stdout or answer.stderr).strip().partition("\n")[0]
+    if answer.returncode:
+        return "warning", f"nvidia-smi failed: {said}"
+    text = f"NVIDIA {said}; {built}"
     try:
         torch.cuda.init()
     except (RuntimeError, AssertionError) as error:  # A CPU build of torch raises the latter.
@@ -60,8 +70,9 @@ def _driver() -> Result:
     return "ok", text
 
 
-def _precision(served: Encoder, trained: Encoder) -> Result:
-    text = f"serving and scoring in {served.precision}, training in {trained.precision}"
+def _precision(settings: Settings, served: Encoder, trained: Encoder) -> Result:
+    text = f"serving in {served.precision}, scoring in {settings.scoring_precision}"
+    text += f", training in {trained.precision}"
     if not is_native(served.precision, served.device):
         return "warning", f"{text}. This device emulates {served.precision}: float32 is faster."
     return "ok", text
@@ -75,4 +86,4 @@ def _attention(served: Encoder, trained: Encoder) -> Result:
         f"{use}: " + (f"plain, as flash attention is off ({why})" if why else "flash attention")
         for use, why in obstacles.items()
     )
-    return "warning", "; ".join(paths)
+    return "ok" if {*obstacles.values()} <= {None, NO_KERNEL} else "warning", "; ".join(paths)

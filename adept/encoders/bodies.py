@@ -32,6 +32,13 @@ class Bodies:
         self._working: WeakKeyDictionary[nn.Module, dict[torch.dtype, nn.Module]]
         self._working = WeakKeyDictionary()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Working copies cannot be pickled, and are made again."""
+        return {name: value for name, value in vars(self).items() if name != "_working"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _working=WeakKeyDictionary())
+
     def adapted(
         self, adapters: Sequence[Adapter], layout: Layout, dtype: torch.dtype | None = None
     ) -> Adapted:

@@ -10,6 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from adept.adapters import Adapter
 from adept.encoders.encoder import Encoder
+from adept.encoders.precision import require_finite
 from adept.encoders.tokens import Tokens, by_length
 from adept.progress import Progress
 
@@ -37,4 +38,5 @@ def ending_log_probabilities(
         losses = cross_entropy(logits, torch.tensor(wanted, device=logits.device), reduction="none")
         result[batch] = [-part.sum().item() for part in losses.split(list(map(len, rows)))]
         done += len(batch)
+    require_finite(result)
     return result

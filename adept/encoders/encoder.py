@@ -26,9 +26,9 @@ from adept.encoders.files.network import load_network
 from adept.encoders.files.source import Source
 from adept.encoders.flash import check
 from adept.encoders.lanes import side_by_side
-from adept.encoders.packing import FirstTokenPacking, Packing
+from adept.encoders.packing import AttentionPath, FirstTokenPacking, Packing
 from adept.encoders.pooling import Pooler, window_means
-from adept.encoders.precision import attention_dtype, dtype_of
+from adept.encoders.precision import attention_dtype, dtype_of, require_finite
 from adept.encoders.tokens import Tokenizer, Tokens, by_length
 from adept.errors import InvalidInput, invalid
 from adept.progress import Progress, silent
@@ -324,7 +324,8 @@ class Encoder(Adaptable):
         with closing(side_by_side(rows_of, batches, self.device)) as found:
             for batch in batches:
                 progress("embedding", done, len(texts))
-                result[batch] = next(found)
+                result[batch] = rows = next(found)
+                require_finite(rows)
                 done += len(batch)
         return result
 
@@ -351,13 +352,11 @@ class Encoder(Adaptable):
         assert len(shared) == 1, "Only prompts can differ within a batch."
         body, projections = shared.pop()
         config, prefixes = self.network.config, [adapted[each].prefix for each in adapters]
-        flash = self.flash_obstacle() is None
+        path = AttentionPath(attention_dtype(self.device, dtype), self.flash_obstacle() is None)
         packing = (
-            FirstTokenPacking(
-                texts, prefixes, self.device, config.num_hidden_layers - 1, flash=flash
-            )
+            FirstTokenPacking(texts, prefixes, self.device, config.num_hidden_layers - 1, path)
             if for_relevance and self.family.narrows
-            else Packing(texts, prefixes, self.device, flash=flash)
+            else Packing(texts, prefixes, self.device, path)
         )
         ids = packing.end_to_end([text.ids for text in texts])
         positions = packing.end_to_end([self.family.position_ids(config, t.ids) for t in texts])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from adept.adapters import Adapter
 from adept.encoders.device import batch_tokens
 from adept.encoders.encoder import Encoder
+from adept.encoders.precision import require_finite
 from adept.encoders.tokens import Tokens, by_length
 from adept.errors import InvalidInput
 from adept.progress import Progress
@@ -44,6 +45,7 @@ def log_probabilities(
         states = encoder.states([texts[i] for i in batch], adapter)
         masked = states.for_head()[states.packing.starts + [inputs[i][1] for i in batch]]
         rows = encoder.head_logits(masked).log_softmax(dim=-1).cpu().numpy()
+        require_finite(rows.max(axis=1))
         for row, i in zip(rows, batch, strict=True):
             numbers = sharing[inputs[i]]
             result[numbers] = row[[blanks[n].ids[blanks[n].at] for n in numbers]]

@@ -18,12 +18,16 @@ from adept.encoders.attention import Logits, attend
 from adept.encoders.device import to_device
 from adept.encoders.flash import FlashAttention
 from adept.encoders.linear import usual_rows
-from adept.encoders.precision import attention_dtype
 from adept.encoders.tokens import Tokens, by_length
 
 # The padding that a block may hold. On a CPU this much costs about as much as another block.
 _PADDING = {"cpu": 32, "other": 8192}
 _BLOCK = 16_384  # padded tokens
+
+
+class AttentionPath(NamedTuple):
+    dtype: torch.dtype
+    flash: bool  # where it can
 
 
 class _Block(NamedTuple):
@@ -39,8 +43,7 @@ class Packing:
         texts: Sequence[Tokens],
         prefixes: Sequence[Prefix | None],
         device: torch.device,
-        *,
-        flash: bool,
+        path: AttentionPath,
     ) -> None:
         lengths = np.array([len(text.ids) for text in texts])
         self.starts = starts = lengths.cumsum() - lengths
@@ -48,8 +51,8 @@ class Packing:
         self._device, self._tokens = device, int(lengths.sum())
         self._rows = usual_rows(self._tokens, device)  # Filler follows the last text.
         self._prefixes = [each for each in dict.fromkeys(prefixes) if each is not None]
-        self._flash = None
-        if flash and len(set(prefixes)) == 1:
+        self._dtype, self._flash = path.dtype, None
+        if path.flash and len(set(prefixes)) == 1:
             filler = [self._rows - self._tokens] if self._rows > self._tokens else []
             self._flash = FlashAttention(self._lengths + filler, prefixes[0], device)
         # Keys and values are gathered from a table: the tokens' rows, then each prefix's.
@@ -124,7 +127,7 @@ class Packing:
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, logits: Logits
     ) -> Tensor:
         """[1, heads, tokens, head width] -> [1, tokens, heads, head width]"""
-        query, key, value = _for_attention(query, key, value)
+        query, key, value = (each.to(self._dtype) for each in (query, key, value))
         if self._flash and self._flash.takes(logits):
             return self._flash.attend(layer, query, key, value, logits)
         keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
@@ -159,10 +162,9 @@ class FirstTokenPacking(Packing):
         prefixes: Sequence[Prefix | None],
         device: torch.device,
         last_layer: int,
-        *,
-        flash: bool,
+        path: AttentionPath,
     ) -> None:
-        super().__init__(texts, prefixes, device, flash=flash)
+        super().__init__(texts, prefixes, device, path)
         self._last_layer, self._firsts = last_layer, to_device(self.starts, device)
         self._text_of = to_device(self._filled(np.arange(len(texts)).repeat(self._lengths)), device)
 
@@ -177,7 +179,7 @@ class FirstTokenPacking(Packing):
     ) -> Tensor:
         if layer != self._last_layer:
             return super().attend(layer, query, key, value, logits)
-        query, key, value = _for_attention(query, key, value)
+        query, key, value = (each.to(self._dtype) for each in (query, key, value))
         keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
         values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
         queries = self.padded(query[0].transpose(0, 1))
@@ -186,11 +188,6 @@ class FirstTokenPacking(Packing):
             for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True)
         ]
         return self.widen(torch.cat(mixed)[self.text_order][None])
-
-
-def _for_attention(query: Tensor, key: Tensor, value: Tensor) -> Iterator[Tensor]:
-    dtype = attention_dtype(value.device, value.dtype)  # Values are as their layer gave them.
-    return (each.to(dtype) for each in (query, key, value))
 
 
 def _blocks(

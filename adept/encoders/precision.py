@@ -4,8 +4,11 @@ A precision is that of the linear layers' matrix products. The embeddings, the r
 normalisations, the heads and whatever is trained stay in float32.
 """
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
+from adept.errors import Corrupt
 from adept.schemas.settings import Precision, TrainingPrecision
 
 # In a narrower network, casting the states costs as much as the faster products save.
@@ -39,3 +42,12 @@ def for_training(wanted: TrainingPrecision, device: torch.device, width: int) ->
 def attention_dtype(device: torch.device, working: torch.dtype) -> torch.dtype:
     """torch's attention on a CPU is faster in float32, most of all in its backward pass."""
     return torch.float32 if device.type == "cpu" else working
+
+
+def require_finite(numbers: ArrayLike) -> None:
+    if not np.isfinite(numbers).all():
+        raise Corrupt(
+            "not_finite",
+            "The model gave a number that is not finite. If it runs in float16, set "
+            "ADEPT_PRECISION to bfloat16 or float32. Otherwise use another model.",
+        )

@@ -7,6 +7,7 @@ from typing import Any
 
 from adept.encoders.capabilities import require
 from adept.encoders.model import Model
+from adept.encoders.precision import require_finite
 from adept.errors import Corrupt
 from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import Sources
@@ -81,6 +82,7 @@ class PairedBenchmark:
         rows = []
         for new, base in zip(*summaries, strict=True):
             figures = estimate(new, base)
+            require_finite([figures.value, figures.base_value])  # NaN is never "worse".
             rows.append(
                 Score(
                     benchmark=self._benchmark.name,

@@ -68,7 +68,8 @@ class Score(Stored):
         topic = named(self.word_set() or self.topic or "", word_sets_of([self]))
         own = next((str(self.options[n]) for n in ("dataset", "corpus") if n in self.options), "")
         own = f"your data {own[-4:]}" if own not in ("", "wikitext-2") else ""
-        settings = (str(self.options.get(name, "")) for name in _SETTINGS)
+        settings = [str(self.options.get(name, "")) for name in _SETTINGS]
+        settings.append(str(self.protocol.get("precision", "")))
         parts = dict.fromkeys((topic, self.subset, self.metric.replace("_", " "), own, *settings))
         said = (*_USUAL, self.benchmark.replace("-", " "), self.benchmark.removeprefix("search-"))
         details = ", ".join(part for part in parts if part not in said)

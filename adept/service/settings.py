@@ -54,6 +54,11 @@ class Settings(BaseSettings):
         """How often leases and heartbeats are renewed."""
         return self.lease_seconds / 6
 
+    @property
+    def scoring_precision(self) -> Precision:
+        """In which jobs score and embed, so that what is audited is what is served."""
+        return self.precision or "float32"
+
     @field_validator("data_dir", "datasets_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:

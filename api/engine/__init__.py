@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from adept.adapters import Adapter, Prefix
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Base
+from adept.encoders.precision import require_finite
 from adept.encoders.static.vectors import Vectors, Words
 from adept.encoders.tokens import Tokens
-from adept.errors import Corrupt, InvalidInput, listed
+from adept.errors import InvalidInput, listed
 from adept.schemas.texts import InputType, LongTexts
 from adept.service import limits
 from adept.service.context import Service
@@ -238,10 +239,5 @@ def _check_whole(encoder: Encoder, texts: list[Tokens]) -> None:
 
 
 def _finite(result: Outputs) -> Outputs:
-    if not np.isfinite(result.rows).all():
-        raise Corrupt(
-            "not_finite",
-            f"{result.model_id} gave a number that is not finite. If it is served in float16, set "
-            "ADEPT_PRECISION to bfloat16 or float32. Otherwise use another model.",
-        )
+    require_finite(result.rows)
     return result

@@ -99,6 +99,8 @@ class TestEveryMethod:
     @pytest.mark.cuda
     def test_it_trains_on_cuda_and_serves_on_the_cpu(self, base, method, need, params):
         gpu = base if base is TABLE else adept.Encoder(base.source, device="cuda")
+        if "precision" in methods()[method].params.model_fields:
+            params = params | {"precision": "bfloat16"}  # which so narrow a model would not take
         adapter = fit(gpu, method, params).adapter
         np.testing.assert_allclose(gpu.embed(TEXTS, adapter), base.embed(TEXTS, adapter), atol=1e-3)
 

@@ -1,6 +1,7 @@
 """The working precision, flash attention and lanes, each against the plain path."""
 
 import logging
+import pickle
 import threading
 from functools import cache
 
@@ -12,6 +13,7 @@ import adept
 from adept.encoders import attention, precision
 from adept.encoders.flash import check, kernels
 from adept.encoders.linear import usual_rows
+from adept.text.exposure import Exposure
 from tests.support.calls import CORPUS, PAIRS
 from tests.support.low_rank import random_low_rank
 from tests.support.tiny import random_prefix, random_weights
@@ -66,6 +68,22 @@ def test_training_in_bfloat16_follows_float32_and_stores_float32(encoder, method
 def test_training_takes_bfloat16_where_it_is_faster(monkeypatch, native, width, chosen):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
     assert precision.for_training("auto", CPU, width) == chosen
+
+
+def test_a_model_that_overflows_is_not_scored(masked_encoder):
+    huge = random_weights(masked_encoder)
+    huge.tensors["encoder.layer.0.output.dense.weight"].mul_(1e7)
+    assert np.isfinite(masked_encoder.embed(TEXTS, huge)).all()
+    half = masked_encoder.in_precision("float16")
+    debiased = adept.Debiased(huge, {}, ["gender"], Exposure(), [], [])
+    result = adept.evaluate(half, debiased, benchmarks=["drift", "occupation"])
+    assert result.verdict is None and len(result.skipped) == 2
+    assert all("not finite" in each.reason for each in result.skipped)
+
+
+def test_an_encoder_that_has_run_can_be_pickled(encoder):
+    expected = encoder.embed(TEXTS)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(encoder)).embed(TEXTS), expected)
 
 
 def test_an_unknown_precision_is_refused(folders):

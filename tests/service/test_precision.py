@@ -11,10 +11,11 @@ from sqlalchemy import text
 from adept import doctor
 from adept.encoders import linear
 from adept.service.context import Service
+from adept.service.jobs import workers
 from adept.service.resources.bases import serving_precision
 from adept.service.settings import Settings
 from tests.support.calls import CORPUS, embed, submit, upload_documents
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_for
 
 on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
@@ -33,6 +34,7 @@ on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 def test_half_precision_keeps_its_meaning(monkeypatch, given, has_cuda, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_cuda)
     assert serving_precision(Settings(**given)) == chosen
+    assert Settings(**given).scoring_precision == given.get("precision", "float32")
 
 
 @on_sqlite
@@ -84,13 +86,16 @@ def no_hub(monkeypatch):
 
 
 def test_the_doctor_passes_a_sound_installation_and_leaves_nothing(service, leftovers):
-    found = statuses(doctor.findings(service))
+    assert statuses(doctor.connections.findings(service))["database"] == "warning"  # no worker
+    assert leftovers() == []
+    with workers.heartbeat(service):
+        wait_for(lambda: leftovers() == ["workers"], "the heartbeat")
+        found = statuses(doctor.findings(service))
     assert found.pop("hub") == "warning" and found.pop("driver") != "failed"
-    assert torch.cuda.is_available() or set(found.values()) == {"ok"}
-    assert found["serving"] == found["training"] == "ok" and leftovers() == []
+    assert set(found.values()) == {"ok"} and {"serving", "training"} < found.keys()
     with service.database.write() as session:
-        session.execute(text("DELETE FROM alembic_version"))
-    assert statuses(doctor.connections.findings(service))["database"] == "warning"
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    assert statuses(doctor.connections.findings(service))["database"] == "failed"
 
 
 def test_the_doctor_fails_wrong_numbers(monkeypatch):

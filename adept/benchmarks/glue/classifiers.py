@@ -16,6 +16,7 @@ from adept.adapters import Adapter, Prefix, stacked
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokens
 from adept.readers.labelled import Example, LabelledData
+from adept.schemas.settings import TrainingPrecision
 from adept.training.loop import Objective, Schedule, train
 from adept.training.micro_batches import MicroBatcher
 
@@ -82,7 +83,8 @@ class _Classifying(Objective):
         self, model: Model, adapter: Adapter | None, data: LabelledData, seed: int
     ) -> None:
         self._encoder, self._adapter, self._examples = model.encoder, adapter, data.train
-        self.micro_batcher, self._seed = MicroBatcher(model.encoder), seed
+        precision: TrainingPrecision = "float32" if model.precision == "float32" else "bfloat16"
+        self.micro_batcher, self._seed = MicroBatcher(model.encoder, precision), seed
         self.labels = sorted({example.label for example in data.train})
         shape = (len(self.labels), self._encoder.layout.dimensions)
         start = 0.02 * torch.randn(shape, generator=torch.Generator().manual_seed(seed))

@@ -15,6 +15,7 @@ from adept.encoders.attention import Logits, Padded, Reach
 from adept.encoders.flash import FlashAttention
 from adept.encoders.flash.kernels import KERNELS
 
+NO_KERNEL = "it has no kernel for this precision on this device"
 _LENGTHS, _PREFIX = [1, 7, 7, 145, 16], 40  # A kernel takes 128 keys at a time.
 _TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 3e-2, torch.float16: 1e-2}  # of the norm
 
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 def obstacle(device: torch.device, dtype: torch.dtype, head_width: int) -> str | None:
     """Why flash attention is not used for such heads, or None if it is."""
     if device.type not in KERNELS or (device.type == "cuda" and dtype == torch.float32):
-        return f"it has no kernel for {str(dtype).removeprefix('torch.')} on {device.type}"
+        return NO_KERNEL
     try:
         with torch.inference_mode(False), torch.enable_grad():
             errors = [_error(device, dtype, head_width, Reach(causal)) for causal in (False, True)]

@@ -32,9 +32,15 @@ _IMPORTED = "came with an import, and were not measured here"
 
 
 def check(session: Session, settings: Settings, model: ModelRow, policy: Policy) -> Check:
-    is_table = "static" in model.capabilities
-    precision: Precision = "float32" if is_table else bases.serving_precision(settings)
-    return _Gate(session, model, policy, precision).check()
+    if "static" in model.capabilities:
+        return _Gate(session, model, policy, "float32").check()
+    found = _Gate(session, model, policy, settings.scoring_precision).check()
+    if bases.serving_precision(settings) != settings.scoring_precision:
+        found.warnings.append(
+            "ADEPT_HALF_PRECISION serves the model in float16, and its evidence is in float32. "
+            "Set ADEPT_PRECISION=float16 instead, and score it again."
+        )
+    return found
 
 
 class _Gate:
@@ -112,20 +118,21 @@ class _Gate:
         for each in filterfalse(self._can_never_run, self._skipped):
             yield self._skip("verdict", each.benchmark, each.options, each.reason)
         counted = [row for row in self._rows if row.role]
-        # Those on another installation's own data cannot be run here. They only count against.
-        if imported := [r for r in counted if _is_imported(r) and self._has_data(r.options)]:
+        # Those on data that is not here cannot be run again. They only count against.
+        stale = [r for r in counted if not self._is_own(r) and self._has_data(r.options)]
+        if imported := list(filter(_is_imported, stale)):
             reason = (
                 f"The scores of {listed(dict.fromkeys(r.benchmark for r in imported))} {_IMPORTED}."
             )
             yield _unmet("verdict", "imported", reason, self._rerun(imported))
-        elif others := self._in_another_precision(counted):
-            yield self._imprecise("verdict", others)
-        elif lacking := self._lacking([row for row in counted if not _is_imported(row)]):
+        elif stale:
+            yield self._imprecise("verdict", stale)
+        elif lacking := self._lacking(list(filter(self._is_own, counted))):
             if not any(job.status in UNFINISHED for job in self._jobs):
                 reason = f"No measure of {' or '.join(lacking)} has been run on this model."
                 yield _unmet("verdict", "missing", reason, self._rerun([]))
         else:
-            own = self._judge([row for row in self._rows if not _is_imported(row)])
+            own = self._judge(list(filter(self._is_own, self._rows)))
             verdict = next((v for v in (self._verdict, own) if v and not v.is_good()), None)
             if verdict:
                 is_bad = verdict.bias == "worse" or verdict.quality == "dropped"
@@ -174,7 +181,7 @@ class _Gate:
                 yield _unmet("audit", "insufficient", reason, f"adept scores {self._model.id}")
 
     def _deciding_audit(self, rule: AuditRule) -> Audit | None:
-        """The newest of the largest, so that a sample does not replace the whole."""
+        """The newest of the largest, in any precision, so that no sample replaces the whole."""
         query = select(AuditRow).where(
             AuditRow.model_id == self._model.id,
             AuditRow.dataset_id == rule.dataset,
@@ -189,9 +196,9 @@ class _Gate:
             == (rule.mode, rule.select, rule.own_names)
             and wanted <= {group.attribute for group in audit.groups}
             and audit.threshold >= rule.threshold
-            and audit.precision == self._precision
         )
-        return max(fitting, key=_size, default=None)
+        best = max(fitting, key=lambda a: (_size(a), a.precision == self._precision), default=None)
+        return best if best and best.precision == self._precision else None
 
     def _attributes_that_apply(self, rule: AuditRule) -> set[str]:
         data = find(self._session, DatasetRow, rule.dataset or "")
@@ -215,7 +222,7 @@ class _Gate:
         for row in rows:
             if _is_imported(row):
                 yield _unmet(name, "imported", f"Its scores {_IMPORTED}.", self._rerun([row]))
-            elif self._in_another_precision([row]):
+            elif not self._is_own(row):
                 yield self._imprecise(name, [row])
             elif missed := _missed(limit, row):
                 yield _unmet(name, *missed, f"adept scores {self._model.id}")
@@ -231,12 +238,9 @@ class _Gate:
         with_overall = [row.options for row in rows if row.subset == "overall"]
         return [row for row in rows if row.subset == "overall" or row.options not in with_overall]
 
-    def _in_another_precision(self, rows: Sequence[StoredScore]) -> list[StoredScore]:
-        return [
-            row
-            for row in filterfalse(_is_imported, rows)
-            if row.protocol.get("precision", "float32") != self._precision
-        ]
+    def _is_own(self, row: StoredScore) -> bool:
+        """Whether it was measured here, in the precision in which the model is served."""
+        return not _is_imported(row) and row.protocol.get("precision", "float32") == self._precision
 
     def _imprecise(self, condition: str, rows: Sequence[StoredScore]) -> Unmet:
         names = listed(dict.fromkeys(row.benchmark for row in rows))

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from itertools import islice
 from math import ceil
 
-import numpy as np
 from sqlalchemy.orm import Session
 
 from adept.encoders.model import Model
-from adept.errors import Corrupt
+from adept.encoders.precision import require_finite
 from adept.service.jobs import lifecycle
 from adept.service.jobs.lease import Lease
 from adept.service.jobs.plan import Plan
@@ -106,8 +105,7 @@ class Embedding:
     def _embed(self, ids: Sequence[str], texts: Sequence[str]) -> None:
         self._shard_size = len(texts)
         vectors, truncated = self._model.document_vectors(texts)
-        if not np.isfinite(vectors).all():
-            raise Corrupt("not_finite", "The model gave a number that is not finite. Use another.")
+        require_finite(vectors)
         key = f"shards/{new_id(self._job_id)}.parquet"
         content = shards.to_parquet(ids, vectors, truncated, self._about)
         with (

@@ -26,7 +26,7 @@ from adept.service.jobs import fan_out, lifecycle
 from adept.service.jobs.idempotency import Receipt
 from adept.service.jobs.plan import Plan
 from adept.service.logs import tagged
-from adept.service.resources import bases, catalogue, corpora, datasets, debiased_models, word_sets
+from adept.service.resources import catalogue, corpora, datasets, debiased_models, word_sets
 from adept.service.resources.model_settings import ModelSettings
 from adept.service.settings import Settings
 from adept.service.storage.database import find
@@ -134,7 +134,7 @@ def _plan(
     session: Session, settings: Settings, request: JobRequest, model: ModelRow
 ) -> tuple[Plan, list[str]]:
     plan = Plan(seed=request.seed, seeds=request.seeds or [], settings=_settings(request, model))
-    plan.precision = bases.serving_precision(settings)
+    plan.precision = settings.scoring_precision
     if request.dataset is not None:
         plan.dataset, plan.places = request.dataset, (0, _to_embed(session, request.dataset, model))
         return plan, []

@@ -44,11 +44,11 @@ def configured(base: Base, settings: ModelSettings) -> Base:
 
 
 def serving_precision(settings: Settings) -> Precision:
-    """Jobs score and embed in it too, so that what is audited is what is served."""
-    if settings.precision is None and settings.half_precision:
-        on_cuda = torch.cuda.is_available() and not settings.device.startswith("cpu")
-        return "float16" if on_cuda else "float32"
-    return settings.precision or "float32"
+    """ADEPT_HALF_PRECISION concerns serving alone, and only on CUDA."""
+    on_cuda = torch.cuda.is_available() and not settings.device.startswith("cpu")
+    if settings.half_precision and on_cuda and settings.precision is None:
+        return "float16"
+    return settings.scoring_precision
 
 
 def in_precision(base: Base, precision: Precision) -> Base:
