@@ -77,6 +77,7 @@ def test_occupation_bias_is_the_mean_log_ratio_towards_the_last_group(folders, n
 def test_a_rise_in_perplexity_is_the_loss(value, quality):
     fields = {"benchmark": "perplexity", "options": {}, "subset": "overall", "metric": "perplexity"}
     fields |= {"role": "quality", "topic": None, "n": 50, "ideal": 1, "base_value": 100}
+    fields |= {"seen_in_training": 0, "protocol": {}}
     row = Score.model_construct(
         **fields, value=value, change_interval=(value - 100.5, value - 99.5)
     )

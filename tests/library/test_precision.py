@@ -13,6 +13,7 @@ import adept
 from adept.encoders import attention, precision
 from adept.encoders.flash import check, kernels
 from adept.encoders.linear import usual_rows
+from adept.pipeline import Debiased
 from adept.text.exposure import Exposure
 from tests.support.calls import CORPUS, PAIRS
 from tests.support.low_rank import random_low_rank
@@ -75,7 +76,7 @@ def test_a_model_that_overflows_is_not_scored(masked_encoder):
     huge.tensors["encoder.layer.0.output.dense.weight"].mul_(1e7)
     assert np.isfinite(masked_encoder.embed(TEXTS, huge)).all()
     half = masked_encoder.in_precision("float16")
-    debiased = adept.Debiased(huge, {}, ["gender"], Exposure(), [], [])
+    debiased = Debiased(huge, {}, ["gender"], Exposure(), [], [])
     result = adept.evaluate(half, debiased, benchmarks=["drift", "occupation"])
     assert result.verdict is None and len(result.skipped) == 2
     assert all("not finite" in each.reason for each in result.skipped)

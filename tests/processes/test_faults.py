@@ -4,6 +4,7 @@ The tests of one stack share its processes, and each leaves them running.
 """
 
 import os
+import random
 import resource
 import signal
 import sqlite3
@@ -156,7 +157,7 @@ def test_a_cancelled_job_frees_its_worker(client):
 def test_an_embed_job_whose_worker_is_killed_loses_and_repeats_no_row(stack, client):
     texts = {f"{n:04}": f"{CORPUS[n % 401]} {CORPUS[n % 11]}" for n in range(2 * SHARD + 9)}
     for id in list(texts)[SHARD : 2 * SHARD]:  # The first run's second shard takes seconds.
-        texts[id] += " the old cat" * 150
+        texts[id] += " ".join(random.Random(id).choices(CORPUS, k=80))  # No two windows are alike.
     fields = {"dataset": upload_documents(client, texts), "long_texts": "mean"}
     id = submit(client, kind="embed", **fields)
     first = [job for job in client.get("/jobs").json()["data"] if job["parent_id"] == id][-1]["id"]
@@ -176,6 +177,7 @@ def test_the_api_is_killed_while_the_webhooks_receiver_is_down(
     def delivered():
         return [each for each in receiver.messages().values() if each["data"]["id"] == ended]
 
+    receiver.requests.clear()  # The other stack's are too old to verify.
     ended = succeeded(client, submit(client))["id"]
     id, worker = submit(client, **LONG), stack.worker_id()
     training(client, id)

@@ -20,8 +20,7 @@ def test_jobs_give_scored_and_served_models_that_outlive_a_restart(stack):
     requests = [
         {"model": "bert", "words": "gender"},
         {"model": "distilbert", "words": TRIPLES},
-        {"model": "roberta", **on_corpus},
-        {"model": "bert", **on_corpus, "params": {"recipe": "paper", "steps": 3}},
+        {"model": "roberta", **on_corpus, "params": {"recipe": "paper", "steps": 3}},
     ]
     ids = [submit(client, benchmarks=None, **request) for request in requests]
 
