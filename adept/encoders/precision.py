@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from adept.errors import Corrupt
 from adept.schemas.settings import Precision, TrainingPrecision
 
-# In a narrower network, casting the states costs as much as the faster products save.
+# An estimate of the width below which casting the states costs what the faster products save.
 _NARROWEST_TO_GAIN = 256
 
 

@@ -69,13 +69,8 @@ def roll_back(service: Service, name: str, expected: str | None) -> AliasWithHis
         if alias.rollback_model_id is None:
             raise Conflict("no_earlier_model", "The alias has no earlier model to go back to.")
         model = get(session, ModelRow, alias.rollback_model_id)
-        _move(
-            session,
-            alias,
-            "rollback",
-            gate.check(session, service.settings, model, _policy(alias)),
-            None,
-        )
+        evidence = gate.check(session, service.settings, model, _policy(alias))
+        _move(session, alias, "rollback", evidence, None)
         return _with_history(session, alias)
 
 
