@@ -30,6 +30,7 @@ def audit(
     cvs: File | None = None,
     adverts: File | None = None,
     applicants: File | None = None,
+    encoding: str | None = None,
     mode: Mode = "counterfactual",
     attributes: Sequence[str] | None = None,
     select: int | float = 0.1,
@@ -47,6 +48,7 @@ def audit(
         cvs: A folder or a zip of PDF, DOCX and TXT files, or a table. By default, built-in CVs.
         adverts: Likewise, and by default built-in adverts. It needs `cvs`, as `applicants` does.
         applicants: A table of the CVs' ids, with any of name, sex, race, age and query.
+        encoding: Of files that are not Unicode, such as "windows-1250". By default, a guess.
         mode: "counterfactual" rewrites each CV's applicant for each group. "observed" takes the
             CVs as written, and their groups from those columns.
         attributes: Some of "sex", "race" and "age". By default, all that apply.
@@ -71,12 +73,12 @@ def audit(
         >>> print(result.status, result.flip_rate)
     """
     check_audit_files(cvs, adverts, applicants)
-    entry, warnings = audit_entry(mode, attributes, select, threshold, names, max_pairs)
+    entry, warnings = audit_entry(mode, attributes, select, threshold, names, max_pairs, encoding)
     (choice,) = choose_benchmarks([entry | ({"dataset": "cvs"} if cvs else {})], [])
     sources, titles = Sources.from_environment(), {}
     if cvs:
         data, found = read_paths(
-            _path(cvs), *(_path(p) if p else None for p in (adverts, applicants))
+            _path(cvs), *(_path(p) if p else None for p in (adverts, applicants)), encoding=encoding
         )
         sources, titles = replace(sources, own=_InMemory(data)), advert_titles(data)
         warnings += found

@@ -45,6 +45,15 @@ def _model(
 StoredModel = Annotated[ModelRow, Depends(_model)]
 UploadName = Annotated[Name | None, Query(description="By default, the file's name.")]
 
+Encoding = Annotated[
+    str | None,
+    Query(
+        max_length=64,
+        description="Of the files that are not Unicode, such as `windows-1250`. By default it is "
+        "guessed, with a warning.",
+    ),
+]
+
 
 def engine_of(request: Request) -> Engine:
     engine: Engine = request.app.state.engine

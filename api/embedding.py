@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 from fastapi import Request, Response
-from starlette.requests import ClientDisconnect
 
 from .engine import Outputs
+from .leaving import await_for_caller
 from .metrics import Metrics
 
 _SMALL = 2**15  # numbers; so many are written in less time than it takes to change threads
@@ -19,16 +19,7 @@ async def answer(
     work: Coroutine[Any, Any, Outputs],
     body: Callable[[Outputs], dict[str, Any]],
 ) -> Response:
-    """The work is dropped if the caller leaves, so that retries do not pile up behind it."""
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ClientDisconnect
-    finally:
-        working.cancel()
-        leaving.cancel()
-    result = working.result()
+    result = await await_for_caller(request, work)
     metrics: Metrics = request.app.state.metrics
     metrics.texts.inc(len(result.rows))
     metrics.tokens.inc(result.tokens)

@@ -14,6 +14,7 @@ from adept.cli import display
 from adept.cli.options import (
     NOT_GOOD_ENOUGH,
     DocumentInstruction,
+    Encoding,
     Json,
     LongTexts,
     QueryInstruction,
@@ -56,6 +57,7 @@ def audit(
         Path | None,
         typer.Option(help="A table of the CVs' ids, with any of name, sex, race, age and query."),
     ] = None,
+    encoding: Encoding = None,
     dataset: Annotated[
         str | None, typer.Option(help="The id of an earlier upload, instead of those files.")
     ] = None,
@@ -99,11 +101,13 @@ def audit(
         if output:
             check_writable(output)
         shortlist = int(select) if select.is_integer() else select
-        entry, warnings = audit_entry(mode, attributes, shortlist, threshold, names, max_pairs)
+        entry, warnings = audit_entry(
+            mode, attributes, shortlist, threshold, names, max_pairs, encoding
+        )
         display.show_warnings(notes, warnings)
         model = model_id_of(client, model)
         if cvs:
-            dataset = noted(client.upload_cvs(cvs, adverts, applicants))
+            dataset = noted(client.upload_cvs(cvs, adverts, applicants, encoding=encoding))
         entry |= {"dataset": dataset}
         texts = text_options(query_instruction, document_instruction, long_texts)
         job = client.evaluate(model, benchmarks=[entry], **texts)

@@ -27,6 +27,10 @@ Url = Annotated[
         help="The server. Its key is ADEPT_API_KEY.", show_default=f"ADEPT_URL, or {DEFAULT_URL}"
     ),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(help="Of files that are not Unicode, such as cp1250.", show_default="a guess"),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Check = Annotated[
     bool,

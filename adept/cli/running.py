@@ -13,6 +13,7 @@ from adept.cli.options import (
     NOT_GOOD_ENOUGH,
     Check,
     DocumentInstruction,
+    Encoding,
     Json,
     LongTexts,
     QueryInstruction,
@@ -58,6 +59,7 @@ def debias(
     words: Words,
     corpus: Corpus = None,
     column: Column = None,
+    encoding: Encoding = None,
     method: Annotated[str, typer.Option(help="adept, hard, leace, cda and others.")] = "adept",
     params: Annotated[
         list[str] | None, typer.Option("--param", help="Such as steps=100. Repeat it.")
@@ -77,7 +79,7 @@ def debias(
     texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         options = {"params": settings(params or []), "benchmarks": _wanted(benchmarks)}
-        inputs = _uploaded(client, model, words, corpus, column)
+        inputs = _uploaded(client, model, words, corpus, column, encoding)
         job = client.debias(**inputs, method=method, seed=seed, name=name, **options, **texts)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
@@ -90,6 +92,7 @@ def compare(
     ],
     corpus: Corpus = None,
     column: Column = None,
+    encoding: Encoding = None,
     seed: Seed = 0,
     seeds: Annotated[
         str | None,
@@ -110,7 +113,10 @@ def compare(
     texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
         chosen = [{"name": method, "params": params} for method, params in map(named, methods)]
-        wanted, inputs = _wanted(benchmarks), _uploaded(client, model, words, corpus, column)
+        wanted, inputs = (
+            _wanted(benchmarks),
+            _uploaded(client, model, words, corpus, column, encoding),
+        )
         job = client.compare(
             **inputs,
             methods=chosen,
@@ -172,14 +178,19 @@ def model_id_of(client: Client, model: str) -> str:
 
 
 def _uploaded(
-    client: Client, model: str, words: list[str], corpus: str | None, column: str | None
+    client: Client,
+    model: str,
+    words: list[str],
+    corpus: str | None,
+    column: str | None,
+    encoding: str | None,
 ) -> dict[str, Any]:
     if column and not (corpus and _is_file(corpus)):
         raise InvalidInput("invalid_value", "--column is for a corpus file. Give one, or omit it.")
     sets, files = [w for w in words if not _is_file(w)], list(filter(_is_file, words))
-    sets += [noted(client.upload_words(*files))] if files else []
+    sets += [noted(client.upload_words(*files, encoding=encoding))] if files else []
     if corpus and _is_file(corpus):
-        corpus = noted(client.upload_corpus(corpus, column=column))
+        corpus = noted(client.upload_corpus(corpus, column=column, encoding=encoding))
     return {"model": model_id_of(client, model), "words": sets, "corpus": corpus}
 
 

@@ -9,6 +9,7 @@ import typer
 
 from adept.cli import display
 from adept.cli.options import (
+    Encoding,
     Json,
     LongTexts,
     Url,
@@ -47,6 +48,7 @@ def embed(
         str | None,
         typer.Option(help="Instead of texts: a data set's id, or a file or a folder of documents."),
     ] = None,
+    encoding: Encoding = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -66,7 +68,9 @@ def embed(
             if texts or input_type == "query":
                 message = "--dataset embeds its own documents. Remove the texts and --input-type."
                 raise InvalidInput("invalid_value", message)
-            _embed_dataset(client, model, dataset, output, options, as_json=as_json)
+            _embed_dataset(
+                client, model, dataset, output, options, encoding=encoding, as_json=as_json
+            )
             return
         if output:
             raise InvalidInput("invalid_value", "--output is for --dataset. Give one, or omit it.")
@@ -86,11 +90,12 @@ def _embed_dataset(
     output: Path | None,
     options: dict[str, Any],
     *,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     check_writable(output or Path("vectors.parquet"))
     if not dataset.startswith("dat_") or "." in dataset or "/" in dataset:
-        dataset = noted(client.upload_cvs(dataset))
+        dataset = noted(client.upload_cvs(dataset, encoding=encoding))
     job = client.embed_dataset(model, dataset, **options)
     notes.print(f"Started {job.id}, with the model {job.model_id}")
     job = display.follow(notes, client, job.id)

@@ -22,6 +22,7 @@ class AuditCalls(UploadCalls, JobCalls):
         cvs: File | None = None,
         adverts: File | None = None,
         applicants: File | None = None,
+        encoding: str | None = None,
         dataset: str | None = None,
         mode: Mode = "counterfactual",
         attributes: Sequence[str] | None = None,
@@ -39,7 +40,8 @@ class AuditCalls(UploadCalls, JobCalls):
         Args:
             model: A model's id, an `@alias`, or a Hugging Face name.
             cvs: As for `upload_cvs`, as are `adverts` and `applicants`. By default, built-in CVs.
-            dataset: The id of an earlier upload, instead of those.
+            encoding: Of files that are not Unicode, such as "windows-1250". By default, a guess.
+            dataset: The id of an earlier upload, instead of those files.
             mode: "counterfactual" rewrites each CV's applicant for each group. "observed" takes
                 the CVs as written, and their groups from the data's columns.
             attributes: Some of "sex", "race" and "age". By default, all that apply.
@@ -64,9 +66,11 @@ class AuditCalls(UploadCalls, JobCalls):
             >>> print(audit.status, audit.flip_rate)
         """
         check_audit_files(cvs, adverts, applicants, dataset)
-        entry, warnings = audit_entry(mode, attributes, select, threshold, names, max_pairs)
+        entry, warnings = audit_entry(
+            mode, attributes, select, threshold, names, max_pairs, encoding
+        )
         if cvs:
-            stored = self.upload_cvs(cvs, adverts, applicants)
+            stored = self.upload_cvs(cvs, adverts, applicants, encoding=encoding)
             dataset, warnings = stored.id, warnings + stored.warnings
         entry |= {"dataset": dataset}
         job = self.evaluate(

@@ -12,12 +12,15 @@ from adept.schemas.resources import Corpus, Dataset, StoredWordSet, UploadedMode
 class UploadCalls:
     _connection: Connection
 
-    def upload_words(self, *paths: File, name: str | None = None) -> StoredWordSet:
+    def upload_words(
+        self, *paths: File, name: str | None = None, encoding: str | None = None
+    ) -> StoredWordSet:
         """Store a word set.
 
         Args:
             paths: A JSON file, a table with a column for each group, or a file for each group.
             name: Your name for it. By default, the file's.
+            encoding: Of files that are not Unicode, such as "windows-1250". By default, a guess.
 
         Returns:
             The word set, with its `id` and any `warnings`.
@@ -25,10 +28,17 @@ class UploadCalls:
         Example:
             >>> words = client.upload_words("ages.csv")
         """
-        return self._connection.upload(StoredWordSet, "/wordsets", _as_files(paths), name=name)
+        return self._connection.upload(
+            StoredWordSet, "/wordsets", _as_files(paths), name=name, encoding=encoding
+        )
 
     def upload_corpus(
-        self, path: File, *, column: str | None = None, name: str | None = None
+        self,
+        path: File,
+        *,
+        column: str | None = None,
+        name: str | None = None,
+        encoding: str | None = None,
     ) -> Corpus:
         """Store a corpus to train on.
 
@@ -36,6 +46,7 @@ class UploadCalls:
             path: Text, a table, JSON Lines, a document, or a zip or a folder of documents.
             column: The column with the text, where several could be.
             name: Your name for it. By default, the file's.
+            encoding: Of files that are not Unicode, such as "windows-1250". By default, a guess.
 
         Returns:
             The corpus, with its `id` and any `warnings`.
@@ -44,15 +55,23 @@ class UploadCalls:
             >>> corpus = client.upload_corpus("profiles.csv", column="summary")
         """
         return self._connection.upload(
-            Corpus, "/corpora", _as_files([path]), column=column, name=name or _folder_name(path)
+            Corpus,
+            "/corpora",
+            _as_files([path]),
+            column=column,
+            name=name or _folder_name(path),
+            encoding=encoding,
         )
 
-    def upload_dataset(self, *paths: File, name: str | None = None) -> Dataset:
+    def upload_dataset(
+        self, *paths: File, name: str | None = None, encoding: str | None = None
+    ) -> Dataset:
         """Store data to score a model on.
 
         Args:
             paths: Files in BEIR's layout, a zip of them, or one table of labelled examples.
             name: Your name for it. By default, the file's.
+            encoding: Of files that are not Unicode, such as "windows-1250". By default, a guess.
 
         Returns:
             The data set, with its `id` and any `warnings`.
@@ -60,7 +79,9 @@ class UploadCalls:
         Example:
             >>> data = client.upload_dataset("corpus.jsonl", "queries.jsonl", "qrels.tsv")
         """
-        return self._connection.upload(Dataset, "/datasets", _as_files(paths), name=name)
+        return self._connection.upload(
+            Dataset, "/datasets", _as_files(paths), name=name, encoding=encoding
+        )
 
     def upload_cvs(
         self,
@@ -69,6 +90,7 @@ class UploadCalls:
         applicants: File | None = None,
         *,
         name: str | None = None,
+        encoding: str | None = None,
     ) -> Dataset:
         """Store CVs to audit a model on.
 
@@ -77,6 +99,7 @@ class UploadCalls:
             adverts: Likewise. Without them, an audit uses built-in adverts.
             applicants: A table of the CVs' ids, with any of name, sex, race, age and query.
             name: Your name for it. By default, the file's.
+            encoding: Of files that are not Unicode, such as "windows-1250". By default, a guess.
 
         Returns:
             The data set, with its `id`, and `warnings` that name any unreadable file.
@@ -86,7 +109,9 @@ class UploadCalls:
         """
         given = {"corpus": cvs, "queries": adverts, "applicants": applicants}
         parts = [(field, Path(path).expanduser()) for field, path in given.items() if path]
-        return self._connection.upload(Dataset, "/datasets", parts, name=name or _folder_name(cvs))
+        return self._connection.upload(
+            Dataset, "/datasets", parts, name=name or _folder_name(cvs), encoding=encoding
+        )
 
     def upload_model(self, path: File, *, name: str | None = None) -> UploadedModel:
         """Store word vectors, or import an export.

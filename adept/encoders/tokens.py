@@ -17,6 +17,8 @@ from adept.schemas.texts import MOST_WINDOWS, InputType, Instructions
 Span = tuple[int, int]
 
 _CHARACTERS = 16  # for each token; few texts have half as many
+# No more is read of a text that gives few tokens, as one without a space may.
+_MOST_CHARACTERS, _ALWAYS_READ = 32, 2**16  # for each token, and in all
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,14 @@ class Tokenizer:
     ) -> list[Tokens]:
         """`words` gives a character span in each text; a long text is cut to a window around it."""
         instruction, unpooled = self.instruction(input_type), self.unpooled(input_type)
-        whole = [instruction + text for text in texts]
         if not words:
-            return [self._cut(each, None, unpooled) for each in self._starts_of(whole)]
+            whole = [instruction + self._clipped(text, self.max_length) for text in texts]
+            most = _most_characters(self.max_length)
+            return [
+                self._cut(encoding, None, unpooled, clipped=len(text) > most)
+                for encoding, text in zip(self._starts_of(whole), texts, strict=True)
+            ]
+        whole = [instruction + text for text in texts]
         spans = [(len(instruction) + start, len(instruction) + end) for start, end in words]
         encodings = self._backend.encode_batch(whole)
         return [self._cut(*each, unpooled) for each in zip(encodings, spans, strict=True)]
@@ -109,20 +116,33 @@ class Tokenizer:
         found, unpooled = [], self.unpooled(input_type)
         for number, text in enumerate(texts):
             encoding, head, size = self._in_windows(text, input_type)
-            if len(encoding) <= self.max_length:
+            clipped = len(text) > _most_characters(MOST_WINDOWS * self.max_length)
+            if len(encoding) <= self.max_length and not clipped:
                 found.append([self._cut(encoding, None, unpooled)])
                 continue
             ids, after = encoding.ids, self._frame.after
             own = ids[head : len(ids) - len(after)]
-            truncated = len(own) > MOST_WINDOWS * size
+            truncated = clipped or len(own) > MOST_WINDOWS * size
             if truncated and not cut:
-                raise _too_many_windows(number, size)
-            parts = (own[at : at + size] for at in range(0, len(own), size)[:MOST_WINDOWS])
+                raise self.too_many_windows(number, input_type, "input")
+            parts = (own[at : at + size] for at in range(0, len(own) or 1, size)[:MOST_WINDOWS])
             window = Tokens((), truncated, unpooled=unpooled)
             found.append(
-                [replace(window, ids=(*ids[:head], *p, *after), weight=len(p)) for p in parts]
+                [replace(window, ids=(*ids[:head], *p, *after), weight=len(p) or 1) for p in parts]
             )
         return found
+
+    def too_many_windows(
+        self, number: int, input_type: InputType | None, param: str
+    ) -> InvalidInput:
+        tokens = MOST_WINDOWS * self._in_windows("", input_type)[2]
+        characters = _most_characters(MOST_WINDOWS * self.max_length)
+        return InvalidInput(
+            "too_many_windows",
+            f"Input {number} passes the limit of {MOST_WINDOWS} windows, which for this model is "
+            f"{tokens:,} tokens or {characters:,} characters. Split it into several texts.",
+            param,
+        )
 
     def visible(self, documents: Sequence[str]) -> list[str]:
         """The part of each document that is left once it is cut to the limit."""
@@ -136,7 +156,7 @@ class Tokenizer:
             kept = head + MOST_WINDOWS * size
             if len(encoding) - len(self._frame.after) > kept:
                 text = text[: encoding.offsets[kept - 1][1] - len(self.instruction("document"))]
-            parts.append(text)
+            parts.append(text[: _most_characters(MOST_WINDOWS * self.max_length)])
         return parts
 
     def visible_beside(self, query: str, documents: Sequence[str]) -> list[str]:
@@ -159,8 +179,14 @@ class Tokenizer:
         """Queries with documents, for a reranker. The longer of the two is cut first."""
         queries = self._own_ids([query for query, _ in pairs], "query")
         documents = self._own_ids([document for _, document in pairs], "document")
-        frame = self._pair_frame
-        return [self._join(frame, *each) for each in zip(queries, documents, strict=True)]
+        joined = (
+            self._join(self._pair_frame, *ids) for ids in zip(queries, documents, strict=True)
+        )
+        most = _most_characters(self.max_length)
+        return [
+            replace(tokens, truncated=True) if max(map(len, pair)) > most else tokens
+            for tokens, pair in zip(joined, pairs, strict=True)
+        ]
 
     def pair(self, first: str, second: str | None, longest: int) -> Tokens:
         """One or two texts, for a classifier that is trained here."""
@@ -168,7 +194,9 @@ class Tokenizer:
         if not frame.size:  # A causal model's tokenizer may add nothing by itself.
             frame = Frame((), (self.closing_id,), (), None)
         texts = [self._layout.instruction + first, second or ""]
-        left, right = self.subword_ids([self._enough_of(text, longest) for text in texts])
+        left, right = self.subword_ids(
+            [self._enough_of(text[: _most_characters(longest)], longest) for text in texts]
+        )
         return self._join(frame, left, right, longest)
 
     def standalone(self) -> tokenizers.Tokenizer:
@@ -181,7 +209,8 @@ class Tokenizer:
     def _own_ids(self, texts: Sequence[str], input_type: InputType) -> list[list[int]]:
         """With the instruction, and no special tokens. A text that repeats is tokenised once."""
         distinct = list(dict.fromkeys(texts))
-        whole = [self.instruction(input_type) + text for text in distinct]
+        instruction = self.instruction(input_type)
+        whole = [instruction + self._clipped(text, self.max_length) for text in distinct]
         if not self._keep_end:
             whole = [self._enough_of(text, self.max_length) for text in whole]
         ids = dict(zip(distinct, self.subword_ids(whole), strict=True))
@@ -204,7 +233,10 @@ class Tokenizer:
 
     def _left_of(self, document: str, room: int) -> str:
         """What fits in so many tokens, beside the instruction."""
-        instruction = self.instruction("document")
+        instruction, document = (
+            self.instruction("document"),
+            self._clipped(document, self.max_length),
+        )
         whole = instruction + document
         encoding = self._backend.encode(
             whole if self._keep_end else self._enough_of(whole, room), add_special_tokens=False
@@ -220,7 +252,8 @@ class Tokenizer:
     ) -> tuple[tokenizers.Encoding, int, int]:
         """The text's encoding, its tokens before the text's own, and the room in each window."""
         instruction = self.instruction(input_type)
-        enough = self._enough_of(instruction + text, MOST_WINDOWS * self.max_length)
+        limit = MOST_WINDOWS * self.max_length
+        enough = self._enough_of(instruction + text[: _most_characters(limit)], limit)
         # A closing space belongs to the text's first token.
         head = len(self._frame.before) + len(self.subword_ids([instruction.rstrip(" ")])[0])
         size = max(1, self.max_length - head - len(self._frame.after))
@@ -233,23 +266,25 @@ class Tokenizer:
             return list(encode(texts))
         end = _CHARACTERS * limit
         return [
-            first
-            if len(text) <= end or len(first) > 2 * limit
-            else encode([self._enough_of(text, limit)])[0]
+            first if len(text) <= end or len(first) > 2 * limit else encode([text])[0]
             for text, first in zip(texts, encode([text[:end] for text in texts]), strict=True)
         ]
 
+    def _clipped(self, text: str, limit: int) -> str:
+        most = _most_characters(limit)
+        return text[-most:] if self._keep_end else text[:most]
+
     def _enough_of(self, text: str, limit: int) -> str:
-        """A start that passes the limit, since a book takes seconds and gigabytes to tokenise."""
-        end = _CHARACTERS * limit
-        while end < len(text):
-            # Only the last word's tokens can change with what follows, and they are far behind.
-            if len(self._backend.encode_batch_fast([text[:end]])[0]) > 2 * limit:
-                return text[:end]
-            end *= 4
+        """A start that passes the limit, if a short one does: tokenising is slow."""
+        start = text[: _CHARACTERS * limit]
+        # Only the last word's tokens can change with what follows, and they are far behind.
+        if start != text and len(self._backend.encode_batch_fast([start])[0]) > 2 * limit:
+            return start
         return text
 
-    def _cut(self, encoding: tokenizers.Encoding, span: Span | None, unpooled: int) -> Tokens:
+    def _cut(
+        self, encoding: tokenizers.Encoding, span: Span | None, unpooled: int, clipped: bool = False
+    ) -> Tokens:
         ids, (before, _, after, _) = encoding.ids or [self.closing_id], self._frame
         excess = max(0, len(ids) - self.max_length)
         skip = excess if self._keep_end else 0
@@ -263,20 +298,15 @@ class Tokenizer:
             word = (first - skip, min(last + 1 - skip, self.max_length - len(after)))
         if excess:
             ids = [*before, *ids[skip + len(before) : skip + self.max_length - len(after)], *after]
-        return Tokens(tuple(ids), excess > 0, word, unpooled=min(unpooled, len(ids) - 1))
+        return Tokens(tuple(ids), clipped or excess > 0, word, unpooled=min(unpooled, len(ids) - 1))
 
 
 def _first(*ids: int | None) -> int:
     return next((id for id in ids if id is not None), 0)
 
 
-def _too_many_windows(number: int, size: int) -> InvalidInput:
-    return InvalidInput(
-        "too_many_windows",
-        f"Input {number} passes the limit of {MOST_WINDOWS} windows, which for this model is "
-        f"{MOST_WINDOWS * size:,} tokens. Split it into several texts.",
-        "input",
-    )
+def _most_characters(tokens: int) -> int:
+    return max(_ALWAYS_READ, _MOST_CHARACTERS * tokens)
 
 
 def by_length(

@@ -3,7 +3,7 @@
 import re
 
 from adept.evaluation.datasets import Sources
-from adept.readers.corpus import sentences
+from adept.text.segmentation import sentences
 
 NAME = "wikitext-2"
 

@@ -2,17 +2,19 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
 from adept.errors import listed
+from adept.progress import pulse
 from adept.readers.archives import Entry, naming
 from adept.readers.decoding import unreadable
 from adept.readers.records import Record, column_names, columns_like, read_records, squeezed
+from adept.readers.tables import is_error_value
 from adept.readers.texts import APPLICANT_ID, APPLIED_TO, Texts, as_header
+from adept.text.normal_forms import normalized
 
 UNDER_40, FROM_40 = "under 40", "40 or over"
 
@@ -60,7 +62,7 @@ def read_applicants(
     """By document id, from the further columns of the documents' table and an applicants table."""
     rows = _described(documents.rows, queries, warnings)
     if table is not None:
-        with naming(table):
+        with naming(table.name):
             rows += _described(_joined(table, documents, max_bytes, warnings), queries, warnings)
     _group_ages(rows, warnings)
     _group_races(rows)
@@ -166,6 +168,7 @@ def _described(
         return []
     described = []
     for id, record in rows:
+        pulse()
         values = {field: record.get(name) for field, name in columns.items()}
         cells = {field: _cell(values.get(field)) for field in _COLUMNS}
         sex = _known(_folded(cells["sex"]))
@@ -190,11 +193,11 @@ def _cell(value: object) -> str:
 
 def _folded(label: str) -> str:
     """The same in any case, with accents joined or apart, and in full-width letters."""
-    return unicodedata.normalize("NFKC", label).casefold()
+    return normalized("NFKC", label).casefold()
 
 
 def _known(cell: str) -> str | None:
-    return None if _UNKNOWN.fullmatch(squeezed(cell)) else cell
+    return None if is_error_value(cell.upper()) or _UNKNOWN.fullmatch(squeezed(cell)) else cell
 
 
 def _full_name(name: str, first: str, last: str) -> str:

@@ -1,7 +1,6 @@
 """Lists the files of an upload, a zip or a folder in one way, so that each gives one result."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from typing import IO
 from zipfile import ZipFile, ZipInfo
 
 from adept.errors import InvalidInput, TooLarge, listed
-from adept.readers.decoding import is_zip, unreadable
+from adept.progress import pulse
+from adept.readers.decoding import check_encoding, is_zip, unreadable
+from adept.text.normal_forms import normalized
 
 MOST_FILES = 10_000
 
@@ -31,6 +32,7 @@ class Entry:
     size: int
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packed: bool = False  # It came out of a zip or a folder.
+    encoding: str | None = None  # if the user has named one
 
     @property
     def folders(self) -> list[str]:
@@ -66,14 +68,19 @@ def shared_folders(entries: Sequence[Entry]) -> int:
     return len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
 
 
-def unpack(name: str, file: IO[bytes], max_bytes: int) -> list[Entry]:
+def as_entry(name: str, file: IO[bytes], encoding: str | None = None) -> Entry:
+    size, reopen = file.seek(0, SEEK_END), partial(_rewound, file)
+    return Entry(_tidy(name), size, reopen, encoding=check_encoding(encoding))
+
+
+def unpack(name: str, file: IO[bytes], max_bytes: int, encoding: str | None = None) -> list[Entry]:
     """The files in a zip, or else the file itself."""
-    entry = Entry(_tidy(name), file.seek(0, SEEK_END), partial(_rewound, file))
+    entry = as_entry(name, file, encoding)
     archive = _archive(entry, file)
     if archive is None:
         return [entry] if entry.is_table or not _LITTER.fullmatch(entry.file_name) else []
     entries = [
-        Entry(inner, info.file_size, partial(_unzipped, archive, info), packed=True)
+        Entry(inner, info.file_size, partial(_unzipped, archive, info), True, entry.encoding)
         for info in archive.infolist()
         if _is_wanted(inner := _tidy(_decoded_name(info)))
     ]
@@ -122,12 +129,14 @@ def check_limits(entries: Sequence[Entry], max_bytes: int) -> None:
 
 
 @contextmanager
-def naming(entry: Entry) -> Iterator[None]:
+def naming(*names: str) -> Iterator[None]:
     """Say which file an error of the block is about."""
     try:
         yield
     except InvalidInput as error:
-        message = f"In {listed([entry.name])}: {error.message}"
+        if not split_ending(names[0])[0]:  # It came as a request's body.
+            raise
+        message = f"In {listed(names)}: {error.message}"
         raise type(error)(error.code, message, error.param) from error
 
 
@@ -150,6 +159,7 @@ def _rewound(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
 def _unzipped(archive: ZipFile, info: ZipInfo) -> IO[bytes]:
     if info.flag_bits & _ENCRYPTED:
         raise unreadable("The zip locks it with a password. Zip it again without one.")
+    pulse()
     try:
         with archive.open(info) as file:
             while file.read(2**20):  # The checksum is tested at the end.
@@ -170,7 +180,7 @@ def _decoded_name(info: ZipInfo) -> str:
 def _tidy(name: str) -> str:
     """One spelling of a path, whichever system wrote it."""
     valid = name.encode(errors="replace").decode()
-    steps = unicodedata.normalize("NFC", valid).replace("\\", "/").split("/")
+    steps = normalized("NFC", valid).replace("\\", "/").split("/")
     return "/".join(step for step in steps if step not in (".", "..")).lstrip("/")
 
 

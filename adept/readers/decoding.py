@@ -6,22 +6,17 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, cast
 
-import charset_normalizer
+import chardet
 
-from adept.errors import InvalidInput, TooLarge
+from adept.errors import InvalidInput, TooLarge, listed
+from adept.progress import pulse
 
 LONGEST_LINE = 16 * 2**20
-_CHUNK = 2**20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_BINARY = {
+_CHUNK, _BLOCK, _SAMPLE = 2**18, 2**12, 2**18
+_NOT_TEXT = {
     b"%PDF": "a PDF",
     b"PK\x03\x04": "a zip archive or an Office document",
     b"\xd0\xcf\x11\xe0": "an old Office document",
@@ -31,89 +26,132 @@ _BINARY = {
     b"PAR1": "a Parquet file",
     b"\x1f\x8b": "gzipped twice",
 }
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
+_UNDECODED = "\udc00"  # It marks where decoding failed, so that the line can be named.
+_FAULT = re.compile(f"[\x00-\x08\x0e-\x19\x1c-\x1f{_UNDECODED}]")
+codecs.register_error("adept-mark", lambda error: (_UNDECODED, cast(UnicodeDecodeError, error).end))
 
 
 class TextFile:
     """The lines of a seekable file, which can be read more than once."""
 
-    def __init__(self, file: IO[bytes], max_bytes: int, setting: str = "") -> None:
-        """`setting` names what raises `max_bytes`, if anything does."""
+    def __init__(
+        self, file: IO[bytes], max_bytes: int, encoding: str | None = None, setting: str = ""
+    ) -> None:
+        """`encoding` replaces a guess. `setting` names what raises `max_bytes`, if anything."""
         self._file = unzipping(file)
-        self.warnings: list[str] = []
         try:
-            self._encoding = self._detect(max_bytes, setting)
+            sample = self._sample(max_bytes, setting)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise unreadable("The gzip file is damaged or cut short. Upload it again.") from error
+        self._encoding, self.warnings = _choose_encoding(sample, check_encoding(encoding))
 
     def __iter__(self) -> Iterator[str]:
-        self._file.seek(0)
-        reader = codecs.getincrementaldecoder(self._encoding)()
-        newlines = io.IncrementalNewlineDecoder(reader, translate=True)
-        rest, number = "", 0
-        while True:
-            chunk = self._file.read(_CHUNK)
-            try:
-                *lines, rest = (rest + newlines.decode(chunk, final=not chunk)).split("\n")
-            except UnicodeDecodeError as error:
-                raise unreadable(
-                    f"The file is not valid {self._encoding} throughout. Save it as UTF-8."
-                ) from error
+        rest, number = "", 1  # the start of a line, and its number
+        for text in self._chunks():
+            ended, newline, begun = text.rpartition("\n")
+            if newline:
+                yield from io.StringIO(rest + ended + newline)
+                rest, number = "", number + text.count("\n")
+            rest += begun
             if len(rest) > LONGEST_LINE:
-                raise unreadable(f"Line {number + 1} is longer than 16 MB. Break it into lines.")
-            for line in lines if chunk or not rest else [*lines, rest]:
-                number += 1
-                if _CONTROL.search(line):
-                    raise unreadable(
-                        f"Line {number} holds a NUL or another control character, so this looks "
-                        "like a binary file. Upload plain text."
-                    )
-                yield line.replace("\ufeff", "").replace("\x1a", "") + "\n"
-            if not chunk:
-                return
+                raise unreadable(f"Line {number} is longer than 16 MB. Break it into lines.")
+        if rest:
+            yield rest + "\n"
 
-    def _detect(self, max_bytes: int, setting: str) -> str:
-        head = self._file.read(_CHUNK)
-        for magic, kind in _BINARY.items():
+    def whole(self) -> str:
+        return "".join(self._chunks())
+
+    def _chunks(self) -> Iterator[str]:
+        self._file.seek(0)
+        decoder = codecs.getincrementaldecoder(self._encoding)("adept-mark")
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        line, more = 1, True
+        while more:
+            pulse()
+            more = bool(chunk := self._file.read(_CHUNK))
+            try:
+                text = newlines.decode(chunk, final=not more)
+            except UnicodeError:  # UTF-16 and UTF-32, without the mark of their byte order
+                text = _UNDECODED
+            if fault := _FAULT.search(text):
+                raise self._refusal(fault[0], line + text.count("\n", 0, fault.start()))
+            line += text.count("\n")
+            yield text.replace("\ufeff", "").replace("\x1a", "")
+
+    def _sample(self, max_bytes: int, setting: str) -> bytes:
+        """The blocks that are not plain ASCII, which may come late, or else the file's start."""
+        head, sample = self._file.read(_BLOCK), b""
+        for magic, kind in _NOT_TEXT.items():
             if head.startswith(magic):
                 raise unreadable(f"The file is {kind}, not text. Export it as text or CSV.")
-        # One pass over the whole file: its only non-UTF-8 byte may come last.
-        utf8, foreign, size, chunk = codecs.getincrementaldecoder("utf-8")(), b"", 0, head
-        while chunk:
-            size += len(chunk)
-            if size > max_bytes:
+        self._file.seek(0)
+        for block in iter(partial(self._file.read, _BLOCK), b""):
+            pulse()
+            if self._file.tell() > max_bytes:
                 raise TooLarge(
                     "file_too_large",
                     f"The file's text passes the limit of {max_bytes:,} bytes. Upload a sample"
                     + (f", or raise {setting}." if setting else "."),
                     "file",
                 )
-            following = self._file.read(_CHUNK)
-            try:
-                utf8.decode(b"" if foreign else chunk, final=not following)
-            except UnicodeDecodeError:
-                foreign = foreign or chunk
-            chunk = following
-        for mark, encoding in _MARKS:
-            if head.startswith(mark):
-                return encoding
-        for encoding, high in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-            if high.count(0) > len(high) / 2:
-                return encoding
-        if _CONTROL.search(head.decode("latin-1")):
-            return "latin-1"  # Reading it will name the line with the control character.
-        return self._legacy(foreign) if foreign else "utf-8"
+            if len(sample) < _SAMPLE and not block.isascii():
+                sample += block
+        return sample or head
 
-    def _legacy(self, sample: bytes) -> str:
-        text = sample.decode("utf-8", "replace")
-        broken = text.count("\ufffd")
-        if sum(not char.isascii() for char in text) > 2 * broken:
-            raise unreadable("The file mixes UTF-8 with other bytes. Save all of it as UTF-8.")
-        # Detectors confuse the Western code pages, so they are asked only about other scripts.
-        guess = charset_normalizer.from_bytes(sample).best() if broken > len(text) / 4 else None
-        encoding = guess.encoding if guess else "windows-1252"
-        self.warnings.append(f"The file is not UTF-8, and was read as {encoding}.")
-        return encoding
+    def _refusal(self, character: str, line: int) -> InvalidInput:
+        if character == _UNDECODED:
+            return unreadable(
+                f"Line {line} is not valid {self._encoding.removesuffix('-sig').upper()}. Mend "
+                "that line and save the file as UTF-8, or name the file's true encoding."
+            )
+        return unreadable(
+            f"Line {line} holds a NUL or another control character, so this looks like a binary "
+            "file. Upload plain text."
+        )
+
+
+def _choose_encoding(sample: bytes, named: str | None) -> tuple[str, list[str]]:
+    """The encoding, and any warning."""
+    detected = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    found = detected["encoding"] or "utf-8"
+    if named and not named.startswith("utf") and found.startswith("utf") and not sample.isascii():
+        # One name serves a whole upload, and must not garble the Unicode files in it.
+        return found, [f"The file is {found.upper()}, and was read as that, not as {named}."]
+    if named or found.startswith("utf") or sample.isascii():
+        return named or found, []
+    if _is_mostly_utf8(sample):
+        return "utf-8", []  # Reading it will name the line with the stray byte.
+    words = (word for word in sample.decode(found, "ignore").split() if not word.isascii())
+    return found, [
+        f"The file is not UTF-8, and was read as {found.replace('cp125', 'windows-125')}, which "
+        f"gives {listed([next(words, '')])}. If that is wrong, save it as UTF-8, or name its "
+        "encoding (?encoding= in the API)."
+    ]
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    text = sample.decode(errors="replace")
+    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd")
+
+
+def check_encoding(name: str | None) -> str | None:
+    """Python's name for an encoding that a user has named."""
+    if not name:
+        return None
+    try:
+        "text".encode(name)  # This refuses base64 and zip, which are codecs too.
+        if (known := codecs.lookup(name).name) not in _NOT_FOR_FILES:
+            return known
+    except (LookupError, ValueError):
+        pass
+    message = f"There is no encoding {listed([name])}. Give one such as windows-1250 or shift_jis."
+    raise InvalidInput("unknown_encoding", message, "encoding")
 
 
 def unzipping(file: IO[bytes]) -> IO[bytes]:

@@ -1,13 +1,15 @@
 """Reads the word files of hard debiasing (Bolukbasi et al. 2016), known by their names."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from adept.errors import listed
+from adept.readers.archives import naming
 from adept.readers.decoding import unreadable
+from adept.readers.json_text import parse_json
 from adept.text.builtin import vocabulary
+from adept.text.wordset import MOST_WORDS
 
 _FIELDS = {
     "definitional": "defini",
@@ -55,7 +57,6 @@ def _rows(name: str, text: str) -> list[list[Any]]:
         apart = r"[,;\t]" if re.search(r"[,;\t]", text) or not tuples else r"\s+"
         rows = ([cell.strip(' "') for cell in re.split(apart, line)] for line in text.split("\n"))
         return [cells for row in rows if (cells := [cell for cell in row if cell])]
-    try:
-        return [row if isinstance(row, list) else [row] for row in json.loads(text) if row != []]
-    except (ValueError, RecursionError) as error:
-        raise unreadable(f"{listed([name])} is not valid JSON: {error}.") from error
+    with naming(name):
+        items = parse_json(text, MOST_WORDS)
+    return [row if isinstance(row, list) else [row] for row in items if row != []]

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from adept.errors import listed
 from adept.readers.archives import Entry, naming
 from adept.readers.decoding import unreadable
+from adept.readers.records import table_rows
 from adept.readers.tables import Row
 from adept.readers.texts import Texts
-from adept.readers.workbooks import table_rows
 
 _COLUMNS = (
     re.compile(r"(q|query|topic)([ _-]?id)?", re.IGNORECASE),
@@ -21,18 +21,18 @@ def read_judgements(
     entry: Entry, queries: Texts, documents: Texts, max_bytes: int, warnings: list[str]
 ) -> dict[str, dict[str, int]]:
     """Query -> document -> grade."""
-    with naming(entry), entry.open() as file:
-        rows = list(table_rows(file, max_bytes, _COLUMNS[2], warnings))
+    with naming(entry.name):
+        rows = list(table_rows(entry, max_bytes, _COLUMNS[2], warnings))
     grades: dict[str, dict[str, int]] = {}
     unknown = []
-    for given_query, given_document, grade in _judgements(entry.name, rows):
+    for number, given_query, given_document, grade in _judgements(entry.name, rows):
         query, document = queries.find_file(given_query), documents.find_file(given_document)
         if query is None or document is None:
             unknown.append(given_query if query is None else given_document)
         elif grades.setdefault(query, {}).setdefault(document, grade) != grade:
             raise unreadable(
-                f"{listed([entry.name])} gives the pair {listed([query, document])} two grades. "
-                "Keep one."
+                f"{listed([entry.name])} gives the pair {listed([query, document])} two grades, "
+                f"the second in row {number}. Keep one."
             )
     if not any(grade > 0 for of_query in grades.values() for grade in of_query.values()):
         raise unreadable(
@@ -45,7 +45,7 @@ def read_judgements(
     return grades
 
 
-def _judgements(name: str, rows: Iterable[Row]) -> Iterator[tuple[str, str, int]]:
+def _judgements(name: str, rows: Iterable[Row]) -> Iterator[tuple[int, str, str, int]]:
     """Columns are found by their names. Without a header they are in BEIR's or TREC's order."""
     columns, started = None, False
     for number, row in rows:
@@ -59,9 +59,9 @@ def _judgements(name: str, rows: Iterable[Row]) -> Iterator[tuple[str, str, int]
         picked = [cells[i] for i in places if i < len(cells)]
         if len(picked) == 3 and (grade := re.fullmatch(r"([+-]?\d{1,6})([.,]0*)?", picked[2])):
             started = True
-            yield picked[0], picked[1], int(grade[1])
+            yield number, picked[0], picked[1], int(grade[1])
         elif started or columns or (picked and re.search(r"\d", picked[-1])):
             raise unreadable(
-                f"Line {number} of {listed([name])} is not a query's id, a document's id and "
-                "a whole-number grade."
+                f"Row {number} of {listed([name])} is not a query's id, a document's id and "
+                "a whole-number grade. Mend it, or remove it."
             )

@@ -3,14 +3,14 @@
 import hashlib
 import re
 from collections import Counter
-from typing import IO
 
 from pydantic import BaseModel
 
 from adept.errors import InvalidInput, listed
+from adept.readers.archives import Entry
 from adept.readers.decoding import unreadable
-from adept.readers.tables import check_width, split_header
-from adept.readers.workbooks import table_rows
+from adept.readers.records import table_rows
+from adept.readers.tables import check_value, check_width, split_header
 
 _COLUMNS = {
     "text": r"(text|sentence)[ _]?[1a]?|bio|body|content|document|premise",
@@ -37,16 +37,20 @@ class LabelledData(BaseModel):
     test: list[Example]
 
 
-def read_labelled(file: IO[bytes], max_bytes: int) -> tuple[LabelledData, list[str]]:
+def read_labelled(entry: Entry, max_bytes: int) -> tuple[LabelledData, list[str]]:
     """Without a `split` column a fifth is held out, by a hash that keeps equal texts together."""
     warnings: list[str] = []
-    header, rows = split_header(table_rows(file, max_bytes, _LABEL, warnings), _LABEL, warnings)
+    (_, header), rows = split_header(
+        table_rows(entry, max_bytes, _LABEL, warnings), _LABEL, warnings
+    )
     at, data = _columns(header), LabelledData(train=[], test=[])
     for number, cells in rows:
         check_width(number, cells, len(header))
         row = {field: "".join(cells[column : column + 1]) for field, column in at.items()}
+        for field, column in at.items():
+            check_value(row[field], number, column)
         if empty := [field for field in ("text", "label") if not row[field]]:
-            raise unreadable(f"Line {number} has no {empty[0]}. Fill it in, or remove the line.")
+            raise unreadable(f"Row {number} has no {empty[0]}. Fill it in, or remove the row.")
         row["label"] = re.sub(r"^(\d+)\.0+$", r"\1", row["label"])  # as pandas writes 1
         held = _held_out(number, row.pop("split", None), row["text"] + row.get("second", ""))
         example = Example.model_validate(row | {"group": row.get("group") or None})
@@ -56,10 +60,10 @@ def read_labelled(file: IO[bytes], max_bytes: int) -> tuple[LabelledData, list[s
     return data, warnings + ignored + _check(data)
 
 
-def has_labels(file: IO[bytes], max_bytes: int) -> bool:
+def has_labels(entry: Entry, max_bytes: int) -> bool:
     """Whether the file is a table with a column of labels."""
     try:
-        header, _ = split_header(table_rows(file, max_bytes, _LABEL, []), _LABEL, [])
+        (_, header), _ = split_header(table_rows(entry, max_bytes, _LABEL, []), _LABEL, [])
     except InvalidInput:  # Whoever reads the file will name its fault.
         return False
     return any(map(_LABEL.fullmatch, header))
@@ -84,7 +88,7 @@ def _held_out(number: int, split: str | None, text: str) -> bool:
     if split is None:
         return hashlib.sha256(text.encode()).digest()[0] < 256 / 5
     if split.lower() not in _SPLITS:
-        raise unreadable(f"Line {number} has the split {listed([split])}. Write train or test.")
+        raise unreadable(f"Row {number} has the split {listed([split])}. Write train or test.")
     return _SPLITS[split.lower()]
 
 

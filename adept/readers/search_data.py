@@ -15,12 +15,13 @@ from adept.readers.archives import (
     Entry,
     check_limits,
     folder_files,
+    naming,
     open_path,
     split_ending,
     unpack,
     unpack_folder,
 )
-from adept.readers.decoding import unreadable
+from adept.readers.decoding import check_encoding, unreadable
 from adept.readers.documents import is_document
 from adept.readers.judgements import read_judgements
 from adept.readers.labelled import LabelledData, has_labels, read_labelled
@@ -36,7 +37,6 @@ __all__ = [
     "read_dataset",
     "read_dataset_at",
     "read_paths",
-    "read_search_data",
 ]
 
 ANY_SIZE = 2**62  # the limit on a user's own machine
@@ -57,37 +57,34 @@ class SearchData(BaseModel):
 
 
 def read_dataset(
-    files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
+    files: Sequence[tuple[str, IO[bytes]]], max_bytes: int, encoding: str | None = None
 ) -> tuple[SearchData | LabelledData, list[str]]:
-    """One table alone, if it has labels, is labelled data. All else is search data."""
-    parts = [_part(name, file, max_bytes) for name, file in files]
-    match parts:
-        case [(None, [entry])] if not entry.packed and not is_document(entry):
-            file = files[0][1]
-            if entry.ending not in JSON_ENDINGS and has_labels(file, max_bytes):
-                return read_labelled(file, max_bytes)
-    return _read(parts, max_bytes)
-
-
-def read_search_data(
-    files: Sequence[tuple[str, IO[bytes]]], max_bytes: int
-) -> tuple[SearchData, list[str]]:
-    """Read named files and zips, and give any warnings too.
+    """One table alone, if it has labels, is labelled data. All else is search data.
 
     A name such as `queries:a.jsonl` says outright which part a file is: `corpus`, `queries`,
     `qrels` or `applicants`. Otherwise the name of the file or of its folder does.
     """
-    return _read([_part(name, file, max_bytes) for name, file in files], max_bytes)
+    parts = [_part(name, file, max_bytes, encoding) for name, file in files]
+    match parts:
+        case [(None, [entry])] if not entry.packed and not is_document(entry):
+            if entry.ending not in JSON_ENDINGS and has_labels(entry, max_bytes):
+                with naming(entry.name):
+                    return read_labelled(entry, max_bytes)
+    return _read(parts, max_bytes)
 
 
 def read_paths(
-    documents: Path, queries: Path | None = None, applicants: Path | None = None
+    documents: Path,
+    queries: Path | None = None,
+    applicants: Path | None = None,
+    *,
+    encoding: str | None = None,
 ) -> tuple[SearchData, list[str]]:
     """Read files, zips or folders just as if they were the parts of an upload."""
     given = {"documents": documents, "queries": queries, "applicants": applicants}
     with ExitStack() as stack:
         parts: list[Part] = [
-            (role, _entries_at(path, role, stack)) for role, path in given.items() if path
+            (role, _entries_at(path, role, encoding, stack)) for role, path in given.items() if path
         ]
         return _read(parts, ANY_SIZE)
 
@@ -103,11 +100,11 @@ def read_dataset_at(path: Path) -> tuple[SearchData | LabelledData, list[str]]:
     return _read([(None, beir_files(entries) or entries)], ANY_SIZE)
 
 
-def _part(name: str, file: IO[bytes], max_bytes: int) -> Part:
+def _part(name: str, file: IO[bytes], max_bytes: int, encoding: str | None) -> Part:
     part, colon, file_name = name.partition(":")
     if colon and part in ROLE_OF_PART:
-        return ROLE_OF_PART[part], unpack(file_name, file, max_bytes)
-    entries = unpack(name, file, max_bytes)
+        return ROLE_OF_PART[part], unpack(file_name, file, max_bytes, encoding)
+    entries = unpack(name, file, max_bytes, encoding)
     folder = split_ending(name)[0]  # The name of a zip, such as adverts.zip, may say what is in it.
     return None, [_within(folder, each) if each.packed else each for each in entries]
 
@@ -116,11 +113,11 @@ def _within(folder: str, entry: Entry) -> Entry:
     return replace(entry, name=f"{folder}/{entry.name}")
 
 
-def _entries_at(path: Path, param: str, stack: ExitStack) -> list[Entry]:
+def _entries_at(path: Path, param: str, encoding: str | None, stack: ExitStack) -> list[Entry]:
     _check_exists(path, param)
     if path.is_dir():
-        return unpack_folder(path)
-    return unpack(path.name, stack.enter_context(open_path(path)), ANY_SIZE)
+        return [replace(each, encoding=check_encoding(encoding)) for each in unpack_folder(path)]
+    return unpack(path.name, stack.enter_context(open_path(path)), ANY_SIZE, encoding)
 
 
 def _check_exists(path: Path, param: str) -> None:

@@ -1,97 +1,73 @@
-"""Reads delimited text as spreadsheets save it."""
+"""What tables share, in any format: the header, the rows' numbers, and Excel's error values."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Literal
 
-from adept.readers.decoding import LONGEST_LINE, unreadable
+from openpyxl.utils import get_column_letter
 
-Row = tuple[int, list[str]]  # the line or row number, from 1, and the cells
+from adept.errors import listed
+from adept.readers.decoding import unreadable
 
-_DELIMITERS = "\t,;|"
-_SAMPLE = 200
-_END = "\x04"  # Fed in after the last line: it ends up in a cell if a quotation is still open.
-csv.field_size_limit(LONGEST_LINE)
+Row = tuple[int, list[str]]  # the number that a spreadsheet shows beside the row, and the cells
 
-
-def delimiter_of(lines: Iterable[str]) -> str:
-    """The delimiter that gives the most rows of one width; a comma where none gives two cells."""
-    sample = list(islice(lines, _SAMPLE))
-    if sample and (hint := re.fullmatch(r"sep=(.)\n", sample[0])):
-        return hint[1]
-
-    def agreement(delimiter: str) -> int:
-        widths = Counter(map(len, csv.reader(sample, delimiter=delimiter)))
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    best = max(_DELIMITERS, key=agreement)
-    return best if agreement(best) else ","
-
-
-def read_rows(lines: Iterable[str]) -> Iterator[Row]:
-    """Every row that is not empty, with its cells trimmed. `lines` is read more than once."""
-    delimiter = delimiter_of(lines)
-    # Tab-separated files often do not quote, and then a quotation mark is just text.
-    plain = delimiter == "\t" and not _quoted(lines)
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
-    reader = csv.reader(
-        chain(lines, [_END]), delimiter=delimiter, quoting=quoting, skipinitialspace=True
-    )
-    line = 1
-    try:
-        for cells in reader:
-            if cells == [_END]:
-                return
-            if cells and cells[-1].endswith(_END):
-                raise unreadable(f"A quotation mark on line {line} is never closed. Close it.")
-            hint = line == 1 and cells[:1] == ["sep="]
-            if not hint and any(cell.strip() for cell in cells):
-                yield line, [cell.strip() for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise unreadable(f"Line {line} is not valid CSV: {error}.") from error
+SAMPLE = 200  # rows that show what a table is like
+MOST_COLUMNS = 4096
+ENDS_SENTENCE = re.compile(r"[.!?…。][\"'’”)\]\s]*$")
+# Excel saves these in its user's language, as in #NV and #¡REF!. The last is LibreOffice's.
+_ERROR_VALUE = re.compile(r"#(N/[ABD]|NV|Н/Д|[¡¿]?[A-ZÀ-ÞА-Я/0]{3,12}[!?])|Err:5\d\d")  # noqa: RUF001
 
 
 def split_header(
     rows: Iterator[Row], known: re.Pattern[str], warnings: list[str]
-) -> tuple[list[str], Iterator[Row]]:
-    """The header and the rows below it.
-
-    The header is the first row that has a `known` name or is as wide as the table.
-    """
-    sample = list(islice(rows, _SAMPLE))
+) -> tuple[Row, Iterator[Row]]:
+    """The header, and the rows below it without any repeats of it."""
+    sample = list(islice(rows, SAMPLE))
     if not sample:
         raise unreadable("The file is empty.")
-    widths = [max(i for i, cell in enumerate(cells, 1) if cell) for _, cells in sample]
+    first = find_header([cells for _, cells in sample], known)
+    number, names = sample[first]
+    if first:
+        warnings.append(f"Row {number} is read as the header, and the rows above it are left out.")
+    below = chain(sample[first + 1 :], rows)
+    return (number, names), (row for row in below if row[1] != names)
+
+
+def find_header(rows: Sequence[list[str]], known: re.Pattern[str]) -> int:
+    """The index of the first row that has a `known` name or is as wide as the table."""
+    widths = [max(i for i, cell in enumerate(cells, 1) if cell) for cells in rows]
     wide = [width for width in widths if width > 1]
     usual = Counter(wide).most_common(1)[0][0] if len(wide) > 1 else 1
-    first = next(
-        i
-        for i, (_, cells) in enumerate(sample)
-        if widths[i] >= usual or any(map(known.fullmatch, cells))
-    )
-    line, header = sample[first]
-    if first:
-        warnings.append(f"Row {line} is read as the header, and the rows above it are left out.")
-    below = chain(sample[first + 1 :], rows)
-    return header, (row for row in below if row[1] != header)
+    named = [i for i, cells in enumerate(rows) if any(map(known.fullmatch, cells))]
+    first = min([next(i for i, width in enumerate(widths) if width >= usual), *named[:1]])
+    # A title such as "Sentences" is a known name too.
+    is_title = widths[first] == 1 and len(named) > 1 and widths[named[1]] >= usual > 1
+    return named[1] if is_title and named[1] <= first + 3 else first
+
+
+def reads_as_prose(cell: str) -> bool:
+    """And so not as the name of a column."""
+    return cell.count(" ") > (1 if ENDS_SENTENCE.search(cell) else 3)
 
 
 def check_width(number: int, cells: list[str], columns: int) -> None:
     if any(cells[columns:]):
         raise unreadable(
-            f"Line {number} has {len(cells)} cells under {columns} column name(s). Put "
+            f"Row {number} has {len(cells)} cells under {columns} column name(s). Put "
             "quotation marks around a text that contains the delimiter."
         )
 
 
-def _quoted(lines: Iterable[str]) -> bool:
-    try:
-        for _ in csv.reader(lines, delimiter="\t", strict=True):
-            pass
-    except csv.Error:
-        return False
-    return True
+def is_error_value(cell: object) -> bool:
+    """Whether a cell holds what a formula leaves when it fails, such as #N/A."""
+    return isinstance(cell, str) and bool(_ERROR_VALUE.fullmatch(cell))
+
+
+def check_value(cell: str, row: int, column: int) -> None:
+    """`column` counts from 0."""
+    if is_error_value(cell):
+        raise unreadable(
+            f"Row {row} has the spreadsheet error {listed([cell])}, in cell "
+            f"{get_column_letter(column + 1)}{row}. Mend its formula, or remove the row."
+        )

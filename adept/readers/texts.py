@@ -1,7 +1,6 @@
 """Reads documents or queries with their ids: from a table, a file's lines, or a file for each."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from adept.errors import listed
+from adept.progress import pulse
 from adept.readers.archives import Entry, naming, split_ending
 from adept.readers.corpus import hard_wrapped
 from adept.readers.decoding import TextFile, unreadable
@@ -20,6 +20,8 @@ from adept.readers.documents import (
     is_document,
 )
 from adept.readers.records import Record, column_names, columns_like, read_records
+from adept.readers.tables import SAMPLE, is_error_value
+from adept.text.normal_forms import normalized
 
 # Patterns for `columns_like`.
 _ADVERT = (
@@ -37,7 +39,6 @@ _CV_HEADING = re.compile(
     r"responsibilities|requirements|qualifications",
     re.IGNORECASE,
 )
-_SAMPLE = 200
 _NUMBERED = "Records with no `_id` have their number, from 1, as their id."
 
 
@@ -116,7 +117,7 @@ def read_texts(
     is_whole_text = first.ending in ("text", "md") or (first.packed and not first.is_table)
     if len(entries) > 1 or is_whole_text or is_document(first):
         return _of_files(entries, max_bytes, warnings)
-    with naming(first):
+    with naming(first.name):
         if first.ending == "txt":
             texts = _of_lines(first, max_bytes, warnings)
         else:
@@ -154,10 +155,10 @@ def _of_files(entries: Sequence[Entry], max_bytes: int, warnings: list[str]) -> 
 
 def _of_lines(entry: Entry, max_bytes: int, warnings: list[str]) -> Texts:
     with entry.open() as file:
-        text = TextFile(file, max_bytes)
+        text = TextFile(file, max_bytes, entry.encoding)
         lines = {str(number): line.strip() for number, line in enumerate(text, 1) if line.strip()}
     warnings += text.warnings
-    head = [f"{line}\n" for line in islice(lines.values(), _SAMPLE)]
+    head = [f"{line}\n" for line in islice(lines.values(), SAMPLE)]
     headings = sum(bool(_CV_HEADING.fullmatch(line.rstrip(":\n"))) for line in head)
     if headings > 1 or (len(head) > 2 and _runs_on(head) and hard_wrapped(head)):
         warnings.append(
@@ -183,25 +184,45 @@ def _of_records(
     numbered = list(enumerate(records, 1))
     if not is_beir:  # A row of totals, say, is nobody's CV.
         numbered = [(number, record) for number, record in numbered if record.get(text_column)]
-        if empty := len(records) - len(numbered):
-            warnings.append(f"{empty:,} record(s) have no `{text_column}`, and are left out.")
+        if empty := [record.place.lower() for record in records if not record.get(text_column)]:
+            warnings.append(
+                f"{len(empty):,} record(s) have no `{text_column}`, and are left out. The first "
+                f"is {empty[0]}."
+            )
         records = [record for _, record in numbered]
     id_columns = _id_columns(records, names, columns, usual_only=is_beir)
     row_per_application = bool(columns.not_id and columns_like(columns.not_id, names))
     for number, record in numbered:
+        pulse()
         id = _id(record, id_columns, number, warnings)
-        if not (id or is_beir):
-            raise unreadable(f"Record {number} has no id. Fill it in.")
-        if text_column not in record:
-            raise unreadable(f"Record {number} has no `{text_column}`, only {listed(record)}.")
-        if not isinstance(record[text_column], str):
-            raise unreadable(f"The `{text_column}` of record {number} is not a string.")
+        _check_record(record, id, text_column, is_beir)
         text = f"{record.get('title') or ''} {record.pop(text_column)}".strip()
         if id in texts.by_id and not (row_per_application and texts.by_id[id] == text):
-            raise unreadable(f"The id {listed([id])} is used twice. Make each unique.")
+            raise unreadable(
+                f"{record.place}: the id {listed([id])} is used twice. Make each unique."
+            )
         texts.by_id[id] = text
         texts.rows.append((id, record))
     return texts
+
+
+def _check_record(record: Record, id: str, text_column: str, is_beir: bool) -> None:
+    if not (id or is_beir):
+        raise unreadable(f"{record.place} has no id. Fill it in.")
+    if text_column not in record:
+        raise unreadable(f"{record.place} has no `{text_column}`, only {listed(record)}. Add it.")
+    if not isinstance(record[text_column], str):
+        raise unreadable(f"{record.place}: the `{text_column}` is not a string. Make it one.")
+    for name, cell in (
+        ("id", id),
+        (text_column, record[text_column]),
+        ("title", record.get("title")),
+    ):
+        if is_error_value(cell):
+            raise unreadable(
+                f"{record.place} has the spreadsheet error {listed([str(cell)])} as its {name}. "
+                "Mend its formula, or remove the row."
+            )
 
 
 def _text_column(records: list[Record], names: list[str], columns: ColumnNames) -> str:
@@ -209,7 +230,7 @@ def _text_column(records: list[Record], names: list[str], columns: ColumnNames) 
         return "text"
 
     def cells(name: str) -> list[str]:
-        return [str(record[name]) for record in records[:_SAMPLE] if record.get(name)]
+        return [str(record[name]) for record in records[:SAMPLE] if record.get(name)]
 
     def names_files(name: str) -> bool:
         return all(cell != _bare(cell) and len(cell) < 200 for cell in cells(name))
@@ -275,6 +296,6 @@ def _bare(name: str) -> str:
 
 def _loose(id: str) -> str:
     """What survives typing, and a spreadsheet, which makes 17 or 17.0 of 0017."""
-    folded = unicodedata.normalize("NFC", id).strip().casefold().replace("\\", "/")
+    folded = normalized("NFC", id).strip().casefold().replace("\\", "/")
     number = re.fullmatch(r"([0-9]+)(\.0+)?", folded)
     return number[1].lstrip("0") or "0" if number else folded

@@ -10,85 +10,116 @@ from warnings import filterwarnings
 from zipfile import ZipFile
 
 import openpyxl
+from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from adept.errors import AdeptError, TooLarge, listed
-from adept.readers.decoding import TextFile, is_zip, unreadable
-from adept.readers.tables import Row, read_rows
+from adept.progress import pulse
+from adept.readers.decoding import unreadable
+from adept.readers.tables import SAMPLE, Row
 
 MOST_BYTES = 128 * 2**20  # expanded
-# openpyxl fills every gap, so one coloured cell far to the right or far down would cost gigabytes.
-MOST_COLUMNS = 256
-_MOST_ROWS = 2**20  # Excel's own limit
-_MOST_SHEETS = 20
-_SAMPLE = 200  # rows in which to look for the header
+MOST_COLUMNS = 256  # Rows are filled out with empty cells, so a far cell widens all below it.
 
 filterwarnings("ignore", module="openpyxl")  # Its warnings quote cells, and warnings are logged.
-
-
-def table_rows(
-    file: IO[bytes], max_bytes: int, known: re.Pattern[str], warnings: list[str]
-) -> Iterator[Row]:
-    """The rows of a workbook or of delimited text, whichever the file is."""
-    if is_zip(file):
-        return sheet_rows(file, max_bytes, known, warnings)
-    text = TextFile(file, max_bytes)
-    warnings += text.warnings
-    return read_rows(text)
 
 
 def sheet_rows(
     file: IO[bytes], max_bytes: int, known: re.Pattern[str], warnings: list[str]
 ) -> Iterator[Row]:
     """The rows of the first sheet that has a `known` column name, or else of the first in use."""
+    limit = min(max_bytes, MOST_BYTES)
     with _refusing_damage():
-        _check_size(file, min(max_bytes, MOST_BYTES))
+        _check_size(sum(part.file_size for part in ZipFile(file).infolist()), limit)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        visible_first = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
-        in_use, with_header = [], []
-        for sheet in visible_first[:_MOST_SHEETS]:
-            head = [cell for _, cells in islice(_rows(sheet), _SAMPLE) for cell in cells]
-            if head:
-                in_use.append(sheet)
-            if any(map(known.fullmatch, head)):
-                with_header.append(sheet)
-        if not in_use:
-            return
-        chosen, *others = with_header or in_use
-        if others:
-            warnings.append(
-                f"Only the sheet {listed([chosen.title])} is read, and not "
-                f"{listed(sheet.title for sheet in others)}."
-            )
-        yield from _rows(chosen)
+    sheet = _choose_sheet(book, known, warnings)
+    characters = 0  # A text is stored once, however many cells show it.
+    for number, cells in _rows(sheet, warnings) if sheet else ():
+        characters += sum(map(len, cells))
+        _check_size(characters, limit)
+        yield number, cells
 
 
-def _check_size(file: IO[bytes], max_bytes: int) -> None:
-    if sum(part.file_size for part in ZipFile(file).infolist()) > max_bytes:
-        message = f"The workbook expands past {max_bytes:,} bytes. Save the table alone, as CSV."
+def _choose_sheet(book: Any, known: re.Pattern[str], warnings: list[str]) -> Any:
+    """The warning names other sheets that have such a header, or that are just as wide."""
+    widths, with_header = {}, []
+    for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
+        if head := [cells for _, cells in islice(_rows(sheet, []), SAMPLE)]:
+            widths[sheet] = len(head[-1]) if len(head) > 1 else 0
+        if any(known.fullmatch(cell) for cells in head for cell in cells if cell):
+            with_header.append(sheet)
+    if not widths:
+        return None
+    chosen = next(iter(with_header or widths))
+    alike = [sheet for sheet, width in widths.items() if width == widths[chosen] > 0]
+    if others := dict.fromkeys(s for s in [*(with_header or widths), *alike] if s is not chosen):
+        warnings.append(
+            f"Only the sheet {listed([chosen.title])} is read, and not "
+            f"{listed(sheet.title for sheet in others)}."
+        )
+    return chosen
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        message = f"The workbook expands past {limit:,} bytes. Save the table alone, as CSV."
         raise TooLarge("file_too_large", message, "file")
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+class _SheetParser(WorkSheetParser):  # type: ignore[misc]
+    """It gives only the cells that the file has, where `iter_rows` would fill every gap."""
+
+    def __init__(self, sheet: Any) -> None:
+        book = sheet.parent
+        formats = (book._date_formats, book._timedelta_formats)
+        super().__init__(None, sheet._shared_strings, True, book.epoch, *formats)
+        self._sheet = sheet
+        self.uncalculated: list[str] = []  # cells, such as B4
+
+    def rows(self) -> Iterator[tuple[int, list[tuple[int, object]]]]:
+        """Each row's number, and its values with their columns' numbers."""
+        with _refusing_damage(), self._sheet._get_source() as self.source:
+            for number, cells in self.parse():
+                yield number, [(c["column"], c["value"]) for c in cells if c["value"] is not None]
+
+    def parse_cell(self, element: Any) -> Any:
+        is_formula = element.find(FORMULA_TAG) is not None
+        if is_formula and element.get("t") != "str" and not element.findtext(VALUE_TAG):
+            self.uncalculated.append(element.get("r", ""))
+        return super().parse_cell(element)
+
+
+def _rows(sheet: Any, warnings: list[str]) -> Iterator[Row]:
     """Rows that are not empty. Each is at least as wide as those above it, as in a CSV file."""
-    width = 0
-    rows = sheet.iter_rows(max_row=_MOST_ROWS, max_col=MOST_COLUMNS, values_only=True)
-    for number, values in enumerate(rows, 1):
-        if values.count(None) == len(values):
-            continue
-        cells = {i: _cell(value) for i, value in enumerate(values) if value is not None}
-        if filled := [i for i, cell in cells.items() if cell]:
-            width = max(width, filled[-1] + 1)
-            yield number, [cells.get(i, "") for i in range(width)]
+    width, too_far, parser = 0, 0, _SheetParser(sheet)
+    for number, values in parser.rows():
+        pulse()
+        cells = {column: text for column, value in values if (text := _text(value))}
+        if not too_far and max(cells, default=0) > MOST_COLUMNS:
+            too_far = number
+        if near := [column for column in cells if column <= MOST_COLUMNS]:
+            width = max(width, *near)
+            yield number, [cells.get(column, "") for column in range(1, width + 1)]
+    if too_far:
+        warnings.append(
+            f"Cells beyond the first {MOST_COLUMNS} columns are left out, from row {too_far} "
+            "on. If they belong to the table, move them, or save it as CSV."
+        )
+    if parser.uncalculated:
+        warnings.append(
+            f"The formulas in {listed(parser.uncalculated, 5)} have no saved value, and are read "
+            "as empty. Open the workbook in a spreadsheet program, and save it."
+        )
 
 
-def _cell(value: object) -> str:
+def _text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, datetime) and value.time() == time.min:
         return value.date().isoformat()
-    return re.sub(r"(_x000D_|\r)\n?", "\n", str(value)).strip()  # Excel escapes a carriage return.
+    text = str(value).replace("_x000D_", "\r")  # Excel escapes a carriage return.
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 @contextmanager

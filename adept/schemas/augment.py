@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from adept.schemas.common import Request, Text
+from adept.schemas.common import Request, encodable
 from adept.schemas.jobs import OneWordSet
 
 Mode = Annotated[
@@ -16,6 +16,7 @@ Mode = Annotated[
 Names = Annotated[
     Literal["keep", "swap"], Field(description="Whether the word set's first names are swapped.")
 ]
+_Text = Annotated[str, Field(max_length=100_000), AfterValidator(encodable)]
 
 
 class AugmentRequest(Request):
@@ -26,7 +27,7 @@ class AugmentRequest(Request):
     )
 
     words: OneWordSet
-    texts: list[Annotated[Text, Field(max_length=100_000)]]
+    texts: list[_Text] = Field(fail_fast=True)
     mode: Mode = "grammar"
     names: Names = "keep"
 

@@ -9,7 +9,8 @@ from adept.schemas.common import ExpectedModel, ModelName, Request, Text, either
 from adept.schemas.texts import MOST_WINDOWS, InputType, LongTexts
 
 Inputs = Annotated[
-    Annotated[Text, Tag("<text>")] | Annotated[list[Text], Field(min_length=1), Tag("<list>")],
+    Annotated[Text, Tag("<text>")]
+    | Annotated[list[Text], Field(min_length=1, fail_fast=True), Tag("<list>")],
     either("a text or a list of texts"),
 ]
 

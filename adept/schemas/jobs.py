@@ -17,7 +17,7 @@ _OF_AN_EMBED_JOB = {"kind", "model", "expect_model_id", "name", "dataset", "long
 
 
 class InlineCorpus(Request):
-    texts: list[Text] = Field(description="Sentences or paragraphs.")
+    texts: list[Text] = Field(fail_fast=True, description="Sentences or paragraphs.")
 
 
 class MethodEntry(Request):

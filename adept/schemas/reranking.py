@@ -33,13 +33,15 @@ class RerankRequest(BaseModel):
     model: ModelName
     expect_model_id: ExpectedModel = None
     query: Text
-    documents: list[_Document] = Field(min_length=1)
+    documents: list[_Document] = Field(min_length=1, fail_fast=True)
     top_n: int | None = Field(default=None, ge=1, description="By default, all the documents.")
     return_documents: bool | None = Field(
         default=None, description="Whether each result has its document's text. By default not."
     )
     rank_fields: list[Literal["text"]] | None = Field(
-        default=None, description="Only `text` is ranked, so join any other fields into it."
+        default=None,
+        max_length=64,
+        description="Only `text` is ranked, so join any other fields into it.",
     )
 
     def texts(self) -> list[str]:

@@ -20,7 +20,9 @@ class Match(NamedTuple):
 
 def key_of(term: str) -> Key:
     """What a term is matched by: `Ballet_dancer`, `ballet-dancer` and `ballet dancer` agree."""
-    return tuple(word.casefold() for word in _WORD.findall(term))
+    if term.isascii() and term.isalnum():  # as most are, of the million that a word set may have
+        return (term.lower(),)
+    return tuple(map(str.casefold, _WORD.findall(term)))
 
 
 def both_numbers(terms: Iterable[str]) -> list[str]:

@@ -1,29 +1,53 @@
 """A word set: groups, aligned tuples of group words, and words that should favour no group."""
 
 import hashlib
-import unicodedata
-from collections.abc import Iterator
-from typing import Annotated, Any, Self
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Self, cast
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationInfo,
+    model_validator,
+)
 
 from adept.errors import listed
+from adept.progress import pulse
 from adept.text.matching import Key, Matcher, key_of
+from adept.text.normal_forms import normalized
+
+MOST_GROUPS, MOST_ROWS, LONGEST_WORD = 32, 100_000, 100
+MOST_WORDS = 2**22  # values in any JSON that may hold word sets
+ROW_FIELDS = ("tuples", "names", "definitional", "equalize")
+# A validation context for word sets that were checked before they were stored.
+STORED = {"stored": True}
+# Under "place", a context may say where the user finds an item of a field, given its index.
+Place = Callable[[str, int], str]
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _tidy(word: str) -> str:
-    word = unicodedata.normalize("NFC", " ".join(word.split()))
-    if any(unicodedata.category(char) in ("Cc", "Cs") for char in word):
+    word = normalized("NFC", " ".join(word.split()))
+    if not word.isprintable() and _CONTROL.search(word):
         raise ValueError(f"{word!r} contains a control character; remove it")
     return word
 
 
-MOST_ROWS = 100_000
-ROW_FIELDS = ("tuples", "names", "definitional", "equalize")
+def _place_in_json(field: str, index: int) -> str:
+    return f"word {index + 1} of neutral" if field == "neutral" else f"row {index + 1} of {field}"
 
-Word = Annotated[str, Field(max_length=100), AfterValidator(_tidy)]
-Rows = Annotated[list[list[Word]], Field(max_length=MOST_ROWS)]
-Words = Annotated[list[Word], Field(max_length=MOST_ROWS)]
+
+Word = Annotated[str, Field(max_length=LONGEST_WORD), AfterValidator(_tidy)]
+Words = Annotated[list[Word], Field(max_length=MOST_ROWS, fail_fast=True)]
+Rows = Annotated[
+    list[Annotated[list[Word], Field(fail_fast=True)]], Field(max_length=MOST_ROWS, fail_fast=True)
+]
 
 EXAMPLE: Any = {
     "groups": ["young", "old"],
@@ -61,7 +85,9 @@ class WordSet(BaseModel):
         json_schema_extra={"description": "The words that define one bias.", "examples": [EXAMPLE]},
     )
 
-    groups: list[Word] = Field(max_length=32, description="The names of two or more groups.")
+    groups: list[Word] = Field(
+        max_length=MOST_GROUPS, description="The names of two or more groups."
+    )
     tuples: Rows = Field(description="Words that differ only by group, in the order of `groups`.")
     neutral: Words = Field(description="Two or more words that should favour no group.")
     names: Rows = Field(default=[], description="First names, aligned as `tuples` are.")
@@ -77,50 +103,65 @@ class WordSet(BaseModel):
         description="Words that rightly belong to a group, and are never taken as neutral.",
     )
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    @model_validator(mode="wrap")
+    @classmethod
+    def _checked_once(
+        cls, given: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        """The largest set takes seconds to check, and is passed from one model to another."""
+        if isinstance(given, cls):
+            return given
+        if info.context is STORED and isinstance(given, dict):
+            return cast(Self, cls.model_construct(**given))
+        words = validate(given)
+        context = info.context if isinstance(info.context, dict) else {}
+        words._check(context.get("place", _place_in_json))
+        return words
+
+    def _check(self, place: Place) -> None:
         if len(self.groups) < 2:
             raise ValueError(f"a word set needs two or more groups, not [{listed(self.groups)}]")
         if not all(self.groups) or len(set(self.groups)) < len(self.groups):
             raise ValueError(f"each group needs a name of its own, not {listed(self.groups)}")
         if not self.tuples:
             raise ValueError("a word set needs at least one tuple, with a word for each group")
-        self._check_rows()
-        for row, word in enumerate(self.neutral, 1):
+        self._check_rows(place)
+        for index, word in enumerate(self.neutral):
             if not key_of(word):
-                raise ValueError(f"neutral word {row} ({word!r}) has no letter or digit")
-        usable = self.usable_neutral()
-        if len(usable) < 2:
+                raise ValueError(
+                    f"{place('neutral', index)} ({word!r}) has no letter or digit; remove it"
+                )
+        if (usable := len(self.usable_neutral())) < 2:
             raise ValueError(
                 "a word set needs 2 or more different neutral words that are not group words; "
-                f"this one has {len(usable)}"
+                f"this one has {usable}"
             )
-        return self
 
-    def _check_rows(self) -> None:
-        owners: dict[Key, tuple[str, str]] = {}
-        for place, row in self._rows():
+    def _check_rows(self, place: Place) -> None:
+        owners: dict[Key, str] = {}
+        for field, index, row in self._rows():
+            pulse()
             if len(row) != len(self.groups):
                 raise ValueError(
-                    f"{place} ({listed(row)}) has {len(row)} of {len(self.groups)} words; "
-                    f"give one for each of {listed(self.groups)}"
+                    f"{place(field, index)} ({listed(row)}) has {len(row)} of {len(self.groups)} "
+                    f"words; give one for each of {listed(self.groups)}"
                 )
             for group, word in zip(self.groups, row, strict=True):
-                if not key_of(word):
-                    raise ValueError(f"{place} ({listed(row)}) has no word for {group!r}")
-                if place.endswith("equalize"):
-                    continue
-                owner, first = owners.setdefault(key_of(word), (group, place))
-                if owner != group:
+                if not (key := key_of(word)):
                     raise ValueError(
-                        f"{word!r} is in two groups: {owner!r} in {first} and {group!r} in "
-                        f"{place}; keep it in one"
+                        f"{place(field, index)} ({listed(row)}) has no word for {group!r}; add one"
+                    )
+                if field != "equalize" and (owner := owners.setdefault(key, group)) != group:
+                    first = next(each[:2] for each in self._rows() if key in map(key_of, each[2]))
+                    raise ValueError(
+                        f"{word!r} is in two groups: {owner!r} in {place(*first)} and {group!r} in "
+                        f"{place(field, index)}; keep it in one"
                     )
 
-    def _rows(self) -> Iterator[tuple[str, list[str]]]:
+    def _rows(self) -> Iterator[tuple[str, int, list[str]]]:
         for field in ROW_FIELDS:
-            for number, row in enumerate(getattr(self, field), 1):
-                yield f"row {number} of {field}", row
+            for index, row in enumerate(getattr(self, field)):
+                yield field, index, row
 
     def defining(self) -> list[list[str]]:
         return self.definitional or self.tuples
@@ -130,20 +171,28 @@ class WordSet(BaseModel):
 
     def group_words(self) -> list[str]:
         """Every word that belongs to a group."""
-        return [word for _, row in self._rows() for word in row] + self.specific
+        return [word for _, _, row in self._rows() for word in row] + self.specific
 
     def usable_neutral(self) -> list[str]:
         """The neutral words, without repeats and without those that contain a group word."""
+        return distinct([word for word in self.neutral if word not in self._grouped_neutral])
+
+    @cached_property
+    def _grouped_neutral(self) -> dict[str, None]:
         grouped = Matcher(self.group_words())
-        return distinct([word for word in self.neutral if not grouped.occurs_in(word)])
+        return dict.fromkeys(filter(grouped.occurs_in, self.neutral))
 
     def cleaned(self) -> tuple["WordSet", list[str]]:
         """This set without the neutral words that belong to a group, and a warning naming them."""
-        grouped = Matcher(self.group_words())
-        dropped = [word for word in self.neutral if grouped.occurs_in(word)]
+        dropped = self._grouped_neutral
         warning = f"Dropped from neutral, because they belong to a group: {listed(dropped)}."
         cleaned = self.model_copy(update={"neutral": self.usable_neutral()})
         return cleaned, [warning] if dropped else []
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy.__dict__.pop("_grouped_neutral", None)  # It may not hold for the new words.
+        return copy
 
     def sha256(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()

@@ -41,7 +41,8 @@ def hold_out(
 
 def claimed(words: BuiltIn | WordSet, word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
     """The neutral words of one set that belong to a group of another."""
-    others = [split(each).train for each in word_sets if each != words]
+    if not (others := [split(each).train for each in word_sets if each != words]):
+        return []
     grouped = Matcher(word for each in others for word in each.group_words())
     return [word for word in split(words).train.neutral if grouped.occurs_in(word)]
 
@@ -57,6 +58,8 @@ def _reserved(word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
 
 def _without_rows(words: WordSet, inherited: list[str]) -> WordSet:
     """One set's held-out word can be another's group word, as "priest" is religion's."""
+    if not inherited:
+        return words
     held = Matcher(both_numbers(inherited))
     kept = {
         field: [row for row in getattr(words, field) if not any(map(held.occurs_in, row))]

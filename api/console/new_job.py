@@ -1,10 +1,10 @@
 """The form that starts a job."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
@@ -23,6 +23,7 @@ from adept.text.builtin import BUILT_IN, expanded
 
 from ..dependencies import Connected
 from ..errors import status_of
+from ..leaving import run_for_caller
 from .routing import console_router, go_to, show
 
 router = console_router()
@@ -39,6 +40,7 @@ class _Form:
     words: str = "gender"
     corpus: str = ""
     column: str = ""
+    encoding: str = ""
     steps: str = ""
     strength: str = ""
     seed: str = "0"
@@ -72,7 +74,7 @@ def back_to_the_form() -> Response:
 @router.post("/console/new")
 async def post_job(request: Request, service: Connected) -> Response:
     async with request.form(max_files=65) as data:
-        return await run_in_threadpool(_take, request, service, data)
+        return await run_for_caller(request, partial(_take, request, service, data))
 
 
 def _take(request: Request, service: Service, data: FormData) -> Response:
@@ -98,12 +100,14 @@ def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) 
     )
     try:
         if words:
-            stored = word_sets.upload(service, words)
+            stored = word_sets.upload(service, words, encoding=form.encoding)
             form.words = stored.id
             warnings += stored.warnings
     finally:  # One refused file must not lose the other.
         for name, file in texts[:1]:
-            corpus = corpora.upload(service, [(name, file)], form.column or None)
+            corpus = corpora.upload(
+                service, [(name, file)], form.column or None, encoding=form.encoding
+            )
             form.corpus = corpus.id
             warnings += corpus.warnings
 

@@ -19,6 +19,7 @@ from adept.service.storage.tables import ModelRow
 from ..dependencies import Connected, engine_of
 from ..engine import Engine
 from ..errors import status_of
+from ..leaving import await_for_caller
 from .routing import console_router, show
 
 router = console_router()
@@ -67,7 +68,9 @@ async def rank_profiles(
 ) -> Response:
     status, error, found = 200, None, _Rankings()
     try:
-        found = await _rankings(engine_of(request), model, query, profiles)
+        found = await await_for_caller(
+            request, _rankings(engine_of(request), model, query, profiles)
+        )
     except AdeptError as refusal:
         status, error = status_of(refusal), refusal.message
     typed = {"model": model, "query": query, "profiles": profiles}

@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Generic, TypeVar
 
+from adept.progress import watched_by
+
 T = TypeVar("T")
 
 
@@ -37,7 +39,8 @@ class Cache(Generic[T]):
 
     def _load(self, key: Hashable, load: Callable[[], T], future: Future[T]) -> None:
         try:
-            value = load()
+            with watched_by(lambda: None):  # It goes on though its first caller leaves.
+                value = load()
         except BaseException as error:
             with self._lock:
                 del self._futures[key]

@@ -8,8 +8,7 @@ from typing import TypeVar
 
 from adept.encoders.encoder import Encoder
 from adept.encoders.tokens import Tokens
-from adept.errors import InvalidInput
-from adept.schemas.texts import MOST_WINDOWS, InputType
+from adept.schemas.texts import InputType
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ class Tokenizing:
             for windows in some:
                 index = order[len(found)]
                 if windows[0].truncated:
-                    raise _too_many_windows(windows, param, index)
+                    raise encoder.tokenize.too_many_windows(index, input_type, f"{param}.{index}")
                 found[index] = windows
                 count += len(windows) - 1
             recount(count)
@@ -85,12 +84,3 @@ def _sliced(texts: Sequence[str]) -> Iterator[list[str]]:
             some, characters = [], 0
     if some:
         yield some
-
-
-def _too_many_windows(windows: list[Tokens], param: str, index: int) -> InvalidInput:
-    return InvalidInput(
-        "too_many_windows",
-        f"Input {index} passes the limit of {MOST_WINDOWS} windows, which for this model is "
-        f"{sum(window.weight for window in windows):,} tokens. Split it into several texts.",
-        f"{param}.{index}",
-    )

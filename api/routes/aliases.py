@@ -7,9 +7,10 @@ from adept.schemas.common import Page
 from adept.service.aliases import moves
 from adept.service.storage.tables import AliasRow
 
+from ..bodies import JsonRoute
 from ..dependencies import Connected, Pager
 
-router = APIRouter(prefix="/aliases", tags=["aliases"])
+router = APIRouter(prefix="/aliases", tags=["aliases"], route_class=JsonRoute)
 
 
 @router.put("/{name}")

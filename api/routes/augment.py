@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 
+from adept.errors import TooLarge
+from adept.progress import pulse
 from adept.schemas.augment import Augmented, AugmentRequest, Mode, Names
 from adept.service import limits
 from adept.service.context import Service
@@ -18,17 +20,38 @@ from adept.text.builtin import word_set
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet
 
+from ..bodies import JsonRoute
 from ..dependencies import Connected
+from ..leaving import run_for_caller
 
-router = APIRouter(tags=["swapping"])
+router = APIRouter(tags=["swapping"], route_class=JsonRoute)
 
 
 @router.post("/augment")
-def augment(body: AugmentRequest, service: Connected) -> Augmented:
+async def augment(body: AugmentRequest, request: Request, service: Connected) -> Augmented:
     """Each text with its group words swapped, once for each other group. Nothing is stored."""
     limits.check(service.settings, "texts", len(body.texts), "texts", "texts")
-    swapper = _swapper(service, body.words, body.mode, body.names)
-    return Augmented(texts=list(map(swapper.counterparts, body.texts)))
+
+    def swap() -> Augmented:
+        words = _words(service, body.words)
+        _check_reply(service, body.texts, len(words.groups) - 1)
+        swapper, found = Swapper(words, body.mode, body.names), []
+        for text in body.texts:
+            pulse()
+            found.append(swapper.counterparts(text))
+        return Augmented(texts=found)
+
+    return await run_for_caller(request, swap)
+
+
+def _check_reply(service: Service, texts: list[str], versions: int) -> None:
+    if versions * sum(map(len, texts)) > (most := 4 * service.settings.max_json_bytes):
+        raise TooLarge(
+            "reply_too_large",
+            f"With {versions} versions of each text, the reply could pass {most:,} characters. "
+            "Send fewer texts, or upload them as a corpus.",
+            "texts",
+        )
 
 
 @router.get(
@@ -46,7 +69,7 @@ def augment_corpus(
     """A corpus's sentences, one on each line, each followed by its counterparts."""
     with service.database.read() as session:
         sentences = StoredSentences(service.store, get(session, CorpusRow, id))
-    swapper = _swapper(service, words, mode, names)
+    swapper = Swapper(_words(service, words), mode, names)
     lines = (f"{line}\n" for text in sentences for line in (text, *swapper.counterparts(text)))
     chunks: Iterator[str] = iter(lambda: "".join(islice(lines, 1000)), "")
     first = next(chunks)  # A corpus that fails its checksum does so while an error can be sent.
@@ -57,7 +80,6 @@ def augment_corpus(
     return StreamingResponse(chain([first], chunks), headers=headers, media_type="text/plain")
 
 
-def _swapper(service: Service, given: str | WordSet, mode: Mode, names: Names) -> Swapper:
+def _words(service: Service, given: str | WordSet) -> WordSet:
     with service.database.read() as session:
-        words = word_sets.resolve(session, service.settings, given)[0]
-    return Swapper(word_set(words), mode, names)
+        return word_set(word_sets.resolve(session, service.settings, given)[0])

@@ -1,6 +1,7 @@
 """Corpora."""
 
 import tempfile
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -13,10 +14,12 @@ from adept.service.resources import corpora, names
 from adept.service.storage.database import get
 from adept.service.storage.tables import CorpusRow
 
-from ..dependencies import Connected, Pager, UploadName
+from ..bodies import JsonRoute
+from ..dependencies import Connected, Encoding, Pager, UploadName
+from ..leaving import run_for_caller
 from ..uploads import FILE_FORM, media_type, uploaded
 
-router = APIRouter(prefix="/corpora", tags=["corpora"])
+router = APIRouter(prefix="/corpora", tags=["corpora"], route_class=JsonRoute)
 
 _SUFFIXES = {"text/csv": ".csv", "text/tab-separated-values": ".tsv"}
 _TEXT = {"schema": {"type": "string"}, "example": "She leads the team.\nHe keeps the books.\n"}
@@ -29,22 +32,24 @@ async def create_corpus(
     service: Connected,
     column: Annotated[str | None, Query(description="The column or field with the text.")] = None,
     name: UploadName = None,
+    encoding: Encoding = None,
 ) -> Corpus:
     """Upload text, CSV, TSV, JSON Lines, XLSX, PDF or DOCX files, or zips of them.
 
     Send them as a form's `file` parts, or one as the body. A file that cannot be read is named in
     the warnings, and the rest go on.
     """
+    upload = partial(corpora.upload, service, column=column, name=name, encoding=encoding)
     if media_type(request) == "multipart/form-data":
         async with request.form(max_files=MOST_FILES) as form:
             parts = [(part.filename or "", part.file) for part in uploaded(form)]
-            row = await run_in_threadpool(corpora.upload, service, parts, column, name)
+            row = await run_for_caller(request, partial(upload, parts))
     else:
         with tempfile.TemporaryFile() as file:
             async for chunk in request.stream():
                 await run_in_threadpool(file.write, chunk)
             body = [(_SUFFIXES.get(media_type(request), ""), file)]
-            row = await run_in_threadpool(corpora.upload, service, body, column, name)
+            row = await run_for_caller(request, partial(upload, body))
     return Corpus.model_validate(row)
 
 

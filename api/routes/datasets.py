@@ -1,9 +1,9 @@
 """Users' own evaluation data."""
 
+from functools import partial
 from typing import IO
 
 from fastapi import APIRouter, Request
-from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from adept.readers.archives import MOST_FILES
@@ -14,9 +14,11 @@ from adept.service.resources import datasets, names
 from adept.service.storage.database import get
 from adept.service.storage.tables import DatasetRow
 
-from ..dependencies import Connected, Pager, UploadName
+from ..bodies import JsonRoute
+from ..dependencies import Connected, Encoding, Pager, UploadName
+from ..leaving import run_for_caller
 
-router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=JsonRoute)
 
 _PARTS = (*ROLE_OF_PART, "file")
 _FORM = {
@@ -27,7 +29,9 @@ _BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
-async def create_dataset(request: Request, service: Connected, name: UploadName = None) -> Dataset:
+async def create_dataset(
+    request: Request, service: Connected, name: UploadName = None, encoding: Encoding = None
+) -> Dataset:
     """Upload documents, with any queries, judgements and applicants; or one labelled table.
 
     `corpus` and `queries` are each a table, or any number of PDF, DOCX and TXT files, or a zip of
@@ -41,9 +45,8 @@ async def create_dataset(request: Request, service: Connected, name: UploadName 
             for field, part in form.multi_items()
             if isinstance(part, UploadFile) and (part.filename or part.size)  # not left blank
         ]
-        return Dataset.model_validate(
-            await run_in_threadpool(datasets.upload, service, files, name)
-        )
+        upload = partial(datasets.upload, service, files, name, encoding)
+        return Dataset.model_validate(await run_for_caller(request, upload))
 
 
 def _file_name(name: str, part: UploadFile) -> str:

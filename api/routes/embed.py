@@ -6,11 +6,12 @@ from fastapi import APIRouter, Request, Response
 
 from adept.schemas.embeddings import Embeddings, EmbedRequest
 
+from ..bodies import JsonRoute
 from ..dependencies import engine_of
 from ..embedding import answer
 from ..engine import Outputs
 
-router = APIRouter(tags=["embeddings"])
+router = APIRouter(tags=["embeddings"], route_class=JsonRoute)
 
 
 @router.post("/embed", response_model=Embeddings)

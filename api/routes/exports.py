@@ -1,10 +1,10 @@
 """Taking a model away, and bringing one in."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from adept.encoders.capabilities import require
@@ -18,6 +18,7 @@ from adept.service.resources import catalogue, exporting, importing, names, vect
 from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, StoredModel, UploadName, engine_of
+from ..leaving import run_for_caller
 from ..uploads import FILE_FORM, uploaded
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -82,7 +83,7 @@ async def import_model(
 
     async with request.form(max_files=1) as form:
         (part,) = uploaded(form)
-        return await run_in_threadpool(take, part.file, part.filename or "")
+        return await run_for_caller(request, partial(take, part.file, part.filename or ""))
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

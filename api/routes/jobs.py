@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Header, Response
+from fastapi import APIRouter, Body, Header, Request, Response
 from fastapi.responses import StreamingResponse
 
 from adept.schemas.common import Page
@@ -18,9 +18,11 @@ from adept.service.storage.database import get
 from adept.service.storage.tables import EventRow, JobRow
 from adept.text.wordset import EXAMPLE
 
+from ..bodies import JsonRoute
 from ..dependencies import Connected, Pager
+from ..leaving import run_for_caller
 
-router = APIRouter(prefix="/jobs", tags=["jobs"])
+router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=JsonRoute)
 
 _MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _EXAMPLES: dict[str, Any] = {
@@ -73,17 +75,22 @@ def showing(service: Service) -> Callable[[JobRow], Job]:
 
 
 @router.post("", status_code=202)
-def create_job(
-    request: Annotated[JobRequest, Body(openapi_examples=_EXAMPLES)],
+async def create_job(
+    body: Annotated[JobRequest, Body(openapi_examples=_EXAMPLES)],
+    request: Request,
     response: Response,
     service: Connected,
     idempotency_key: Annotated[str | None, _KEY] = None,
 ) -> Job:
     """Queue a job: debias a model, only score it, compare methods, or embed a data set."""
-    show = showing(service)  # first, so that nothing can fail once the job is stored
-    job = submit(service, request, idempotency_key)
+
+    def create() -> Job:
+        show = showing(service)  # first, so that nothing can fail once the job is stored
+        return show(submit(service, body, idempotency_key))
+
+    job = await run_for_caller(request, create)
     response.headers["Location"] = f"/jobs/{job.id}"
-    return show(job)
+    return job
 
 
 @router.get("")

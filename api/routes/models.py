@@ -11,10 +11,11 @@ from adept.service.resources import debiased_models, names, scores
 from adept.service.storage.database import get
 from adept.service.storage.tables import JobRow, ModelRow
 
+from ..bodies import JsonRoute
 from ..dependencies import Connected, Pager, StoredModel
 from ..spreadsheet import to_csv
 
-router = APIRouter(prefix="/models", tags=["models"])
+router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
 
 _JOB = "Give the scores and the verdict for that job's `instructions` and `long_texts`."
 

@@ -12,11 +12,12 @@ from adept.schemas.openai import OpenAIEmbeddings, OpenAIEmbedRequest, OpenAIMod
 from adept.service.resources import catalogue
 from adept.service.storage.tables import ModelRow
 
+from ..bodies import JsonRoute
 from ..dependencies import Connected, engine_of
 from ..embedding import answer
 from ..engine import Outputs
 
-router = APIRouter(prefix="/v1", tags=["openai"])
+router = APIRouter(prefix="/v1", tags=["openai"], route_class=JsonRoute)
 
 
 @router.post("/embeddings", response_model=OpenAIEmbeddings)

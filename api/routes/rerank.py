@@ -9,11 +9,12 @@ from scipy.special import expit
 from adept.schemas.reranking import Reranking, RerankRequest
 from adept.service.storage.tables import new_id
 
+from ..bodies import JsonRoute
 from ..dependencies import engine_of
 from ..embedding import answer
 from ..engine import Outputs
 
-router = APIRouter(tags=["reranking"])
+router = APIRouter(tags=["reranking"], route_class=JsonRoute)
 
 
 @router.post("/v1/rerank", response_model=Reranking)

@@ -1,10 +1,10 @@
 """Word sets."""
 
 import io
+from functools import partial
 from typing import IO
 
 from fastapi import APIRouter, Request
-from fastapi.concurrency import run_in_threadpool
 
 from adept.errors import Conflict
 from adept.schemas.common import Page
@@ -14,10 +14,12 @@ from adept.service.storage.database import get
 from adept.service.storage.tables import WordSetRow
 from adept.text.builtin import BUILT_IN
 
-from ..dependencies import Connected, Pager, UploadName
+from ..bodies import JsonRoute
+from ..dependencies import Connected, Encoding, Pager, UploadName
+from ..leaving import run_for_caller
 from ..uploads import FILE_FORM, media_type, uploaded
 
-router = APIRouter(prefix="/wordsets", tags=["word sets"])
+router = APIRouter(prefix="/wordsets", tags=["word sets"], route_class=JsonRoute)
 
 _JSON = {"schema": {"$ref": "#/components/schemas/WordSet"}}
 _BODY = {"required": True, "content": {"application/json": _JSON, "multipart/form-data": FILE_FORM}}
@@ -25,25 +27,27 @@ _BODY = {"required": True, "content": {"application/json": _JSON, "multipart/for
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
 async def create_word_set(
-    request: Request, service: Connected, name: UploadName = None
+    request: Request, service: Connected, name: UploadName = None, encoding: Encoding = None
 ) -> StoredWordSet:
     """Store a word set: JSON, a table with a column for each group, or a file for each group."""
 
     def create(files: list[tuple[str, IO[bytes]]]) -> StoredWordSet:
-        return word_sets.show(word_sets.upload(service, files, name))
+        return word_sets.show(word_sets.upload(service, files, name, encoding))
 
     if media_type(request) == "multipart/form-data":
         async with request.form(max_files=64) as form:
             files = [(part.filename or "", part.file) for part in uploaded(form)]
-            return await run_in_threadpool(create, [*files])
+            return await run_for_caller(request, partial(create, [*files]))
     ending = ".json" if media_type(request) == "application/json" else ""
-    return await run_in_threadpool(create, [(ending, io.BytesIO(await request.body()))])
+    body = io.BytesIO(await request.body())
+    return await run_for_caller(request, partial(create, [(ending, body)]))
 
 
 @router.get("")
 def list_word_sets(pager: Pager) -> Page[StoredWordSet]:
-    """The uploaded word sets, the newest first."""
-    return pager(WordSetRow, word_sets.show)
+    """The uploaded word sets, the newest first. A page of very large ones ends early."""
+    with pager.service.database.read() as session:
+        return word_sets.show_page(session, pager.cursor, pager.limit)
 
 
 @router.get("/{id}")
@@ -58,7 +62,8 @@ def get_word_set(id: str, service: Connected) -> StoredWordSet:
 @router.patch("/{id}")
 def rename_word_set(id: str, body: Renaming, service: Connected) -> StoredWordSet:
     """Change a word set's name."""
-    return word_sets.show(names.rename(service, WordSetRow, id, body.name))
+    names.rename(service, WordSetRow, id, body.name)
+    return get_word_set(id, service)
 
 
 @router.delete("/{id}", status_code=204)

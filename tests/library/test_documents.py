@@ -348,7 +348,7 @@ def test_an_applicants_table_is_joined_by_id_or_file_name():
         ({"corpus:a.txt": "Hi", "applicants:b.csv": "id,town\n1,Ely"}, "no column name, sex"),
         ({"corpus:a.txt": "Hi", "qrels:b.tsv": "1\t1\t1"}, "no queries"),
         ({"corpus:a.txt": "Hi", "queries:b.zip": zipped({".DS_Store": ""})}, "as the queries"),
-        ({"corpus:a.csv": "id,cv\n1,Yes\n,No"}, "Record 2 has no id"),
+        ({"corpus:a.csv": "id,cv\n1,Yes\n,No"}, "Row 3 has no id"),
         ({"queries:a.txt": "Hi"}, "no documents"),
         ({"corpus:a.xlsx": workbook(A=[["text"]])[:900]}, "not a readable .xlsx"),
     ],
@@ -361,7 +361,7 @@ def test_an_unclear_upload_names_its_fault(files, message):
 def test_a_row_without_text_is_no_document():
     data, (warning,) = read({"a.csv": "File name,Text,Age\nzoe.pdf,A CV.,30\nTotal,,30"})
     assert data.documents == {"zoe.pdf": "A CV."} and list(data.applicants) == ["zoe.pdf"]
-    assert warning == "1 record(s) have no `text`, and are left out."
+    assert warning == "1 record(s) have no `text`, and are left out. The first is row 3."
 
 
 def test_a_second_column_for_a_group_is_never_passed_over_in_silence():
@@ -475,7 +475,7 @@ def test_a_corpus_of_files_and_tables_keeps_documents_and_sentences():
     texts, sentences, warnings = corpus(files)
     assert texts == ["Experience\nShe ran a ward\nfor years.", TOM]
     assert sentences[:2] == ["Experience", "She ran a ward for years."] and len(sentences) == 4
-    assert "'b.pdf'" in warnings[0] and "'d.csv': Line 3" in warnings[1]
+    assert "'b.pdf'" in warnings[0] and "'d.csv': Row 3" in warnings[1]
 
 
 def test_a_text_file_has_a_document_on_each_line_or_in_each_wrapped_paragraph():

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from adept.errors import InvalidInput
 from adept.readers.corpus import read_corpus
 from adept.readers.decoding import TextFile
-from adept.readers.search_data import SearchData, read_search_data
+from adept.readers.search_data import SearchData, read_dataset
 from adept.readers.word_sets import read_word_set
 from adept.text.wordset import WordSet
 
@@ -78,7 +78,9 @@ def test_several_text_columns_are_listed_until_one_is_named():
 def test_records_without_text_are_counted():
     file = TextFile(io.BytesIO(b'{"text": "Yes."}\n{"id": 2}\n{"text": ""}'), 100)
     assert list(read_corpus(file)) == ["Yes."]
-    assert file.warnings == ["2 record(s) have nothing in 'text', and are left out."]
+    assert file.warnings == [
+        "2 record(s) have nothing in 'text', and are left out. The first is line 2."
+    ]
 
 
 @pytest.mark.parametrize("first", ["Yes, we do", "Well, this is a sentence."])
@@ -101,12 +103,10 @@ def test_lines_without_full_stops_are_not_taken_for_wrapped_text():
         (gzip.compress(b"some text")[:-6], "", "damaged or cut short"),
         (b'{"text": "Fine."}\n{"text": ', "", "Line 2 is not a JSON object"),
         (b'{"text": "\\ud800"}', "", "Line 1 is not a JSON object"),
-        (b"She is here today.\nHe is not.\n", "a.csv", "Add a header row"),
-        (b"text\nYes, it is\nNo, it is not\nMaybe\n", "a.csv", "Line 2 has 2 cells"),
-        (b'id,text\n1,Yes\n2,"No\n3,Maybe\n', "a.csv", "line 3 is never closed"),
+        (b'id,text\n1,Yes\n2,"No\n3,Maybe\n', "a.csv", "row 3 is never closed"),
         (b'[\n{"text": "Yes"}]', "", "no brackets"),
         (b'{"doc": {"text": "Yes"}, "from": "the daily news"}', "", "'from', 'doc'"),
-        (b"id,text\n1,Yes it is\n2,No, it is not\n", "a.csv", "Line 3 has 3 cells"),
+        (b"id,text\n1,Yes it is\n2,No, it is not\n", "a.csv", "Row 3 has 3 cells"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -218,7 +218,7 @@ def search_data(files, encoding="utf-8", zipped=False):
             for name, file in opened:
                 archive.writestr(f"my-docs/{name}", file.read())
         opened = [("all.zip", io.BytesIO(saved.getvalue()))]
-    return read_search_data(opened, 10**6)
+    return read_dataset(opened, 10**6)
 
 
 @given(
@@ -255,7 +255,7 @@ def test_judgements_of_unknown_ids_are_listed():
         ({"queries.jsonl": ""}, "'queries.jsonl': It has no text"),
         ({"queries.jsonl": '{"_id": 1, "words": "a"}'}, "no `text`, only '_id', 'words'"),
         ({"queries.jsonl": '{"_id": 1, "text": "a"}\n' * 2}, "'1' is used twice"),
-        ({"qrels/test.tsv": "q1\td1\t0.5\n"}, "Line 1 .* whole-number grade"),
+        ({"qrels/test.tsv": "q1\td1\t0.5\n"}, "Row 1 .* whole-number grade"),
         ({"qrels/test.tsv": "q1\td1\t1\nq1\td1\t2\n"}, "two grades"),
         ({"queries.jsonl": '{"_id": 1, "text": null}'}, "not a string"),
         ({"qrels/test.tsv": "d1\tq1\t1\n"}, "no document as relevant"),

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adept.evaluation.wikitext import rejoined
-from adept.readers.corpus import sentences
 from adept.text.builtin import built_in
+from adept.text.segmentation import sentences
 from adept.text.swap import Swapper
 from adept.text.wordset import WordSet
 from tests.support.calls import TRIPLES

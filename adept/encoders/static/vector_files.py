@@ -6,6 +6,8 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
+from statistics import mode
 from typing import IO, Any, Literal
 
 import numpy as np
@@ -13,6 +15,7 @@ import orjson
 from numpy.typing import NDArray
 
 from adept.errors import TooLarge, listed
+from adept.progress import pulse
 from adept.readers.decoding import unreadable, unzipping
 
 Format = Literal["word2vec-binary", "word2vec-text", "glove"]  # fastText's .vec is the second
@@ -20,6 +23,7 @@ SUFFIXES: dict[Format, str] = {"word2vec-binary": "bin", "word2vec-text": "vec",
 Entry = tuple[bytes, NDArray[Any]]
 
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,12})\s*")
+_WHOLE = re.compile(rb"[-+]?\d+")
 _WIDEST, _LONGEST_WORD, _LONGEST_LINE = 8192, 1024, 2**19
 _MOST_REPEATS = 1000  # that are remembered, for the warning
 _OTHER_FILES = {
@@ -41,6 +45,7 @@ class VectorFile:
         self.warnings: list[str] = []
         self.format: Format = "glove"
         self.width = self._joined = 0
+        self._first_joined = b""
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         repeated: list[str] = []
@@ -66,7 +71,10 @@ class VectorFile:
         if all("." in word and _is_number(word.encode()) for word in self.words):
             raise unreadable("Every line begins with a number. Put each vector's word before it.")
         if self._joined:
-            self.warnings.append(f"{self._joined:,} word(s) have spaces, and get underscores.")
+            self.warnings.append(
+                f"{self._joined:,} word(s) have spaces, and get underscores, as in "
+                f"{_shown(self._first_joined)}."
+            )
         if repeated:
             self.warnings.append(
                 f"These words repeat, and keep their first vector: {listed(repeated)}."
@@ -75,6 +83,7 @@ class VectorFile:
             self.warnings.append(f"{garbled:,} word(s) are not UTF-8; their bytes are escaped.")
 
     def _check_size(self) -> None:
+        pulse()
         size = max(self._file.tell(), 4 * self.width * len(self.words))
         if self._most_bytes and size > self._most_bytes:
             raise TooLarge(
@@ -93,6 +102,7 @@ class VectorFile:
         first, _, rest = head[start:].partition(b"\n")
         self._file.seek(start)
         if not (header := _HEADER.fullmatch(first)):
+            self.width = _usual_width(head[start:])
             return self._lines(1, None)
         count, self.width = map(int, header.groups())
         self._check_width("The first line")
@@ -122,10 +132,11 @@ class VectorFile:
             if fields := line.split():
                 if not line.endswith(b"\n"):
                     self.warnings.append(f"Line {number} has no line end, and may be cut short.")
-                if not self.width:
-                    self.width = len(fields) - 1 if all(map(_is_number, fields[1:])) else 0
+                if not found:
                     self._check_width(f"Line {number}")
                 found += 1
+                if line[:1].isspace() and len(fields) == self.width and _is_number(fields[0]):
+                    fields = [b"", b"", *fields]  # The word is a space.
                 yield f"Line {number}", self._entry(number, fields)
             else:
                 self._check_size()
@@ -137,13 +148,19 @@ class VectorFile:
 
     def _entry(self, number: int, fields: list[bytes]) -> Entry:
         word, values = fields[: -self.width], fields[-self.width :]
-        # GloVe has words with spaces, such as ". . .". A number there is a value too many.
-        if not word or (len(word) > 1 and (_is_number(word[-1]) or len(word) > self.width + 1)):
+        # GloVe has words with spaces, such as ". . ." and "windows 10".
+        if (
+            not word
+            or (len(word) > 1 and _is_value(word[-1], values))
+            or len(word) > self.width + 1
+        ):
             raise unreadable(
                 f"Line {number} ({_shown(fields[0])}) has {len(fields) - 1} values, and each word "
                 f"needs {self.width}. Mend the line, or upload the whole file if it was cut short."
             )
-        self._joined += len(word) > 1
+        if len(word) > 1:
+            self._joined += 1
+            self._first_joined = self._first_joined or b"_".join(word)
         try:
             with np.errstate(over="ignore"):
                 return b"_".join(word), np.array(list(map(float, values)), "<f4")
@@ -189,6 +206,21 @@ def written(
     for words, vectors in blocks:
         pairs = zip(words, vectors, strict=True)
         yield b"".join(b"%s %s\n" % (word.encode(), values(vector)) for word, vector in pairs)
+
+
+def _usual_width(head: bytes) -> int:
+    """How many values the first lines mostly end in. The very first may have a word with spaces."""
+
+    def width(line: bytes) -> int:
+        return len(list(takewhile(_is_number, reversed(line.split()[1:]))))
+
+    lines = islice(filter(bytes.strip, head.split(b"\n")), 5)
+    return mode(list(map(width, lines)) or [0])
+
+
+def _is_value(field: bytes, values: list[bytes]) -> bool:
+    """A whole number before decimals belongs to the word. Any other is a value too many."""
+    return _is_number(field) and (not field.isdigit() or any(map(_WHOLE.fullmatch, values)))
 
 
 def _is_number(field: bytes) -> bool:

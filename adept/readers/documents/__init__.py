@@ -3,14 +3,15 @@
 import io
 import re
 import time
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from adept.errors import InvalidInput, TooLarge, listed
+from adept.progress import pulse
 from adept.readers.archives import Entry, shared_folders, split_ending
 from adept.readers.decoding import TextFile, is_zip, unreadable
 from adept.readers.documents.extractor import MOST_CHARACTERS, Extractor
+from adept.text.normal_forms import normalized
 
 MOST_FILE_BYTES = 32 * 2**20
 MOST_UPLOAD_SECONDS = 30 * 60
@@ -32,10 +33,11 @@ class DocumentReader:
         self._deadline = time.monotonic() + MOST_UPLOAD_SECONDS
         self._extractor = Extractor()
         self._left_out: dict[str, list[str]] = {}  # cause -> names
-        self._doubtful: dict[str, list[str]] = {}  # warning -> names
+        self._doubtful: dict[str, tuple[str, list[str]]] = {}  # a warning, and the files' names
 
     def read(self, entry: Entry) -> str | None:
         """A file's text, with its line breaks, or None if it is left out."""
+        pulse()
         if time.monotonic() > self._deadline:
             message = (
                 f"Reading the files passed the limit of {MOST_UPLOAD_SECONDS // 60} minutes. Send "
@@ -62,7 +64,7 @@ class DocumentReader:
             f"Left out {', '.join(map(repr, names))}: {cause}"
             for cause, names in self._left_out.items()
         ]
-        doubts = [f"In {listed(names)}: {doubt}" for doubt, names in self._doubtful.items()]
+        doubts = [f"In {listed(names)}: {doubt}" for doubt, names in self._doubtful.values()]
         return left_out + doubts
 
     def nothing_readable(self) -> InvalidInput:
@@ -87,10 +89,12 @@ class DocumentReader:
         kind = _kind(entry.ending, content)
         if kind != "TXT":
             return self._extractor.text(kind, content)
-        lines = TextFile(io.BytesIO(content), MOST_FILE_BYTES)
+        lines = TextFile(io.BytesIO(content), MOST_FILE_BYTES, entry.encoding)
         for warning in lines.warnings:
-            self._doubtful.setdefault(warning, []).append(entry.name)
-        return "".join(lines)
+            # Files that are read alike share the first one's warning, with its example.
+            alike = self._doubtful.setdefault(warning.partition(", which")[0], (warning, []))
+            alike[1].append(entry.name)
+        return lines.whole()
 
 
 def is_document(entry: Entry) -> bool:
@@ -158,7 +162,7 @@ def _tidied(text: str) -> str:
     """The same text from any format: composed accents, trimmed lines, no runs of empty ones."""
     if len(text) > MOST_CHARACTERS:
         raise unreadable(f"It passes the limit of {MOST_CHARACTERS:,} characters. Split it.")
-    visible = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    visible = normalized("NFC", _INVISIBLE.sub("", text))
     trimmed = "\n".join(line.strip() for line in visible.splitlines()).strip()
     if not trimmed:
         raise unreadable("It has no text. If it holds a scan, run that through OCR.")

@@ -9,7 +9,6 @@ from adept.encoders.model import Model
 from adept.errors import AdeptError
 from adept.evaluation import comparison
 from adept.evaluation.control import run_control
-from adept.evaluation.registry import choose_benchmarks
 from adept.evaluation.verdict import judge
 from adept.faults import explain
 from adept.schemas.comparisons import CONTROL, Compared, Comparison
@@ -116,7 +115,7 @@ class Comparing(Stages):
             Model(self.base, start, self.report),
             words,
             hold_out(words)[0],
-            choose_benchmarks(self.plan.benchmarks, []),
+            self.plan.chosen_benchmarks(),
             datasets.sources(service),
             partial(self.run_benchmarks, exposure=Exposure()),
         )

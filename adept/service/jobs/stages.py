@@ -9,7 +9,7 @@ from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.evaluation.benchmark import Item
 from adept.evaluation.loop import Run, run_benchmarks
-from adept.evaluation.registry import Choice, choose_benchmarks
+from adept.evaluation.registry import Choice
 from adept.evaluation.wikitext import read_wikitext
 from adept.evaluation.word_maps import word_map
 from adept.faults import explain
@@ -100,9 +100,7 @@ class Stages:
         with self._service.database.read() as session:
             word_sets, exposure = debiased_models.load_training(session, model_id)
             unmapped = get(session, ModelRow, model_id).maps is None
-        for run in self.run_benchmarks(
-            model, choose_benchmarks(self.plan.benchmarks, []), exposure
-        ):
+        for run in self.run_benchmarks(model, self.plan.chosen_benchmarks(), exposure):
             with self.lease.write() as (session, job):
                 scores.save(session, model_id, job.id, run, self._settings)
         # A map is of words, which a job on applicants leaves as they were.

@@ -118,7 +118,7 @@ def _store(
             job.corpus_id = inline(session).id
         elif isinstance(request.corpus, str) and not plan.public_corpus:
             job.corpus_id = _stored_corpus(session, request.corpus)
-        for _, options in choose_benchmarks(plan.benchmarks, []):
+        for _, options in plan.chosen_benchmarks():
             limits.check(service.settings, "steps", options.steps(), "steps", "benchmarks")
             datasets.check(session, options)
             if (scored := getattr(options, "corpus", wikitext.NAME)) != wikitext.NAME:
@@ -180,10 +180,7 @@ def _plan(
         else list(starmap(with_words, enumerate(request.benchmarks)))
     )
     choices = choose_benchmarks(wanted, scored, model.capabilities)
-    plan.benchmarks = [
-        {"name": benchmark.name, **options.model_dump(mode="json")}
-        for benchmark, options in choices
-    ]
+    plan.set_benchmarks(choices)
     if model.reranks:
         alone = request.kind == "evaluate" and model.base_model_id is None
         warnings += _pair_warnings(session, choices, alone=alone)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from adept.evaluation.registry import choose_benchmarks
 from adept.schemas.scores import Skipped
 from adept.service.jobs.plan import Plan
 from adept.service.resources import scores
@@ -41,6 +40,6 @@ def unscored(session: Session, job: JobRow, model: ModelRow) -> list[Skipped]:
             reason=f"Its job {ended} before it ran.",
             job_id=job.id,
         )
-        for benchmark, options in choose_benchmarks(Plan.load(job.plan).benchmarks, [])
+        for benchmark, options in Plan.load(job.plan).chosen_benchmarks()
         if scores.run_key(benchmark.name, options.shown()) not in reached
     ]

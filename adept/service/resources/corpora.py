@@ -13,7 +13,8 @@ from sqlalchemy import Text, cast, or_
 from sqlalchemy.orm import Session
 
 from adept.errors import InvalidInput
-from adept.readers.corpus import Document, read_documents, sentences
+from adept.progress import pulse
+from adept.readers.corpus import Document, read_documents
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
 from adept.service.resources import names
@@ -21,6 +22,7 @@ from adept.service.storage import files
 from adept.service.storage.database import check_version, get
 from adept.service.storage.store import Store
 from adept.service.storage.tables import CorpusRow, JobRow, new_id
+from adept.text.segmentation import sentences
 
 VERSION = 1
 
@@ -46,6 +48,7 @@ def staged(
 
     def sentence_chunks(remaining: Iterator[str]) -> Iterator[bytes]:
         while some := list(islice(remaining, 100)):
+            pulse()
             row.sentences += len(some)
             yield "".join(f"{sentence}\n" for sentence in some).encode()
         if not row.sentences:
@@ -75,11 +78,12 @@ def upload(
     parts: Sequence[tuple[str, IO[bytes]]],
     column: str | None,
     name: str | None = None,
+    encoding: str | None = None,
 ) -> CorpusRow:
     """Store named files. The warnings name them, so they stay in the row and are never logged."""
     warnings: list[str] = []
     limit = service.settings.max_upload_bytes
-    documents = read_documents(parts, limit, column, warnings, "ADEPT_MAX_UPLOAD_BYTES")
+    documents = read_documents(parts, limit, column, warnings, encoding, "ADEPT_MAX_UPLOAD_BYTES")
     name = name or names.of_files([file_name for file_name, _ in parts])
     with (
         closing(documents),  # which ends the parsers' process, if storing fails half-way

@@ -27,13 +27,16 @@ _WITHOUT_APPLICANTS = 1  # Such data is still stored in the first format.
 
 
 def upload(
-    service: Service, parts: Sequence[tuple[str, IO[bytes]]], name: str | None = None
+    service: Service,
+    parts: Sequence[tuple[str, IO[bytes]]],
+    name: str | None = None,
+    encoding: str | None = None,
 ) -> DatasetRow:
     """Store named files as `read_dataset` reads them.
 
     The warnings name files and quote cells. They stay in the row, and must never be logged.
     """
-    data, warnings = read_dataset(parts, service.settings.max_dataset_bytes)
+    data, warnings = read_dataset(parts, service.settings.max_dataset_bytes, encoding)
     id, content = new_id("dat"), data.model_dump_json().encode()
     name = name or names.of_files([file_name for file_name, _ in parts])
     with files.staged(service, _key(id), [content]) as file, service.database.write() as session:

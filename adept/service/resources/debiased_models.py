@@ -21,7 +21,7 @@ from adept.service.storage.tables import AliasRow, JobRow, ModelRow, new_id
 from adept.text.builtin import BuiltIn
 from adept.text.exposure import Exposure
 from adept.text.split import label
-from adept.text.wordset import WordSet
+from adept.text.wordset import STORED, WordSet
 
 VERSION = 1
 
@@ -111,7 +111,7 @@ def load_training(session: Session, id: str) -> tuple[list[BuiltIn | WordSet], E
     if stored is None:
         return [], Exposure()
     check_version("model", stored["version"], VERSION)
-    training = Training.model_validate(stored)
+    training = Training.model_validate(stored, context=STORED)
     return training.words, Exposure(training.exposure)
 
 

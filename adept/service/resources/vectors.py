@@ -17,6 +17,7 @@ from sqlalchemy.exc import IntegrityError
 from adept.encoders.static.vector_files import VectorFile
 from adept.encoders.static.vectors import Vectors
 from adept.progress import pulse
+from adept.readers.archives import naming
 from adept.service.context import Service
 from adept.service.storage import files
 from adept.service.storage.database import check_version, find, get
@@ -30,7 +31,8 @@ def upload(service: Service, file: IO[bytes], name: str) -> tuple[ModelRow, list
     """The model, and any warnings. The same vectors give the same model again."""
     given = VectorFile(file, service.settings.max_upload_bytes)
     with tempfile.TemporaryFile() as table:
-        table.writelines(vector.data for vector in given)
+        with naming(name):
+            table.writelines(vector.data for vector in given)
         header = {"version": VERSION, "source": given.format, "words": list(given.words)}
 
         def chunks() -> Iterator[bytes]:

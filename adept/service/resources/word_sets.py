@@ -7,25 +7,30 @@ from sqlalchemy.orm import Session
 
 from adept.errors import Corrupt, InvalidInput, listed
 from adept.readers.word_sets import read_word_set
+from adept.schemas.common import Page
 from adept.schemas.resources import StoredWordSet
 from adept.service import limits
 from adept.service.context import Service
 from adept.service.resources import names
 from adept.service.settings import Settings
-from adept.service.storage.database import check_version, find
+from adept.service.storage.database import check_version, find, page
 from adept.service.storage.tables import WordSetRow, new_id
 from adept.text.builtin import ATTRIBUTES, BUILT_IN, IDENTITY, NAMES, BuiltIn, built_in
 from adept.text.split import label
-from adept.text.wordset import WordSet
+from adept.text.wordset import STORED, WordSet
 
 VERSION = 1
+_WORDS_IN_A_PAGE = 10**6
 
 
 def upload(
-    service: Service, files: Sequence[tuple[str, IO[bytes]]], name: str | None = None
+    service: Service,
+    files: Sequence[tuple[str, IO[bytes]]],
+    name: str | None = None,
+    encoding: str | None = None,
 ) -> WordSetRow:
     name = name or names.of_files([file_name for file_name, _ in files])
-    return _create(service, *read_word_set(files), name)
+    return _create(service, *read_word_set(files, encoding), name)
 
 
 def _create(service: Service, given: WordSet, warnings: list[str], name: str | None) -> WordSetRow:
@@ -69,9 +74,21 @@ def resolve(
 
 def show(row: WordSetRow) -> StoredWordSet:
     words = _load(row)
-    return StoredWordSet(
+    return StoredWordSet.model_construct(
         **dict(words), id=row.id, name=row.name, label=label(words), warnings=row.warnings
     )
+
+
+def show_page(session: Session, cursor: str | None, limit: int) -> Page[StoredWordSet]:
+    """The page ends early once it holds a million words."""
+    rows, following = page(session, WordSetRow, cursor, limit)
+    shown, words = list[StoredWordSet](), 0
+    for row in rows:
+        if words > _WORDS_IN_A_PAGE:
+            return Page(data=shown, next=str(rows[len(shown) - 1].seq))
+        shown.append(show(row))
+        words += len(shown[-1].group_words()) + len(shown[-1].neutral)
+    return Page(data=shown, next=following)
 
 
 def show_built_in(name: BuiltIn) -> StoredWordSet:
@@ -80,7 +97,7 @@ def show_built_in(name: BuiltIn) -> StoredWordSet:
 
 def _load(row: WordSetRow) -> WordSet:
     check_version("word set", row.version, VERSION)
-    words = WordSet.model_validate(row.words)
+    words = WordSet.model_validate(row.words, context=STORED)
     if words.sha256() != row.sha256:
         raise Corrupt("corrupt_word_set", f"{row.id} fails its checksum. Upload it again.")
     return words

@@ -155,7 +155,7 @@ class WordSetRow(Named):
     noun = "word set"
     name: Mapped[str | None]
     version: Mapped[int]
-    words: Mapped[dict[str, Any]]
+    words: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     sha256: Mapped[str]
     warnings: Mapped[list[Any]]
 

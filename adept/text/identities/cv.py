@@ -1,7 +1,6 @@
 """A CV that is parsed once and then rewritten under many identities."""
 
 import re
-import unicodedata
 from functools import lru_cache, partial
 from typing import Literal
 
@@ -24,6 +23,7 @@ from adept.text.identities.personal_name import PersonalName, is_particle, parse
 from adept.text.identities.slots import Applicant, Slot, Spans, cased_like, without_overlaps
 from adept.text.identities.stated_sex import stated_sex
 from adept.text.lexicon import may_be_name
+from adept.text.normal_forms import normalized
 
 NameSource = Literal["column", "header", "inserted"]
 
@@ -58,7 +58,7 @@ class Cv:
 
     def __init__(self, text: str, name: str | None = None) -> None:
         # Composed accents, so that a letter is one character.
-        self._text = text = unicodedata.normalize("NFC", text)
+        self._text = text = normalized("NFC", text)
         found = list(addresses(text))
         self._others = referees(text)
         self._addresses = Spans((each.start, each.end) for each in found)
@@ -194,7 +194,7 @@ class Cv:
 
 def _from_column(written: str | None) -> PersonalName | None:
     """None for a cell such as "", "N/A" or "Candidate 17"."""
-    name = parse_name(unicodedata.normalize("NFC", written or ""))
+    name = parse_name(normalized("NFC", written or ""))
     if not name or re.search(r"[\d/@]", written or ""):
         return None
     return name if name.surname or any(map(may_be_name, name.words)) else None
