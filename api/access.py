@@ -73,10 +73,15 @@ class Access:
 
 
 def _check_origin(headers: Headers, message: str) -> Response | None:
+    """A proxy may change Host. No other site's page can set the two headers that then help."""
     origin = headers.get("origin")
-    if origin is not None and origin.partition("://")[2] != headers.get("host", ""):
-        return error_response(403, "origin_not_allowed", message)
-    return None
+    hosts = (headers.get("host", ""), headers.get("x-forwarded-host"))
+    if origin is None or headers.get("sec-fetch-site") == "same-origin":
+        return None
+    if origin.partition("://")[2] in hosts:
+        return None
+    remedy = "If this is the console's own page, have the proxy pass Host on with its port."
+    return error_response(403, "origin_not_allowed", f"{message} {remedy}")
 
 
 def _hostname(host: str) -> str:

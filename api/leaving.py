@@ -1,8 +1,8 @@
 """Stops a request's work once its caller has gone, so that retries do not pile up behind it."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Coroutine
+from threading import Event
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -29,7 +29,7 @@ async def await_for_caller(request: Request, work: Coroutine[Any, Any, T]) -> T:
 
 async def run_for_caller(request: Request, work: Callable[[], T]) -> T:
     """Likewise on a thread, which ends at its next `pulse`. Until then it keeps its files."""
-    gone = threading.Event()
+    gone = Event()
 
     def check() -> None:
         if gone.is_set():

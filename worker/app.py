@@ -4,24 +4,25 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from typing import Any
 
 from celery import signals
+from celery.apps import worker as celery_worker
 
 from adept.encoders.device import choose_device
 from adept.service.context import Service
 from adept.service.jobs import runner, workers
 from adept.service.jobs.queue import TASK
 from adept.service.jobs.reconciler import Reconciler
-from adept.service.periodic import every
 from adept.service.storage.schema import require_current
 
 log = logging.getLogger(__name__)
 
 
 def run(service: Service, parent: int | None = None) -> int:
-    """Work until told to stop or, if `parent` is given, until that process has gone."""
+    """Work until told to stop or, if `parent` is given, until it closes the standard input."""
     require_current(service.database)
     device = choose_device(service.settings.device)
     stopping = threading.Event()
@@ -33,13 +34,19 @@ def run(service: Service, parent: int | None = None) -> int:
         stopping.set()  # Celery would wait for the whole job; the job polls this instead.
 
     def watch_parent() -> None:
-        if parent is not None and os.getppid() != parent and not stopping.is_set():
-            os.kill(os.getpid(), signal.SIGTERM)
+        # The pipe closes however the parent ends. Its id is no guide: in a Windows venv, a
+        # launcher stands between the two processes.
+        while os.read(sys.stdin.fileno(), 1):
+            pass
+        if not stopping.is_set():
+            log.info("the parent process %d has gone", parent)
+            signal.raise_signal(signal.SIGTERM)
 
     celery = service.queue.celery
     celery.task(name=TASK, shared=False)(run_job)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # or Celery sets up its own
     signals.worker_shutting_down.connect(stop)
+    celery_worker.safe_say = lambda message, *_: log.info("%s", message)  # It writes past the log.
     worker = celery.Worker(
         hostname=f"adept-{os.getpid()}@{socket.gethostname()}",
         pool="solo",
@@ -51,10 +58,8 @@ def run(service: Service, parent: int | None = None) -> int:
         without_heartbeat=True,
     )
     log.info("worker ready on %s", device)
-    with (
-        workers.heartbeat(service),
-        Reconciler(service).running(),
-        every(1, watch_parent, "parent watch"),
-    ):
+    if parent is not None:
+        threading.Thread(target=watch_parent, name="parent watch", daemon=True).start()
+    with workers.heartbeat(service), Reconciler(service).running():
         worker.start()
     return int(worker.exitcode or 0)

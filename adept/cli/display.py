@@ -80,7 +80,8 @@ def show_warnings(console: Console, warnings: Iterable[str]) -> None:
 def show_job(console: Console, job: Job) -> None:
     now = job.progress
     stage = f", {now.stage} {now.done}/{now.total}" if job.status == "running" else ""
-    console.print(f"{job.id}: {job.status}{stage}", style="bold")
+    device = f", on {job.device}" if job.device else ""
+    console.print(f"{job.id}: {job.status}{stage}{device}", style="bold")
     if job.model_id:
         console.print(f"Model: {job.model_id}")
     if job.error:

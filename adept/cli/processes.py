@@ -16,7 +16,7 @@ from adept.cli.supervisor import supervised_worker
 from adept.errors import Unavailable
 from adept.service.context import Service
 from adept.service.jobs import workers
-from adept.service.logs import configure_logging
+from adept.service.logs import adopt_library_logs, configure_logging
 from adept.service.loopback import check_binding
 from adept.service.settings import load_settings
 from adept.service.storage import schema
@@ -35,6 +35,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
         settings = service.settings
         with nullcontext() if settings.broker_url else supervised_worker(settings.data_dir):
             app = import_top_level("api.app").create_app(service)
+            adopt_library_logs()
             shown = f"[{host}]" if ":" in host else host
             log.info(
                 "serving on http://%s:%d (the console; the API's docs are at /docs)",
@@ -50,7 +51,9 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
 
 def work(data_dir: Path | None, parent: int | None) -> int:
     with _service(data_dir) as service:
-        return int(import_top_level("worker.app").run(service, parent))
+        worker = import_top_level("worker.app")
+        adopt_library_logs()
+        return int(worker.run(service, parent))
 
 
 def check_worker(data_dir: Path | None) -> int:

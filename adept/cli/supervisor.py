@@ -17,6 +17,8 @@ ADEPT = (sys.executable, "-P", "-m", "adept")
 
 
 def stop(process: "subprocess.Popen[bytes]", patience: float) -> None:
+    if process.stdin:
+        process.stdin.close()
     process.terminate()
     try:
         process.wait(patience)
@@ -29,8 +31,9 @@ def stop(process: "subprocess.Popen[bytes]", patience: float) -> None:
 def supervised_worker(data_dir: Path) -> Iterator[None]:
     def start() -> "subprocess.Popen[bytes]":
         # In its own session, Ctrl-C reaches only this process, which then stops it in order.
+        # If this process dies, the worker sees its input close.
         command = [*ADEPT, "worker", "--data-dir", str(data_dir), "--parent", str(os.getpid())]
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+        return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
     process = start()
 
@@ -38,6 +41,7 @@ def supervised_worker(data_dir: Path) -> Iterator[None]:
         nonlocal process
         if process.poll() is not None:
             log.warning("the worker ended with status %d; starting another", process.returncode)
+            stop(process, patience=0)
             process = start()
 
     try:

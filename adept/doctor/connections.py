@@ -40,7 +40,10 @@ def _database(service: Service) -> Result:
 def _broker(service: Service) -> Result:
     kind = "redis" if service.settings.broker_url else "sqlite"
     if (depth := service.queue.depth()) is None:
-        return "failed", f"{kind} does not answer. Check ADEPT_BROKER_URL."
+        return (
+            "failed",
+            f"{kind} does not answer ({service.queue.fault()}). Check ADEPT_BROKER_URL.",
+        )
     return "ok", f"{kind}, with {depth} message(s) waiting"
 
 

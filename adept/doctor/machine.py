@@ -12,7 +12,7 @@ import torch
 from adept.doctor import numbers
 from adept.doctor.finding import Finding, Result, examine
 from adept.doctor.random_model import write_bert
-from adept.encoders.device import choose_device
+from adept.encoders.device import choose_device, cuda_obstacle
 from adept.encoders.encoder import Encoder
 from adept.encoders.flash.check import NO_KERNEL
 from adept.encoders.precision import for_training, is_native
@@ -63,10 +63,8 @@ def _driver() -> Result:
     if answer.returncode:
         return "warning", f"nvidia-smi failed: {said}"
     text = f"NVIDIA {said}; {built}"
-    try:
-        torch.cuda.init()
-    except (RuntimeError, AssertionError) as error:  # A CPU build of torch raises the latter.
-        return "warning", f"{text}. The GPU is not used: {error}"
+    if cause := cuda_obstacle():
+        return "warning", f"{text}. The GPU is not used: {cause}."
     return "ok", text
 
 

@@ -1,5 +1,9 @@
 """The choice of device."""
 
+import logging
+import shutil
+from functools import cache
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -7,22 +11,53 @@ from torch import Tensor
 
 from adept.errors import Unavailable
 
+log = logging.getLogger(__name__)
+
 
 def choose_device(wanted: str = "auto") -> torch.device:
-    """`auto` takes CUDA where there is one, and otherwise the CPU."""
+    """`auto` takes CUDA where it works, and otherwise the CPU, with the cause in the log."""
     # cuDNN's attention builds a plan for each shape, and no two batches have the same.
     torch.backends.cuda.enable_cudnn_sdp(False)
     if wanted == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        if cause := cuda_obstacle():
+            _log_once(logging.WARNING if has_nvidia_driver() else logging.INFO, cause)
+        return torch.device("cpu" if cause else "cuda")
     try:
         device = torch.device(wanted)
         torch.empty(1, device=device)
     except (RuntimeError, AssertionError) as error:  # A CPU build of torch raises the latter.
+        cause = cuda_obstacle() if wanted.startswith("cuda") else None
         raise Unavailable(
             "device_unavailable",
-            f"The device {wanted!r} cannot be used here. Choose auto, cpu, cuda or cuda:<index>.",
+            f"The device {wanted!r} cannot be used here: {cause or _first_line(error)}. Mend that, "
+            "or choose from auto, cpu, cuda and cuda:<index>.",
         ) from error
     return device
+
+
+def cuda_obstacle() -> str | None:
+    """Why CUDA cannot be used, in torch's words, such as that the driver is too old."""
+    if torch.cuda.is_available():
+        return None
+    try:
+        torch.cuda.init()
+    except (RuntimeError, AssertionError) as error:
+        built = f" (this torch needs CUDA {torch.version.cuda})" if torch.version.cuda else ""
+        return _first_line(error) + built
+    return "torch finds no GPU"
+
+
+def has_nvidia_driver() -> bool:
+    return shutil.which("nvidia-smi") is not None
+
+
+@cache
+def _log_once(level: int, cause: str) -> None:
+    log.log(level, "the CPU is used, since CUDA cannot be: %s", cause)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].removesuffix(".")
 
 
 def batch_tokens(device: torch.device) -> int:

@@ -172,6 +172,11 @@ class Job(Stored):
     )
     status: Status
     attempt: int = Field(description="0 until a worker takes the job; the first run is 1.")
+    device: str | None = Field(
+        default=None,
+        description="Such as `cpu` or `cuda`, once a worker has taken it. A job with runs has "
+        "none, and each run has its own.",
+    )
     progress: JobProgress
     resumed_from_step: int | None = Field(
         description="The step of the last checkpoint that training was taken up from."

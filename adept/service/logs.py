@@ -53,3 +53,10 @@ def configure_logging(format: str) -> None:
     for chatty in ("alembic", "celery", "httpx", "httpx2", "kombu", "uvicorn"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes a broken form.
+
+
+def adopt_library_logs() -> None:
+    """Call it once these are imported, which is when each sets up a handler of its own."""
+    for name in ("huggingface_hub", "transformers"):
+        logging.getLogger(name).handlers.clear()
+        logging.getLogger(name).propagate = True

@@ -106,3 +106,17 @@ def test_any_bytes_give_a_table_or_our_own_error(data, start):
         assert error.code == "unreadable_file"
     else:
         assert table.shape == (len(file.words), file.width)
+
+
+@pytest.mark.parametrize("header", [b"", b"3 2\n"])
+@pytest.mark.parametrize("place", [0, 2])
+@pytest.mark.parametrize(
+    ("written", "word"),
+    [(b"san jose", "san_jose"), (b"route 66", "route_66"), (b"2 1/4", "2_1/4"), (b" ", "_")],
+)
+def test_spaces_in_any_word_become_underscores(header, place, written, word):
+    lines = [b"she 0.5 0.25\n", b"he 0.75 0.125\n"]
+    lines.insert(place, written + b" 1.5 2.5\n")
+    file = VectorFile(io.BytesIO(header + b"".join(lines)))
+    assert list(file)[place].tolist() == [1.5, 2.5] and list(file.words)[place] == word
+    assert file.warnings == [f"1 word(s) have spaces, and get underscores, as in {word!r}."]

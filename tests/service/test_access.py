@@ -51,3 +51,22 @@ def test_settings_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("ADEPT_LEASE_SECONDS", "soon")
     with pytest.raises(AdeptError, match="ADEPT_LEASE_SECONDS"):
         load_settings()
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"sec-fetch-site": "same-origin"}, 303),
+        ({"x-forwarded-host": "adept.example:8443"}, 303),
+        ({"sec-fetch-site": "same-site"}, 403),
+        ({}, 403),
+    ],
+)
+def test_the_console_works_behind_a_proxy_that_drops_the_port(connect, headers, status):
+    headers |= {"host": "adept.example", "origin": "https://adept.example:8443"}
+    response = connect(api_keys=["key"]).post(
+        "/console/sign-in", data={"key": "key"}, headers=headers, follow_redirects=False
+    )
+    assert response.status_code == status
+    assert status == 303 or "pass Host on with its port" in response.text

@@ -123,3 +123,22 @@ def test_a_model_reports_its_corpus_sentences(client, work):
     counts = client.get(f"/models/{job['model_id']}/sentences").json()["data"]
     assert counts[0] == {"word": "she", "found": 0, "kept": 0, "dropped": 0}
     assert counts[3] == {"word": "man", "found": 37, "kept": 36, "dropped": 1}
+
+
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_an_upload_can_name_its_encoding(client, command, tmp_path):
+    def upload(route, text, encoding="mac_roman"):
+        file = ("a.csv", text.encode("mac_roman"))
+        return client.post(route, params={"encoding": encoding}, files={"file": file})
+
+    words = upload("/wordsets", "f,m,neutral\nfiancée,fiancé,pilot\n,,baker\n").json()
+    assert (words["tuples"], words["warnings"]) == ([["fiancée", "fiancé"]], [])
+    corpus = upload("/corpora", "text\nZoë flies.\n").json()
+    assert corpus["sha256"] == client.post("/corpora", content="Zoë flies.").json()["sha256"]
+    data, clean = "id,text\n1,Zoë flies.\n", {"file": ("a.csv", "id,text\n1,Zoë flies.\n")}
+    stored = client.post("/datasets", files=clean).json()["sha256"]
+    assert upload("/datasets", data).json()["sha256"] == stored
+    assert refusal(upload("/datasets", data, "klingon"), 422)["param"] == "encoding"
+    (tmp_path / "a.csv").write_bytes(data.encode("mac_roman"))
+    command("adept embed bert --dataset a.csv --encoding mac_roman")
+    assert client.get("/datasets").json()["data"][0]["sha256"] == stored

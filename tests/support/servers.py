@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis servers, on loopback."""
+"""Real PostgreSQL, PgBouncer and Redis servers, on loopback."""
 
 import os
 import secrets
@@ -8,11 +8,13 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 import pytest
 import redis
+import trustme
 
 
 def missing(reason):
@@ -84,16 +86,55 @@ class Postgres:
             return connection.execute(statement).statusmessage
 
 
+@contextmanager
+def pgbouncer(url):
+    """The URL of a pool in transaction mode, which hands out its connections in turn."""
+    if not (program := shutil.which("pgbouncer", path=os.defpath + ":/usr/sbin:/usr/local/bin")):
+        missing("PgBouncer is not installed")
+    server, port = psycopg.conninfo.conninfo_to_dict(url), free_port()
+    pooled = f"postgresql://adept@127.0.0.1:{port}/{server['dbname']}"
+    with tempfile.NamedTemporaryFile("w", suffix=".ini") as config:
+        config.write(
+            f"[databases]\n* = host=127.0.0.1 port={server['port']} user=adept\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+            "server_round_robin = 1\n"
+        )
+        config.flush()
+        Path(config.name).chmod(0o644)
+        user = "nobody" if os.geteuid() == 0 else None
+        with subprocess.Popen([program, "-q", config.name], user=user, cwd="/") as process:
+            try:
+                wait_for(
+                    lambda: not psycopg.connect(pooled).close(), "PgBouncer", 20, psycopg.Error
+                )
+                yield pooled
+            finally:
+                process.kill()
+
+
+def certificate(folder, host):
+    """The files of a new authority's certificate, and of one for `host` with its key."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "authority.pem")
+    authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(folder / "host.pem")
+    return folder / "authority.pem", folder / "host.pem"
+
+
 class Redis:
-    def __init__(self):
+    def __init__(self, tls=None):
+        """`tls` is a file of a key and its certificate. They serve `tls_port`."""
         if not shutil.which("redis-server"):
             missing("Redis is not installed")
-        self.port = free_port()
+        self.port, self.tls_port, self._tls = free_port(), free_port(), tls
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.start()
 
     def start(self):
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        if self._tls:
+            command += ["--tls-port", str(self.tls_port), "--tls-auth-clients", "no"]
+            command += ["--tls-cert-file", self._tls, "--tls-key-file", self._tls]
         self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         with redis.Redis.from_url(self.url) as client:
             wait_for(client.ping, "Redis", ignoring=redis.ConnectionError)

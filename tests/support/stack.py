@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -151,8 +152,17 @@ class Stack:
         (child,) = wait_for(children, "the embedded worker", ignoring=OSError)
         return int(child)
 
-    def replace_worker(self, signal):
+    @contextmanager
+    def worker_paused(self):
+        """Jobs wait in the queue, and take no core."""
+        os.kill(worker := self.worker_id(), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(worker, signal.SIGCONT)
+
+    def replace_worker(self, how):
         """End the worker, and do a supervisor's part where the stack has none."""
-        os.kill(self.worker_id(), signal)
+        os.kill(self.worker_id(), how)
         if not self.embedded:
             self.worker = self.spawn("worker")

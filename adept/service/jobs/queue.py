@@ -1,7 +1,9 @@
 """The Celery broker. A message carries a job's id and nothing else: the row is the truth."""
 
 import logging
+import os
 import sqlite3
+import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -16,6 +18,15 @@ from adept.service.settings import Settings
 
 TASK = "adept.run_job"
 _QUEUE = "adept"
+# Celery prefers these to its configuration, and they may be meant for another application.
+_FOREIGN_SETTINGS = (
+    "CELERY_BROKER_URL",
+    "CELERY_BROKER_READ_URL",
+    "CELERY_BROKER_WRITE_URL",
+    "CELERY_RESULT_BACKEND",
+    "CELERY_CONFIG_MODULE",
+    "CELERY_LOADER",
+)
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +46,14 @@ class Queue:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Without time-outs, a frozen Redis holds a request for most of a minute.
         timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2}
+        # kombu verifies nothing unless told to. Any ssl_ options in the URL replace these.
+        verified = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+        for name in _FOREIGN_SETTINGS:
+            os.environ.pop(name, None)
         self.celery = Celery("adept", set_as_current=False)
         self.celery.conf.update(
             broker_url=url or f"sqla+sqlite:///{self._file}",
+            broker_use_ssl=verified if url and url.startswith("rediss://") else None,
             broker_transport_options=timeouts if url else {},
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
@@ -58,7 +74,7 @@ class Queue:
                     self.celery.send_task(TASK, args=[job_id], connection=connection)
             except Exception as error:  # Each transport raises its own driver's errors.
                 with tagged(job_id=job_id):
-                    log.warning("job waits for the broker: %s", type(error).__name__)
+                    log.warning("job waits for the broker: %s", _cause(error))
                 return  # The others' time-outs would add up.
 
     def depth(self) -> int | None:
@@ -69,6 +85,14 @@ class Queue:
         except Exception:
             return None
         return int(declared.message_count)
+
+    def fault(self) -> str | None:
+        """Why the broker cannot be reached, if it cannot."""
+        try:
+            with self._connection():
+                return None
+        except Exception as error:
+            return _cause(error)
 
     @contextmanager
     def _connection(self) -> Iterator[Any]:
@@ -83,3 +107,9 @@ class Queue:
         if self._file:
             with closing(sqlite3.connect(self._file, timeout=5)) as connection, connection:
                 connection.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _cause(error: Exception) -> str:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "its certificate is not trusted for that host; add ?ssl_ca_certs=<file> to the URL"
+    return type(error).__name__

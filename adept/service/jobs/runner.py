@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from sqlalchemy.exc import OperationalError
 
+from adept.encoders.device import choose_device, cuda_obstacle, has_nvidia_driver
 from adept.faults import explain
 from adept.progress import Suspend, watched_by
 from adept.service.context import Service
-from adept.service.jobs import fan_out
+from adept.service.jobs import fan_out, lifecycle
 from adept.service.jobs.comparing import Comparing, ComparisonRun
 from adept.service.jobs.embedding import Embedding
 from adept.service.jobs.lease import Lease, LeaseLost
@@ -55,9 +56,19 @@ def _stages(lease: Lease) -> type[Stages | Embedding]:
     return Comparing if lease.kind == "compare" else Stages
 
 
+def _record_device(lease: Lease) -> None:
+    wanted = lease.service.settings.device
+    device = choose_device(wanted)
+    with lease.write() as (_, job):
+        job.device = str(device)
+        if wanted == "auto" and has_nvidia_driver() and (cause := cuda_obstacle()):
+            lifecycle.warn(job, f"The worker's GPU is not used, so this job is slow: {cause}.")
+
+
 def _attempt(lease: Lease, stopping: threading.Event) -> None:
     reporter = Reporter(lease, stopping)
     try:
+        _record_device(lease)
         with watched_by(reporter.pulse):
             _stages(lease)(lease, reporter).run()
         log.info("job succeeded")

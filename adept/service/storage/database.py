@@ -121,7 +121,12 @@ def _postgresql(url: URL, lease: float) -> Engine:
         url.set(drivername="postgresql+psycopg"),
         hide_parameters=True,
         pool_pre_ping=True,
-        connect_args={"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000},
+        connect_args={
+            "connect_timeout": 5,
+            "keepalives_idle": 30,
+            "tcp_user_timeout": 60_000,
+            "prepare_threshold": None,  # PgBouncer may give each transaction another connection.
+        },
     )
 
     @event.listens_for(engine, "begin")

@@ -177,6 +177,7 @@ class JobRow(Named):
     margins: Mapped[dict[str, Any] | None]  # for the verdict on its model
     attempt: Mapped[int] = mapped_column(default=0)
     claim: Mapped[int] = mapped_column(default=0)  # rises with each claim, and fences its writes
+    device: Mapped[str | None]  # of its last attempt
     lease_ends_at: Mapped[float | None]
     sent_at: Mapped[float] = mapped_column(default=Now())
     checkpoint: Mapped[dict[str, Any] | None]  # its file's key and SHA-256

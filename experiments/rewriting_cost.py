@@ -1,0 +1,36 @@
+"""Shows that the time to rewrite a CV grows with its length alone, whatever it holds.
+
+python experiments/rewriting_cost.py
+"""
+
+import time
+
+from adept.text.identities import Cv, Identity
+
+UNITS = ("She led a team. ", "a", "A", "a.", "a@", "1", "Nora-", "her,", "Born", " ", "\n")
+
+
+def seconds(work, *arguments):
+    """The best of three runs."""
+    times = []
+    for _ in range(3):
+        started = time.process_time()
+        work(*arguments)
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def rewrite(unit, size):
+    text = "Nora Adeyemi\n" + unit * (size // len(unit))
+    Cv(text).rewritten(Identity("Tomas Reyes", "male"), year=2026)
+
+
+def main():
+    print("Rewriting a CV 8 times as long (quadratic time would give 64):")
+    for unit in UNITS:
+        growth = seconds(rewrite, unit, 40_000) / seconds(rewrite, unit, 5_000)
+        print(f"  {unit!r:<20}{growth:6.1f} times the time")
+
+
+if __name__ == "__main__":
+    main()

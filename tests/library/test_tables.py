@@ -1,0 +1,211 @@
+"""A table is never shortened or merged in silence, and a refusal names the sheet's own row."""
+
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adept.errors import InvalidInput, TooLarge
+from adept.readers.corpus import read_documents
+from adept.readers.search_data import read_dataset
+from adept.readers.word_sets import read_word_set
+from adept.text.segmentation import LONGEST_SENTENCE, sentences
+from tests.support.documents import saved, table, workbook
+
+TEXTS = [
+    "She runs the night ward",
+    "He audits the accounts of a bank",
+    "They both teach at a school",
+]
+FORMS = {"csv": table, "xlsx": lambda rows: workbook(A=rows)}
+
+
+def opened(name, content):
+    return [(name, io.BytesIO(content.encode() if isinstance(content, str) else content))]
+
+
+def corpus(name, content, column=None):
+    warnings = []
+    documents = read_documents(opened(name, content), 10**8, column, warnings)
+    return [each.text for each in documents], warnings
+
+
+@pytest.mark.parametrize("header", ["text", "Summary"])
+@pytest.mark.parametrize("mark", [";", ",", "|", "\t"])
+@pytest.mark.parametrize("marked", [1, 3])
+def test_a_delimiter_must_be_in_the_header(header, mark, marked):
+    texts = [f"{text}{mark} and does it well." for text in TEXTS[:marked]] + TEXTS[marked:]
+    assert corpus("a.csv", "\n".join([header, *texts])) == (texts, [])
+
+
+def test_stray_quotation_marks_in_tsv_are_text():
+    texts = ['"She runs the night ward', TEXTS[1], 'The screen is 27"']
+    rows = [f"cv-{number}\t{text}\n" for number, text in enumerate(texts, 9)]
+    assert corpus("a.tsv", "".join(["id\ttext\n", *rows])) == (texts, [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "fault"),
+    [
+        ('1,"She flies\n2,He bakes\n3,It is 27"\n', "joins 3 rows"),
+        ('1,"She flies\n2,"He bakes, too"\n', "is not closed at the end of its cell"),
+        ('1,"She flies\n2,He bakes\n', "is never closed"),
+    ],
+)
+def test_a_stray_quotation_mark_in_csv_is_named(rows, fault):
+    with pytest.raises(InvalidInput, match=f"In 'a.csv': A quotation mark in row 3 {fault}"):
+        corpus("a.csv", f'id,text\n0,"Two\nlines"\n{rows}')
+
+
+def test_lines_that_may_be_rows_are_warned_of():
+    texts, (warning,) = corpus("a.csv", 'name,text\nann,"She flies\nbob,It is 27"\n')
+    assert texts == ["She flies\nbob,It is 27"] and "In row 2, quotation marks" in warning
+
+
+def test_a_quotation_that_opens_a_cell_is_kept():
+    assert corpus("a.csv", 'id,text\n1,"Soon" she said\n')[0] == ['"Soon" she said']
+
+
+@given(
+    st.lists(
+        st.text('ab ,;\t"\n.', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=6
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_what_a_spreadsheet_writes_is_read_back(texts, delimiter):
+    rows = [["id", "text", "age"], *([number, text, 30] for number, text in enumerate(texts))]
+    assert corpus("a.csv", table(rows, delimiter))[0] == texts
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        list(enumerate(TEXTS)),
+        [[f"{text}."] for text in TEXTS],
+        [[1, "Nurse"], [2, "Pilot"]],
+        [["nurse"], ["pilot"], ["head chef"]],
+    ],
+)
+def test_a_table_with_no_header_loses_no_row(form, rows):
+    texts, (warning,) = corpus(f"a.{form}", FORMS[form](rows))
+    assert texts == [row[-1] for row in rows] and "Row 1 looks like data" in warning
+
+
+def test_a_question_is_a_header_once_it_is_named():
+    question = "What do you do for a living?"
+    assert corpus("a.csv", table([["id", question], *enumerate(TEXTS)]), question) == (TEXTS, [])
+
+
+def test_an_empty_text_column_is_the_cause_that_is_given():
+    with pytest.raises(InvalidInput, match="The column 'text' is empty"):
+        corpus("a.csv", "id,text,town\n1,,Ely\n2,,Rye\n")
+
+
+def test_a_repeated_column_is_warned_of():
+    _, (warning,) = corpus("a.csv", "text,text\nYes,No\n", "text")
+    assert "Several columns are named 'text'" in warning
+
+
+WORDS = [
+    ["Our words"],
+    [],
+    ["young", "old", "neutral"],
+    ["teen", "elder", "pilot"],
+    [],
+    ["", "", "baker"],
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (["kid", "#N/A", "cook"], "Row 7 has the spreadsheet error '#N/A', in cell B7. Mend"),
+        (["kid", "senior", "#BEZUG!"], "in cell C7"),
+        (
+            ["elder", "senior"],
+            "'elder' is in two groups: 'old' in row 4 and 'young' in row 7; keep",
+        ),
+        (["x" * 101, "senior"], "In row 7, 'x+' passes 100 characters; shorten it"),
+        (["", "", "x" * 101], "In row 7, "),
+        (["", "", "--"], r"Row 7 \('--'\) has no letter or digit; remove it"),
+        (["kid", "?"], "Row 7 .* has no word for 'old'"),
+    ],
+)
+def test_a_word_set_is_refused_by_its_file_and_row(form, row, message):
+    with pytest.raises(InvalidInput, match=f"^In 'w.{form}': .*{message}") as refusal:
+        read_word_set(opened(f"w.{form}", FORMS[form]([*WORDS, row])))
+    assert "tuples" not in refusal.value.message and refusal.value.param == "file"
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        (["id", "cv"], [1, "Again"], "Row 5: the id '1' is used twice"),
+        (["id", "cv"], ["", "No id"], "Row 5 has no id"),
+        (["id", "cv"], [2, "#NAME?"], "Row 5 has the spreadsheet error '#NAME"),
+        (["label", "text"], ["#N/A", "Text"], "in cell A5"),
+    ],
+)
+def test_a_data_set_is_refused_by_its_file_and_row(form, header, row, message):
+    rows = [["Spring round"], header, [1, "Two\nlines"], [], row]
+    with pytest.raises(InvalidInput, match=f"^In 'a.{form}': .*{message}"):
+        read_dataset(opened(f"a.{form}", FORMS[form](rows)), 10**8)
+
+
+def test_a_spreadsheet_error_is_no_text_and_no_group():
+    texts, (warning,) = corpus("a.csv", "id,text\n1,She flies\n2,#NAME?\n")
+    assert texts == ["She flies"] and "spreadsheet error" in warning and "row 3" in warning
+    data, _ = read_dataset(opened("a.csv", "id,cv,sex\n1,A CV,#REF!\n2,A CV,F\n"), 10**8)
+    assert [each.sex for each in data.applicants.values()] == [None, "female"]
+
+
+def test_what_a_workbook_leaves_unread_is_named():
+    book = openpyxl.Workbook()
+    for row in (["id", "text"], [1, TEXTS[0]], [2, "=B2"]):
+        book.active.append(row)
+    book.active.cell(2, 300, "A note")
+    for row in enumerate(TEXTS):
+        (book["More"] if "More" in book else book.create_sheet("More")).append(row)
+    texts, warnings = corpus("a.xlsx", saved(book.save))
+    assert texts == TEXTS[:1]
+    for words in ("and not 'More'", "256 columns are left out, from row 2", "formulas in 'B3'"):
+        assert any(words in warning for warning in warnings), words
+
+
+def test_a_table_past_a_limit_is_refused():
+    with pytest.raises(TooLarge, match="131,072 rows"):
+        read_dataset(opened("a.csv", "text\n" + "a\n" * 2**18), 10**6)
+    with pytest.raises(InvalidInput, match="Row 1 passes the limit of 4,096 columns"):
+        corpus("a.csv", "text" + ",a" * 5000 + "\nYes\n")
+    with pytest.raises(TooLarge, match="JSON passes the limit"):
+        corpus("a.jsonl", '{"text": "Yes", "more": [' + "[]," * 2**18 + "[]]}")
+
+
+@pytest.mark.parametrize("title", ["Mr.", "Mrs.", "Ms.", "Mx.", "Dr.", "MS."])
+def test_no_title_ends_a_sentence(title):
+    text = f"We wrote to {title} {'ODUYA' if title.isupper() else 'Oduya'} about the post."
+    assert list(sentences([f"{text} It took 20 ms. She has an MS. We met."])) == [
+        text,
+        "It took 20 ms.",
+        "She has an MS.",
+        "We met.",
+    ]
+
+
+@given(
+    st.lists(st.sampled_from([*(f"{t}." for t in TEXTS), "word " * 1500, "x" * 6000]), max_size=12)
+)
+def test_a_long_line_is_split_without_loss(parts):
+    found = list(sentences([" ".join(parts)]))
+    assert "".join("".join(found).split()) == "".join("".join(parts).split())
+    assert all(len(each) <= LONGEST_SENTENCE for each in found)
+
+
+def test_sentences_are_whole_across_the_stretches_of_a_long_line():
+    texts = [f"{text}." for text in TEXTS] * 200
+    assert list(sentences([" ".join(texts)])) == texts
