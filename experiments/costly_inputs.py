@@ -14,6 +14,7 @@ import resource
 import threading
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import httpx
@@ -129,6 +130,13 @@ def cases(model):
         corpus("\n".join(lines)),
     )
     yield "/jobs: that word set", job(words=large), job(words="gender", corpus={"texts": lines})
+    pairs = word_set(2, 20_000, 100)
+    pairs["definitional"] = word_set(2, 20_000, 100)["tuples"]
+    yield (
+        "/wordsets: that set, beside two groups",
+        *(as_json("/wordsets", w) for w in (large, pairs)),
+    )
+    yield "/jobs: that set, beside two groups", job(words=large), job(words=pairs)
     ordinary = corpus("\n".join(sentences(8 * MB)))
     for name, unit in (
         ("without a space", "a"),
@@ -177,6 +185,12 @@ def measure(stack, model, request):
     return Cost(response.status_code, seconds, megabytes(pid) - before, **slowest)
 
 
+def cost(stack, model, request):
+    """Of three runs, the middle time and the worst of the rest: garbage can hide a peak."""
+    status, seconds, *others = zip(*(measure(stack, model, request) for _ in range(3)), strict=True)
+    return Cost(max(status), median(seconds), *map(max, others))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
@@ -194,7 +208,7 @@ def main():
             for name, *requests in cases(arguments.model):
                 if arguments.only not in name:
                     continue
-                odd, usual = (measure(stack, arguments.model, each) for each in requests)
+                odd, usual = (cost(stack, arguments.model, each) for each in requests)
                 slower = max(odd.seconds, LEAST_SECONDS) / max(usual.seconds, LEAST_SECONDS)
                 larger = max(odd.megabytes, LEAST_MEGABYTES) / max(usual.megabytes, LEAST_MEGABYTES)
                 print(

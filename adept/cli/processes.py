@@ -42,6 +42,9 @@ def serve(host: str, port: int, data_dir: Path | None) -> None:
                 shown,
                 listener.getsockname()[1],
             )
+            # An embedding gives up the interpreter at each of some 300 operations. While a thread
+            # reads an upload, each would wait 5 ms to have it back.
+            sys.setswitchinterval(0.0003)
             # uvicorn's access log holds paths and query strings, which are users' text.
             config = uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=10

@@ -8,7 +8,8 @@ from sentencex import segment
 from adept.text.normal_forms import normalized
 
 # The splitter takes quadratic time on quotation marks, so it is given a stretch at a time.
-LONGEST_SENTENCE = 5000  # characters
+LONGEST_SENTENCE = 4000  # characters
+_ODD_SPACE = re.compile(r"[\s\0]{2,}|[^\S ]|\0")
 # It knows Mr. and Mrs., but not these. Splitting after them would treat the sexes differently.
 _TITLE = re.compile(r"\b(M[sx]|Mses|Mmes|Sra|Srta|m[sx])\.\s*$")
 _CAPITAL_TITLE = re.compile(r"\bM[SX]\.\s*$")  # Elsewhere this is a degree, or a disease.
@@ -17,7 +18,7 @@ _CAPITAL_TITLE = re.compile(r"\bM[SX]\.\s*$")  # Elsewhere this is a degree, or 
 def sentences(texts: Iterable[str]) -> Iterator[str]:
     """Each sentence that has a letter, on one line. One past LONGEST_SENTENCE is cut in parts."""
     for text in texts:
-        line, start = normalized("NFC", " ".join(text.replace("\0", " ").split())), 0
+        line, start = normalized("NFC", _ODD_SPACE.sub(" ", text.strip()).strip()), 0
         while stretch := line[start : start + LONGEST_SENTENCE]:
             found, read = _split(stretch), len(stretch)
             if start + read < len(line):  # The last may run on, and begins the next stretch.

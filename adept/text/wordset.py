@@ -33,6 +33,8 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _tidy(word: str) -> str:
+    if word.isascii() and word.isalnum():
+        return word
     word = normalized("NFC", " ".join(word.split()))
     if not word.isprintable() and _CONTROL.search(word):
         raise ValueError(f"{word!r} contains a control character; remove it")
@@ -138,7 +140,7 @@ class WordSet(BaseModel):
             )
 
     def _check_rows(self, place: Place) -> None:
-        owners: dict[Key, str] = {}
+        owners: dict[int, str] = {}  # by a key's hash, which takes a third of the memory
         for field, index, row in self._rows():
             pulse()
             if len(row) != len(self.groups):
@@ -151,7 +153,7 @@ class WordSet(BaseModel):
                     raise ValueError(
                         f"{place(field, index)} ({listed(row)}) has no word for {group!r}; add one"
                     )
-                if field != "equalize" and (owner := owners.setdefault(key, group)) != group:
+                if field != "equalize" and (owner := owners.setdefault(hash(key), group)) != group:
                     first = next(each[:2] for each in self._rows() if key in map(key_of, each[2]))
                     raise ValueError(
                         f"{word!r} is in two groups: {owner!r} in {place(*first)} and {group!r} in "
@@ -179,14 +181,16 @@ class WordSet(BaseModel):
 
     @cached_property
     def _grouped_neutral(self) -> dict[str, None]:
-        grouped = Matcher(self.group_words())
+        starts = {part for word in self.neutral for part in key_of(word)}
+        grouped = Matcher(w for w in self.group_words() if not starts.isdisjoint(key_of(w)))
         return dict.fromkeys(filter(grouped.occurs_in, self.neutral))
 
     def cleaned(self) -> tuple["WordSet", list[str]]:
         """This set without the neutral words that belong to a group, and a warning naming them."""
         dropped = self._grouped_neutral
         warning = f"Dropped from neutral, because they belong to a group: {listed(dropped)}."
-        cleaned = self.model_copy(update={"neutral": self.usable_neutral()})
+        usable = self.usable_neutral()
+        cleaned = self if usable == self.neutral else self.model_copy(update={"neutral": usable})
         return cleaned, [warning] if dropped else []
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
