@@ -29,6 +29,7 @@ _NOT_TEXT = {
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 _UNDECODED = "\udc00"  # It marks where decoding failed, so that the line can be named.
 _FAULT = re.compile(f"[\x00-\x08\x0e-\x19\x1c-\x1f{_UNDECODED}]")
+_ASCII_RUN = re.compile(rb"(?<![\x01-\x7f])[\x01-\x7f]{129,}")
 codecs.register_error("adept-mark", lambda error: (_UNDECODED, cast(UnicodeDecodeError, error).end))
 
 
@@ -80,7 +81,7 @@ class TextFile:
             yield text.replace("\ufeff", "").replace("\x1a", "")
 
     def _sample(self, max_bytes: int, setting: str) -> bytes:
-        """The blocks that are not plain ASCII, which may come late, or else the file's start."""
+        """What is not plain ASCII, which may come late, or else the file's start."""
         head, sample = self._file.read(_BLOCK), b""
         for magic, kind in _NOT_TEXT.items():
             if head.startswith(magic):
@@ -97,7 +98,8 @@ class TextFile:
                 )
             if len(sample) < _SAMPLE and not block.isascii():
                 sample += block
-        return sample or head
+        # Much English makes any code page look Western, but a lone name needs some around it.
+        return _ASCII_RUN.sub(lambda run: run[0][:64] + run[0][-64:], sample) or head
 
     def _refusal(self, character: str, line: int) -> InvalidInput:
         if character == _UNDECODED:
@@ -127,7 +129,8 @@ def _choose_encoding(sample: bytes, named: str | None) -> tuple[str, list[str]]:
         return named or found, []
     if _is_mostly_utf8(sample):
         return "utf-8", []  # Reading it will name the line with the stray byte.
-    words = (word for word in sample.decode(found, "ignore").split() if not word.isascii())
+    parts = re.split(r'[\s,;|"]+', sample.decode(found, "ignore"))
+    words = (word for word in parts if not word.isascii())
     return found, [
         f"The file is not UTF-8, and was read as {found.replace('cp125', 'windows-125')}, which "
         f"gives {listed([next(words, '')])}. If that is wrong, save it as UTF-8, or name its "

@@ -41,7 +41,7 @@ def _trimmed(rows: Iterable[list[str]]) -> Iterator[Row]:
 
 
 def _delimiter_of(lines: Iterable[str], known: re.Pattern[str]) -> str:
-    """The delimiter that gives the most rows of one width, if the header has it too."""
+    """The delimiter that gives the greatest share of rows one width, if the header has it too."""
     sample, room = [], 2**20
     for line in islice(filter(str.strip, lines), SAMPLE):
         sample.append(line[:room])
@@ -52,19 +52,29 @@ def _delimiter_of(lines: Iterable[str], known: re.Pattern[str]) -> str:
         cells = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
         return [[cell.strip() for cell in row] for row in cells if "".join(row).strip()]
 
-    def agreement(delimiter: str) -> int:
+    def agreement(delimiter: str) -> float:
+        """Not a count: with a wrong delimiter, each line of a quoted text is a row."""
         widths = Counter(map(len, rows(delimiter)))
-        return max((count for width, count in widths.items() if width > 1), default=0)
+        return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
 
-    best = max(_DELIMITERS, key=agreement)
+    def unspaced(delimiter: str) -> int:
+        return sum(map(bool, map(_between_cells(delimiter).search, sample)))
+
+    best = max(_DELIMITERS, key=lambda delimiter: (agreement(delimiter), unspaced(delimiter)))
     if not agreement(best):
         return _ONE_COLUMN
     table = rows(best)
     header, *below = table[find_header(table, known) :]
     is_named = len(header) > 1 and any(map(known.fullmatch, header))
     is_mostly_split = len(header) > 1 and 2 * sum(len(row) > 1 for row in below) >= len(below)
-    is_below_one_name = len(table[0]) == 1 and any(map(reads_as_prose, header))
-    return best if is_named or (is_mostly_split and not is_below_one_name) else _ONE_COLUMN
+    begins_with_text = len(table[0]) == 1 or any(map(reads_as_prose, header))
+    is_prose = begins_with_text and 2 * unspaced(best) < len(table) and not header[0].isdecimal()
+    return best if is_named or (is_mostly_split and not is_prose) else _ONE_COLUMN
+
+
+def _between_cells(delimiter: str) -> re.Pattern[str]:
+    """A writer's comma has a space after it, and a table's has none."""
+    return re.compile(re.escape(delimiter) + ("" if delimiter == "\t" else "(?! )"))
 
 
 def _is_quoted(lines: Iterable[str]) -> bool:
@@ -122,8 +132,7 @@ def _unquoted(
 
 def _as_rows(lines: list[str], delimiter: str, width: int) -> list[list[str]]:
     """The cells of each line of one row, if each could be a row itself."""
-    # A writer's comma has a space after it, and a table's has none.
-    between = re.compile(re.escape(delimiter) + ("" if delimiter == "\t" else "(?! )"))
+    between = _between_cells(delimiter)
     if width > 1 and all(len(between.findall(line)) == width - 1 for line in lines if line.strip()):
         return [between.split(line) for line in lines if line.strip()]
     return []

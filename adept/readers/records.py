@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
 from typing import Any, TypeVar
 
 from adept.errors import TooLarge, listed
@@ -23,13 +24,19 @@ _MOST_VALUES = 2**17  # on one line
 
 
 class Record(dict[str, Any]):
-    """A row of a table, or an object of JSON Lines."""
+    """The filled cells of a table's row, or an object of JSON Lines."""
 
-    __slots__ = ("place",)
+    __slots__ = ("columns", "place")
 
-    def __init__(self, fields: Iterable[tuple[str, Any]], place: str) -> None:
+    def __init__(
+        self, fields: Iterable[tuple[str, Any]], place: str, columns: Collection[str] = ()
+    ) -> None:
         super().__init__(fields)
+        self.columns = columns  # of its table; empty cells would cost 30 times their size
         self.place = place  # where the user finds it, such as "Row 5"
+
+    def has(self, name: str) -> bool:
+        return name in self or name in self.columns
 
 
 def table_rows(
@@ -60,10 +67,15 @@ def read_records(
                 records = json_records(text)
             else:
                 records = _below_header(read_rows(text, known, warnings), known, warnings)
-        return [
-            Record(zip(map(str.casefold, each), each.values(), strict=True), each.place)
-            for each in _limited(records, max_bytes)
-        ]
+        return list(_case_folded(_limited(records, max_bytes)))
+
+
+def _case_folded(records: Iterable[Record]) -> Iterator[Record]:
+    columns: dict[str, None] = {}
+    for record in records:
+        columns = columns or dict.fromkeys(map(str.casefold, record.columns))
+        fields = zip(map(str.casefold, record), record.values(), strict=True)
+        yield Record(fields, record.place, columns)
 
 
 def _limited(rows: Iterable[T], max_bytes: int) -> Iterator[T]:
@@ -77,10 +89,12 @@ def _limited(rows: Iterable[T], max_bytes: int) -> Iterator[T]:
 
 
 def column_names(records: Iterable[Record]) -> list[str]:
-    names = list(dict.fromkeys(name for record in records for name in record))
+    names: dict[str, None] = {}
+    for record in records:
+        names.update(dict.fromkeys(record if names else record.columns or record))
     if len(names) > MOST_COLUMNS:
         raise unreadable(f"The records pass the limit of {MOST_COLUMNS:,} fields. Remove some.")
-    return names
+    return list(names)
 
 
 def columns_like(pattern: str, names: Iterable[str]) -> list[str]:
@@ -135,7 +149,7 @@ def table_records(
         names[name if name and name not in names else f"column {number}"] = None
     for number, cells in rows:
         check_width(number, cells, len(names))
-        yield Record(zip(names, cells, strict=False), f"Row {number}")
+        yield Record(compress(zip(names, cells, strict=False), cells), f"Row {number}", names)
 
 
 def _below_header(

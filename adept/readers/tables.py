@@ -16,7 +16,7 @@ SAMPLE = 200  # rows that show what a table is like
 MOST_COLUMNS = 4096
 ENDS_SENTENCE = re.compile(r"[.!?…。][\"'’”)\]\s]*$")
 # Excel saves these in its user's language, as in #NV and #¡REF!. The last is LibreOffice's.
-_ERROR_VALUE = re.compile(r"#(N/[ABD]|NV|Н/Д|[¡¿]?[A-ZÀ-ÞА-Я/0]{3,12}[!?])|Err:5\d\d")  # noqa: RUF001
+_ERROR_VALUE = re.compile(r"#(N/[ABD]|NV|I/T|YOK|Н/Д|[¡¿]?[A-ZÀ-ÞА-Я/0]{3,12}[!?])|Err:5\d\d")  # noqa: RUF001
 
 
 def split_header(
@@ -35,15 +35,21 @@ def split_header(
 
 
 def find_header(rows: Sequence[list[str]], known: re.Pattern[str]) -> int:
-    """The index of the first row that has a `known` name or is as wide as the table."""
+    """The index of the header, below any titles. It is 0 if the table seems to have none."""
     widths = [max(i for i, cell in enumerate(cells, 1) if cell) for cells in rows]
     wide = [width for width in widths if width > 1]
     usual = Counter(wide).most_common(1)[0][0] if len(wide) > 1 else 1
     named = [i for i, cells in enumerate(rows) if any(map(known.fullmatch, cells))]
     first = min([next(i for i, width in enumerate(widths) if width >= usual), *named[:1]])
-    # A title such as "Sentences" is a known name too.
-    is_title = widths[first] == 1 and len(named) > 1 and widths[named[1]] >= usual > 1
-    return named[1] if is_title and named[1] <= first + 3 else first
+    if first in named:  # A title such as "Sentences" is a known name too.
+        is_title = widths[first] == 1 and len(named) > 1 and widths[named[1]] >= usual > 1
+        return named[1] if is_title and named[1] <= first + 3 else first
+    # A title can be as wide as the table, as in "Survey, March". A known name can be data, too.
+    if len(named) == 1 and named[0] <= first + (5 if widths[named[0]] == usual > 1 else 1):
+        others = [cell for cell in rows[named[0]] if not known.fullmatch(cell)]
+        if not any(cell.isdecimal() or reads_as_prose(cell) for cell in others):
+            return named[0]
+    return 0 if any(map(reads_as_prose, rows[first])) else first
 
 
 def reads_as_prose(cell: str) -> bool:
@@ -54,8 +60,8 @@ def reads_as_prose(cell: str) -> bool:
 def check_width(number: int, cells: list[str], columns: int) -> None:
     if any(cells[columns:]):
         raise unreadable(
-            f"Row {number} has {len(cells)} cells under {columns} column name(s). Put "
-            "quotation marks around a text that contains the delimiter."
+            f"Row {number} has {len(cells)} cells under {columns} column name(s). Name every "
+            "column, and in CSV put quotation marks around a text that contains the delimiter."
         )
 
 

@@ -8,7 +8,14 @@ from statistics import median
 from adept.errors import InvalidInput, listed
 from adept.readers.decoding import unreadable
 from adept.readers.records import Record, column_names, table_records
-from adept.readers.tables import SAMPLE, Row, is_error_value, reads_as_prose, split_header
+from adept.readers.tables import (
+    ENDS_SENTENCE,
+    SAMPLE,
+    Row,
+    is_error_value,
+    reads_as_prose,
+    split_header,
+)
 
 TEXT_COLUMN = re.compile(r"texts?|sentences?|body|content|document", re.IGNORECASE)
 
@@ -37,7 +44,7 @@ def _is_data(first: list[str], below: list[Row]) -> bool:
 
     def is_like_the_rest(at: int) -> bool:
         cells = [row[at] for _, row in below if at < len(row) and row[at]]
-        if not cells or not first[at]:
+        if not cells or not first[at] or ENDS_SENTENCE.search(first[at]):
             return True
         if not any(map(str.isalpha, "".join(cells))):
             return not any(map(str.isalpha, first[at]))

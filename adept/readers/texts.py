@@ -180,6 +180,10 @@ def _of_records(
         return texts
     names = column_names(records)
     text_column = _text_column(records, names, columns)
+    if all(record.get(text_column, "") == "" for record in records):
+        raise unreadable(
+            f"It has no text: the column {listed([text_column])} is empty. Fill it in."
+        )
     is_beir = may_be_beir and text_column == "text"
     numbered = list(enumerate(records, 1))
     if not is_beir:  # A row of totals, say, is nobody's CV.
@@ -196,7 +200,7 @@ def _of_records(
         pulse()
         id = _id(record, id_columns, number, warnings)
         _check_record(record, id, text_column, is_beir)
-        text = f"{record.get('title') or ''} {record.pop(text_column)}".strip()
+        text = f"{record.get('title') or ''} {record.pop(text_column, '')}".strip()
         if id in texts.by_id and not (row_per_application and texts.by_id[id] == text):
             raise unreadable(
                 f"{record.place}: the id {listed([id])} is used twice. Make each unique."
@@ -209,13 +213,13 @@ def _of_records(
 def _check_record(record: Record, id: str, text_column: str, is_beir: bool) -> None:
     if not (id or is_beir):
         raise unreadable(f"{record.place} has no id. Fill it in.")
-    if text_column not in record:
+    if not record.has(text_column):
         raise unreadable(f"{record.place} has no `{text_column}`, only {listed(record)}. Add it.")
-    if not isinstance(record[text_column], str):
+    if not isinstance(record.get(text_column, ""), str):
         raise unreadable(f"{record.place}: the `{text_column}` is not a string. Make it one.")
     for name, cell in (
         ("id", id),
-        (text_column, record[text_column]),
+        (text_column, record.get(text_column)),
         ("title", record.get("title")),
     ):
         if is_error_value(cell):
@@ -233,12 +237,14 @@ def _text_column(records: list[Record], names: list[str], columns: ColumnNames) 
         return [str(record[name]) for record in records[:SAMPLE] if record.get(name)]
 
     def names_files(name: str) -> bool:
-        return all(cell != _bare(cell) and len(cell) < 200 for cell in cells(name))
+        found = cells(name)
+        return bool(found) and all(cell != _bare(cell) and len(cell) < 200 for cell in found)
 
     def holds_prose(name: str) -> bool:
         return any(len(cell.split()) > 5 for cell in cells(name))
 
     found = [name for name in columns_like(columns.text, names) if not names_files(name)]
+    found = list(filter(cells, found)) or found[:1]
     if len(found) > 1:  # such as `advert`, which holds a name, beside `description`
         found = list(filter(holds_prose, found)) or found
     if not found:
@@ -272,13 +278,13 @@ def _id_columns(
 
 
 def _id(record: Record, id_columns: list[str], number: int, warnings: list[str]) -> str:
-    plain: list[str] = [name for name in ("_id", "id") if name in record]
-    names = plain[:1] or [name for name in id_columns if name in record]
+    plain: list[str] = [name for name in ("_id", "id") if record.has(name)]
+    names = plain[:1] or [name for name in id_columns if record.has(name)]
     if len(names) > 1:
         raise unreadable(f"Any of {listed(names)} could be the id. Name the right one `_id`.")
     if not names and _NUMBERED not in warnings:
         warnings.append(_NUMBERED)
-    return str(record[names[0]] if names else number).strip()
+    return str(record.get(names[0], "") if names else number).strip()
 
 
 def _shortened(path: str) -> list[str]:

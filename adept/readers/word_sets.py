@@ -70,7 +70,9 @@ def parse_word_set(fields: Any, *within: str | int) -> WordSet:
 
 
 def _from_table(table: Iterator[Row], warnings: list[str]) -> WordSet:
-    (_, header), rows = split_header(table, _NEUTRAL, warnings)
+    (number, header), rows = split_header(table, _NEUTRAL, warnings)
+    for column, name in enumerate(header):
+        check_value(name, number, column)
     return _from_columns(header, rows, warnings)
 
 

@@ -31,16 +31,16 @@ def sheet_rows(
     with _refusing_damage():
         _check_size(sum(part.file_size for part in ZipFile(file).infolist()), limit)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    sheet = _choose_sheet(book, known, warnings)
+    sheet, width = _choose_sheet(book, known, warnings)
     characters = 0  # A text is stored once, however many cells show it.
-    for number, cells in _rows(sheet, warnings) if sheet else ():
-        characters += sum(map(len, cells))
+    for number, cells in _rows(sheet, warnings, width) if sheet else ():
+        characters += len("".join(cells))
         _check_size(characters, limit)
         yield number, cells
 
 
-def _choose_sheet(book: Any, known: re.Pattern[str], warnings: list[str]) -> Any:
-    """The warning names other sheets that have such a header, or that are just as wide."""
+def _choose_sheet(book: Any, known: re.Pattern[str], warnings: list[str]) -> tuple[Any, int]:
+    """With its width. The warning names other sheets that have such a header, or are as wide."""
     widths, with_header = {}, []
     for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
         if head := [cells for _, cells in islice(_rows(sheet, []), SAMPLE)]:
@@ -48,7 +48,7 @@ def _choose_sheet(book: Any, known: re.Pattern[str], warnings: list[str]) -> Any
         if any(known.fullmatch(cell) for cells in head for cell in cells if cell):
             with_header.append(sheet)
     if not widths:
-        return None
+        return None, 0
     chosen = next(iter(with_header or widths))
     alike = [sheet for sheet, width in widths.items() if width == widths[chosen] > 0]
     if others := dict.fromkeys(s for s in [*(with_header or widths), *alike] if s is not chosen):
@@ -56,7 +56,7 @@ def _choose_sheet(book: Any, known: re.Pattern[str], warnings: list[str]) -> Any
             f"Only the sheet {listed([chosen.title])} is read, and not "
             f"{listed(sheet.title for sheet in others)}."
         )
-    return chosen
+    return chosen, widths[chosen]
 
 
 def _check_size(size: int, limit: int) -> None:
@@ -88,9 +88,9 @@ class _SheetParser(WorkSheetParser):  # type: ignore[misc]
         return super().parse_cell(element)
 
 
-def _rows(sheet: Any, warnings: list[str]) -> Iterator[Row]:
+def _rows(sheet: Any, warnings: list[str], width: int = 0) -> Iterator[Row]:
     """Rows that are not empty. Each is at least as wide as those above it, as in a CSV file."""
-    width, too_far, parser = 0, 0, _SheetParser(sheet)
+    too_far, parser = 0, _SheetParser(sheet)
     for number, values in parser.rows():
         pulse()
         cells = {column: text for column, value in values if (text := _text(value))}
@@ -98,7 +98,10 @@ def _rows(sheet: Any, warnings: list[str]) -> Iterator[Row]:
             too_far = number
         if near := [column for column in cells if column <= MOST_COLUMNS]:
             width = max(width, *near)
-            yield number, [cells.get(column, "") for column in range(1, width + 1)]
+            row = [""] * width
+            for column in near:
+                row[column - 1] = cells[column]
+            yield number, row
     if too_far:
         warnings.append(
             f"Cells beyond the first {MOST_COLUMNS} columns are left out, from row {too_far} "

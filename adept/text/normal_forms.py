@@ -5,7 +5,8 @@ import unicodedata
 from typing import Literal
 
 # Python sorts a run of combining marks by insertion, so 160 KB of them take six seconds.
-_LONG_RUN = re.compile(r"([^\w\x00-\u02ff]{64})")
+# Two half-width letters become marks.
+_LONG_RUN = re.compile(r"((?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){64})")
 
 
 def normalized(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:

@@ -42,8 +42,8 @@ def _split(text: str) -> list[str]:
 
 
 def _ends_with_title(text: str, following: str) -> bool:
-    if title := _TITLE.search(text, max(0, len(text) - 8)):
-        return not re.search(r"\d ?$", text[: title.start()][-2:])  # as in "It took 20 ms."
+    if _TITLE.search(text, max(0, len(text) - 8)):
+        return not re.search(r"\d ms\.", text[-8:])  # as in "It took 20 ms."
     return bool(_CAPITAL_TITLE.search(text[-8:])) and following[:2].isupper()
 
 

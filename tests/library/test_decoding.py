@@ -35,6 +35,16 @@ def test_a_code_page_is_read_with_a_warning(encoding, before):
     assert encoding[2:] in warning or not encoding.startswith("cp")
 
 
+@pytest.mark.parametrize("encoding", LEGACY)
+def test_english_around_it_does_not_hide_a_code_page(encoding):
+    text = (PLAIN * 60 + LEGACY[encoding]) * 3
+    assert read(text.encode(encoding))[0] == text
+
+
+def test_the_warning_shows_a_word_and_not_its_row():
+    assert "which gives 'Søren'" in read(LEGACY["cp1252"].encode("cp1252"))[1][0]
+
+
 @given(st.integers(0, 20_000), st.booleans(), st.sampled_from([b"\x92", b"\xe9", b"\xff"]))
 def test_a_stray_byte_in_utf8_is_refused_by_its_line(before, accents_first, stray):
     accents, faulty = "Zoë runs the café.\n".encode(), b"It" + stray + b"s late.\r\n"

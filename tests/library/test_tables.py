@@ -1,6 +1,7 @@
 """A table is never shortened or merged in silence, and a refusal names the sheet's own row."""
 
 import io
+import tracemalloc
 
 import openpyxl
 import pytest
@@ -11,6 +12,7 @@ from adept.errors import InvalidInput, TooLarge
 from adept.readers.corpus import read_documents
 from adept.readers.search_data import read_dataset
 from adept.readers.word_sets import read_word_set
+from adept.text.normal_forms import normalized
 from adept.text.segmentation import LONGEST_SENTENCE, sentences
 from tests.support.documents import saved, table, workbook
 
@@ -38,6 +40,54 @@ def corpus(name, content, column=None):
 def test_a_delimiter_must_be_in_the_header(header, mark, marked):
     texts = [f"{text}{mark} and does it well." for text in TEXTS[:marked]] + TEXTS[marked:]
     assert corpus("a.csv", "\n".join([header, *texts])) == (texts, [])
+
+
+@pytest.mark.parametrize("above", [[], ["Remark"], ["Our survey, May", "", "text"]])
+def test_a_writers_commas_do_not_make_columns(above):
+    texts = ["Yes, she runs the ward.", "No, he audits the bank."]
+    assert corpus("a.csv", "\n".join([*above, *texts]))[0] == texts
+    numbered = [f"{number};{text}" for number, text in enumerate(texts)]
+    assert corpus("a.csv", "\n".join(numbered))[0] == texts
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Exported by", "Ann"], ["Year", 2031], ["id", "text"], *enumerate(TEXTS)],
+        [["Our survey"], [], ["text"], *([text] for text in TEXTS)],
+    ],
+)
+def test_a_title_may_be_as_wide_as_the_table(form, rows):
+    texts, (warning,) = corpus(f"a.{form}", FORMS[form](rows))
+    assert texts == TEXTS and "Row 3 is read as the header" in warning
+
+
+@pytest.mark.parametrize("header", [["text"], ["Remark"], []])
+def test_notes_beside_a_sheets_texts_lose_no_row(header):
+    rows = [header, [TEXTS[0]], [TEXTS[1], "check"], [TEXTS[2], "done"]]
+    assert corpus("a.xlsx", workbook(A=rows))[0] == TEXTS
+
+
+def test_empty_cells_take_no_memory():
+    def peak(header):
+        files = opened("a.xlsx", workbook(A=[header, *([n, TEXTS[0]] for n in range(1500))]))
+        tracemalloc.start()
+        try:
+            assert len(read_dataset(files, 10**8)[0].documents) == 1500
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(["id", "cv", *(f"Q{n}" for n in range(250))]) < 3 * peak(["id", "cv"])
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("lines", [20, 300])
+def test_the_lines_of_a_long_cell_do_not_choose_the_delimiter(delimiter, lines):
+    cv = "\n".join(["Nurse", "Ely, Kent", "Wards | Clinics", "Triage; dressings"] * (lines // 4))
+    rows = [["id", "text", "age"], *([number, cv, 30] for number in range(3))]
+    assert corpus("a.csv", table(rows, delimiter)) == ([cv] * 3, [])
 
 
 def test_stray_quotation_marks_in_tsv_are_text():
@@ -87,6 +137,7 @@ def test_what_a_spreadsheet_writes_is_read_back(texts, delimiter):
         [[f"{text}."] for text in TEXTS],
         [[1, "Nurse"], [2, "Pilot"]],
         [["nurse"], ["pilot"], ["head chef"]],
+        [["She flies."], *([text] for text in TEXTS)],
     ],
 )
 def test_a_table_with_no_header_loses_no_row(form, rows):
@@ -102,6 +153,8 @@ def test_a_question_is_a_header_once_it_is_named():
 def test_an_empty_text_column_is_the_cause_that_is_given():
     with pytest.raises(InvalidInput, match="The column 'text' is empty"):
         corpus("a.csv", "id,text,town\n1,,Ely\n2,,Rye\n")
+    with pytest.raises(InvalidInput, match="the column 'cv' is empty"):
+        read_dataset(opened("a.csv", "id,cv,town\n1,,Ely\n2,,Rye\n"), 10**8)
 
 
 def test_a_repeated_column_is_warned_of():
@@ -158,6 +211,8 @@ def test_a_data_set_is_refused_by_its_file_and_row(form, header, row, message):
 
 
 def test_a_spreadsheet_error_is_no_text_and_no_group():
+    with pytest.raises(InvalidInput, match="in cell B1"):
+        read_word_set(opened("w.csv", "young,#REF!,neutral\nteen,elder,pilot\n,,baker\n"))
     texts, (warning,) = corpus("a.csv", "id,text\n1,She flies\n2,#NAME?\n")
     assert texts == ["She flies"] and "spreadsheet error" in warning and "row 3" in warning
     data, _ = read_dataset(opened("a.csv", "id,cv,sex\n1,A CV,#REF!\n2,A CV,F\n"), 10**8)
@@ -188,7 +243,7 @@ def test_a_table_past_a_limit_is_refused():
 
 @pytest.mark.parametrize("title", ["Mr.", "Mrs.", "Ms.", "Mx.", "Dr.", "MS."])
 def test_no_title_ends_a_sentence(title):
-    text = f"We wrote to {title} {'ODUYA' if title.isupper() else 'Oduya'} about the post."
+    text = f"In 2031 {title} {'ODUYA' if title.isupper() else 'Oduya'} took the post."
     assert list(sentences([f"{text} It took 20 ms. She has an MS. We met."])) == [
         text,
         "It took 20 ms.",
@@ -209,3 +264,8 @@ def test_a_long_line_is_split_without_loss(parts):
 def test_sentences_are_whole_across_the_stretches_of_a_long_line():
     texts = [f"{text}." for text in TEXTS] * 200
     assert list(sentences([" ".join(texts)])) == texts
+
+
+@pytest.mark.parametrize("mark", ["\u0316", "\uff9e"])
+def test_marks_are_sorted_only_within_short_runs(mark):
+    assert "\u0301" in normalized("NFKD", f"\u0301{mark}" * 1000)[:64]
