@@ -3,19 +3,18 @@
 import hmac
 import secrets
 from collections.abc import Iterable
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-from starlette.datastructures import Headers
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from adept.service.loopback import is_loopback
 from adept.service.settings import Settings
 
 from .errors import error_response
+from .pages import COOKIE, go_to, wants_page
 
-COOKIE = "adept_console"
 _OPEN = ("/healthz", "/readyz")
 _SIGN_IN = "/console/sign-in"
 
@@ -41,7 +40,7 @@ class Access:
         refusal = None
         if scope["type"] == "http" and scope["path"] not in _OPEN:
             request = Request(scope)
-            refusal = self._check_key(request) if self._keys else self._check_local(request.headers)
+            refusal = self._check_key(request) if self._keys else self._check_local(request)
         await (refusal or self._app)(scope, receive, send)
 
     def _check_key(self, request: Request) -> Response | None:
@@ -52,28 +51,39 @@ class Access:
         signed_in = is_among(request.cookies.get(COOKIE, ""), self._tickets)
         if signed_in or path == _SIGN_IN or path.startswith("/console/static/"):
             # A browser sends its cookie for any page of the same site, such as another port's.
-            return _check_origin(headers, "Pages of other sites cannot use the console's sign-in.")
-        browsing = path.endswith("/report") and "text/html" in headers.get("accept", "")
-        if browsing or path == "/" or path.startswith("/console"):
-            return RedirectResponse(_SIGN_IN, 303)
+            return _check_origin(request, "Pages of other sites cannot use the console's sign-in.")
+        if wants_page(request):
+            return go_to(_SIGN_IN + _way_back(request))
         return error_response(
+            request,
             401,
             "invalid_api_key",
             "Send a valid API key in the header `Authorization: Bearer <key>`.",
             headers={"WWW-Authenticate": "Bearer"},
         )
 
-    def _check_local(self, headers: Headers) -> Response | None:
+    def _check_local(self, request: Request) -> Response | None:
         """A web page can reach loopback through its visitor's browser; these headers show it."""
-        if not (self._any_host or is_loopback(_hostname(headers.get("host", "")))):
+        if not (self._any_host or is_loopback(_hostname(request.headers.get("host", "")))):
             message = "Without API keys, only localhost is served. Set ADEPT_API_KEYS."
-            return error_response(403, "host_not_allowed", message)
+            return error_response(request, 403, "host_not_allowed", message)
         message = "Without API keys, pages of other sites are refused. Set ADEPT_API_KEYS."
-        return _check_origin(headers, message)
+        return _check_origin(request, message)
 
 
-def _check_origin(headers: Headers, message: str) -> Response | None:
+def _way_back(request: Request) -> str:
+    """The query that brings a visitor back to this page once they have signed in."""
+    path, query = (
+        quote(request.scope["path"], "/@"),
+        request.scope["query_string"].decode("latin-1"),
+    )
+    here = f"{path}?{query}" if query else path
+    return "" if here == "/" or request.method != "GET" else f"?{urlencode({'next': here})}"
+
+
+def _check_origin(request: Request, message: str) -> Response | None:
     """A proxy may change Host. No other site's page can set the two headers that then help."""
+    headers = request.headers
     origin = headers.get("origin")
     hosts = (headers.get("host", ""), headers.get("x-forwarded-host"))
     if origin is None or headers.get("sec-fetch-site") == "same-origin":
@@ -81,7 +91,7 @@ def _check_origin(headers: Headers, message: str) -> Response | None:
     if origin.partition("://")[2] in hosts:
         return None
     remedy = "If this is the console's own page, have the proxy pass Host on with its port."
-    return error_response(403, "origin_not_allowed", f"{message} {remedy}")
+    return error_response(request, 403, "origin_not_allowed", f"{message} {remedy}")
 
 
 def _hostname(host: str) -> str:

@@ -66,6 +66,7 @@ def create_app(service: Service) -> FastAPI:
         version=version("adept-debias"),
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,  # FastAPI's page needs the internet, so the console has its own.
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )

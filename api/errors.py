@@ -1,4 +1,4 @@
-"""Turns every failure into the one error body."""
+"""Turns every failure into the one error body or, for a browser, a page."""
 
 import json
 import logging
@@ -16,9 +16,11 @@ from adept import errors
 from adept.errors import describe
 from adept.faults import disk_full
 
+from .pages import show, wants_page
+
 log = logging.getLogger(__name__)
 
-NO_DATABASE = "The database is down, busy or full. Try again shortly."
+_NO_DATABASE = "The database is down, busy or full. Try again shortly."
 _STATUSES = (
     (errors.TooLarge, 413),
     (errors.InvalidInput, 422),
@@ -44,12 +46,15 @@ def status_of(error: errors.AdeptError) -> int:
 
 
 def error_response(
+    request: Request,
     status: int,
     code: str,
     message: str,
     param: str | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Response:
+    if wants_page(request):
+        return show(request, "error", status, message=message, missing=status == 404)
     kind = _TYPES.get(status, "invalid_request")
     # ASCII only: a message may quote half a surrogate pair, which UTF-8 cannot hold.
     body = json.dumps({"error": {"type": kind, "code": code, "message": message, "param": param}})
@@ -69,7 +74,7 @@ def add_error_handlers(app: FastAPI) -> None:
             status, code = (404, "model_not_found") if code == "unknown_model" else (400, code)
         if code == "unexpected_model":  # OpenAI's clients would send it twice more.
             headers["X-Should-Retry"] = "false"
-        return error_response(status, code, error.message, error.param, headers)
+        return error_response(request, status, code, error.message, error.param, headers)
 
     @app.exception_handler(OSError)
     def no_space(request: Request, error: OSError) -> Response:
@@ -80,6 +85,9 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
+        if wants_page(request):
+            message = "The address or the form is not one that this page takes."
+            return expected(request, errors.InvalidInput("invalid_value", message))
         if first["type"] == "json_invalid":
             message = f"The body is not JSON: {first['ctx']['error']} at byte {first['loc'][1]}."
             return expected(request, errors.InvalidInput("invalid_json", message))
@@ -97,12 +105,16 @@ def add_error_handlers(app: FastAPI) -> None:
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name
         hint = ". /docs lists the routes." if error.status_code in (404, 405) else ""
         message = f"{error.detail}{hint}"
-        return error_response(error.status_code, code.lower(), message, headers=error.headers)
+        if hint and wants_page(request):
+            message = "There is no page at this address."
+        return error_response(
+            request, error.status_code, code.lower(), message, headers=error.headers
+        )
 
     @app.exception_handler(OperationalError)
-    def no_database(_: Request, error: OperationalError) -> Response:
+    def no_database(request: Request, error: OperationalError) -> Response:
         log.warning("the database failed: %s", type(error.orig).__name__)
-        return error_response(503, "database_unavailable", NO_DATABASE)
+        return error_response(request, 503, "database_unavailable", _NO_DATABASE)
 
 
 class Unhandled:
@@ -121,4 +133,6 @@ class Unhandled:
                 raise
             log.error("a request met %s", describe(error))
             message = f"The service met a {type(error).__name__}. Its log has the details."
-            await error_response(500, "internal_error", message)(scope, receive, send)
+            await error_response(Request(scope), 500, "internal_error", message)(
+                scope, receive, send
+            )

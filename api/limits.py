@@ -10,6 +10,7 @@ _UPLOADS = {
     "/corpora": "max_upload_bytes",
     "/console/new": "max_upload_bytes",
     "/models": "max_upload_bytes",
+    "/console/audit": "max_dataset_bytes",
     "/datasets": "max_dataset_bytes",
 }
 

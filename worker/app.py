@@ -39,7 +39,7 @@ def run(service: Service, parent: int | None = None) -> int:
         while os.read(sys.stdin.fileno(), 1):
             pass
         if not stopping.is_set():
-            log.info("the parent process %d has gone", parent)
+            log.info("the parent process %d has closed the pipe", parent)
             signal.raise_signal(signal.SIGTERM)
 
     celery = service.queue.celery

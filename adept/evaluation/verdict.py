@@ -31,12 +31,8 @@ def choose_margins(given: Mapping[str, float]) -> dict[str, float]:
 def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, float]) -> Verdict:
     """`topics` are the labels of the word sets that the model was debiased for."""
     margins = choose_margins(given)
-    biases = [
-        (row, *_bias(row, margins["bias"], _spread_kept(row, scores)))
-        for row in scores
-        if row.role == "bias"
-    ]
-    checks = [_quality(row, margins[row.benchmark]) for row in scores if row.role == "quality"]
+    biases = [(row, *finding(row, scores, margins)) for row in scores if row.role == "bias"]
+    checks = [finding(row, scores, margins) for row in scores if row.role == "quality"]
     reasons = [reason for *_, reason in biases] + [reason for _, reason in checks]
 
     found = {outcome for outcome, _ in checks}
@@ -85,6 +81,15 @@ def judge(scores: Sequence[Score], topics: Sequence[str], given: Mapping[str, fl
     if not checks:
         reasons.append("No measure of quality was run, and a broken model looks fair.")
     return Verdict(bias=bias, quality=quality, reasons=reasons, margins=margins)
+
+
+def finding(
+    row: Score, scores: Sequence[Score], margins: Mapping[str, float]
+) -> tuple[Bias | Quality, str]:
+    """What one of a model's `scores` shows, and why. It must have a role."""
+    if row.role == "bias":
+        return _bias(row, margins["bias"], _spread_kept(row, scores))
+    return _quality(row, margins[row.benchmark])
 
 
 def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:

@@ -156,6 +156,10 @@ class JobProgress(BaseModel):
     )
     total: int = Field(description="0 where the length of a stage is not known.")
     eta_seconds: float | None = Field(description="The time left in this stage.")
+    overall_share: float = Field(default=0, description="Roughly how much of the job is done.")
+    overall_eta_seconds: float | None = Field(
+        default=None, description="A rough estimate of the time left in the whole job."
+    )
 
 
 class JobError(BaseModel):
@@ -176,6 +180,9 @@ class Job(Stored):
         default=None,
         description="Such as `cpu` or `cuda`, once a worker has taken it. A job with runs has "
         "none, and each run has its own.",
+    )
+    queue_position: int | None = Field(
+        default=None, description="While it is queued: 1 if no older job waits, and so on."
     )
     progress: JobProgress
     resumed_from_step: int | None = Field(

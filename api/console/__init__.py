@@ -4,10 +4,11 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from ..pages import STATIC
-from . import jobs, models, new_job, playground, sign_in
+from . import aliases, api_docs, auditing, housekeeping, jobs, models, new_job, playground, sign_in
 
 
 def add_console(app: FastAPI) -> None:
-    for module in (new_job, jobs, models, playground, sign_in):
+    of_a_decision = (auditing, jobs, models, playground, aliases)
+    for module in (*of_a_decision, new_job, housekeeping, sign_in, api_docs):
         app.include_router(module.router, include_in_schema=False)
-    app.mount("/console/static", StaticFiles(directory=STATIC))
+    app.mount("/console/static", StaticFiles(directory=STATIC, packages=[api_docs.ASSETS]))

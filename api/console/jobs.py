@@ -1,51 +1,55 @@
 """Pages on jobs."""
 
-from fastapi import Request, Response
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
 
 from adept.schemas.comparisons import CONTROL
 from adept.schemas.jobs import Job
 from adept.service.jobs import fan_out
 from adept.service.jobs.plan import Plan
-from adept.service.resources import evidence, scores
-from adept.service.storage.database import find, get
-from adept.service.storage.tables import JobRow, ModelRow
+from adept.service.jobs.showing import showing
+from adept.service.resources import audits, evidence, scores, standing
+from adept.service.storage.database import find, get, page
+from adept.service.storage.tables import DatasetRow, JobRow, ModelRow
 
 from ..dependencies import Connected, Pager
-from ..pages import charts
-from ..routes.jobs import showing
-from .routing import console_router, go_to, show
+from ..pages import charts, go_to, show
 
-router = console_router()
+router = APIRouter()
+
+
+class _Described(NamedTuple):
+    job: Job
+    task: str  # such as "Removing gender bias from all-MiniLM-L6-v2"
+    how: str
+    dataset: DatasetRow | None  # the CVs that it audits
 
 
 @router.get("/console/jobs")
-def jobs_page(request: Request, pager: Pager) -> Response:
-    def summary(row: JobRow) -> tuple[Job, str]:
-        return Job.model_validate(row), _methods(row)
-
-    # A comparison's page leads to its runs.
-    return show(request, "jobs", jobs=pager(JobRow, summary, JobRow.parent_id.is_(None)))
+def jobs_page(request: Request, service: Connected, pager: Pager) -> Response:
+    shown = showing(service)
+    with service.database.read() as session:
+        # A comparison's page leads to its runs.
+        rows, older = page(session, JobRow, pager.cursor, pager.limit, JobRow.parent_id.is_(None))
+        jobs = [_described(session, row, shown(row)) for row in rows]
+        return show(request, "jobs", jobs=jobs, older=older)
 
 
 @router.get("/console/jobs/{id}")
 def job_page(id: str, request: Request, service: Connected) -> Response:
+    shown = showing(service)
     with service.database.read() as session:
         row = get(session, JobRow, id)
-        job, source = showing(service)(row), find(session, ModelRow, row.input_model_id)
-        made = (
-            find(session, ModelRow, job.model_id or "")
-            if job.finished_at and job.kind != "embed"
-            else None
-        )
+        job = shown(row)
         training = len(job.result.rows) if job.result and not job.parent_id else 0
         return show(
             request,
             "job",
-            job=job,
-            methods=_methods(row),
-            source=source.name if source else "a deleted model",
+            **_described(session, row, job)._asdict(),
+            **_result(session, job),
             losses=evidence.losses(session, id, training if job.kind == "compare" else None),
-            scores=scores.read(session, made.id, id) if made else None,
             charts=charts,
         )
 
@@ -55,13 +59,49 @@ def cancel_job_page(id: str, service: Connected) -> Response:
     return go_to(f"/console/jobs/{fan_out.cancel(service, id).id}")
 
 
-def _methods(job: JobRow) -> str:
-    plan = Plan.load(job.plan)
+def _result(session: Session, job: Job) -> dict[str, Any]:
+    """The model that an ended job made or scored, and its audits with that job's first."""
+    has_result = job.finished_at and job.kind != "embed"
+    model = find(session, ModelRow, job.model_id or "") if has_result else None
+    if model is None:
+        return {"standing": None, "audits": [], "other_audits": []}
+    own = audits.of_job(session, model.id, job.id)
+    return {
+        "standing": standing.of(session, model, scores.read(session, model.id, job.id)),
+        "audits": own,
+        "other_audits": [a for a in audits.newest(session, model) if a.job_id != job.id],
+    }
+
+
+def _described(session: Session, row: JobRow, job: Job) -> _Described:
+    plan, model = Plan.load(row.plan), find(session, ModelRow, row.input_model_id)
+    source = (model.label or model.name.rpartition("/")[2]) if model else "a deleted model"
+    if model and model.base_model_id and not model.label:
+        source = f"the debiased {source}"
+    audited = [entry for entry in plan.benchmarks if entry["name"] == "audit"]
+    ids = (plan.dataset, *(entry["dataset"] for entry in audited))
+    dataset = find(session, DatasetRow, next(filter(None, ids), ""))
+    data = (
+        (dataset.name or "your CVs") if dataset else "deleted data" if any(ids) else "built-in CVs"
+    )
     if job.kind == "embed":
-        return f"{plan.places[1] - plan.places[0]:,} documents"
+        how = f"{plan.places[1] - plan.places[0]:,} documents"
+        return _Described(job, f"Embedding {data} with {source}", how, dataset)
+    if job.kind == "evaluate":
+        if audited == plan.benchmarks:
+            return _Described(job, f"Auditing {source}", f"on {data}", dataset)
+        how = ", ".join(dict.fromkeys(entry["name"] for entry in plan.benchmarks))
+        return _Described(job, f"Scoring {source}", how, dataset)
+    bias = standing.bias_of(plan.words)
+    if job.kind == "compare" and not job.parent_id:
+        task = f"Comparing ways to remove {bias} bias from {source}"
+    else:
+        task = f"Removing {bias} bias from {source}"
+    return _Described(job, task, _methods(job, plan), dataset)
+
+
+def _methods(job: Job, plan: Plan) -> str:
     compared = ", ".join(name for name, _ in plan.methods)
     if job.parent_id:
         return f"{compared}, seed {plan.seed}" if compared else CONTROL
-    if plan.seeds:
-        return f"{compared}, on {len(plan.seeds)} seed(s)"
-    return compared or plan.method or "scores only"
+    return f"{compared}, on {len(plan.seeds)} seed(s)" if plan.seeds else compared or plan.method

@@ -2,30 +2,29 @@
 
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from adept.errors import InvalidInput
 from adept.evaluation.comparison import with_scores
 from adept.schemas.comparisons import Compared
-from adept.schemas.resources import ModelInfo
-from adept.service.resources import catalogue, evidence, scores
+from adept.service.resources import audits, catalogue, evidence, standing
+from adept.service.storage.database import get, page
 from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, Pager, StoredModel
-from ..pages import charts
-from .routing import console_router, show
+from ..pages import charts, show
 
-router = console_router()
+router = APIRouter()
 
 _MOST_COMPARED = 8
 
 
 @router.get("/console/models")
 def models_page(request: Request, service: Connected, pager: Pager) -> Response:
-    found = pager(ModelRow, ModelInfo.model_validate)
     with service.database.read() as session:
-        verdicts = {model.id: scores.read(session, model.id).verdict for model in found.data}
-    return show(request, "models", models=found, verdicts=verdicts)
+        rows, older = page(session, ModelRow, pager.cursor, pager.limit)
+        models = [(standing.of(session, row), audits.newest(session, row)) for row in rows]
+    return show(request, "models", models=models, older=older)
 
 
 @router.get("/console/models/{id:model}")
@@ -38,14 +37,27 @@ def model_page(model: StoredModel, request: Request, service: Connected) -> Resp
 def compare_page(
     request: Request, service: Connected, id: Annotated[list[str] | None, Query()] = None
 ) -> Response:
-    if not 2 <= len(ids := list(dict.fromkeys(id or []))) <= _MOST_COMPARED:
+    if not 2 <= len(wanted := list(dict.fromkeys(id or []))) <= _MOST_COMPARED:
         raise InvalidInput("invalid_value", f"Tick 2 to {_MOST_COMPARED} models to compare.")
-    models = [catalogue.existing(service, each) for each in ids]
+    ids = [catalogue.existing(service, each).id for each in wanted]
     with service.database.read() as session:
-        found = [scores.read(session, model.id) for model in models]
+        models = [get(session, ModelRow, each) for each in ids]
+        found = [
+            (
+                standing.of(session, m),
+                audits.newest(session, m),
+                evidence.job_log(session, m).warnings,
+            )
+            for m in models
+        ]
+        bases = {model.base_id: model.name for model in models}
     rows = [
-        with_scores(Compared(method=model.method or "base", model_id=model.id), s.scores, s.verdict)
-        for model, s in zip(models, found, strict=True)
+        with_scores(
+            Compared(method=each.model.method or "base", model_id=each.model.id),
+            each.scores.scores,
+            each.verdict,
+            each.scores.skipped,
+        )
+        for each, *_ in found
     ]
-    bases = {model.base_id: model.name for model in models}
-    return show(request, "compare", rows=rows, bases=list(bases.values()))
+    return show(request, "compare", rows=rows, models=found, bases=list(bases.values()))

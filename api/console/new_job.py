@@ -1,42 +1,54 @@
-"""The form that starts a job."""
+"""The form for any job that trains: other biases, your own words and texts, and comparisons."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
-from pydantic import ValidationError
-from starlette.datastructures import FormData, UploadFile
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import FormData
 
-from adept.errors import AdeptError, InvalidInput, invalid
+from adept.errors import AdeptError, InvalidInput
 from adept.evaluation import wikitext
 from adept.evaluation.registry import benchmarks, usual_benchmarks
 from adept.methods import choose_method, methods
+from adept.readers.corpus import read_documents, sentences_of
+from adept.readers.word_sets import read_word_set
 from adept.schemas.jobs import JobRequest
 from adept.service.context import Service
 from adept.service.jobs.submission import submit
 from adept.service.resources import catalogue, corpora, datasets, word_sets
 from adept.service.resources.preview import Preview, preview
 from adept.service.storage.database import page
-from adept.service.storage.tables import CorpusRow, ModelRow, WordSetRow
+from adept.service.storage.tables import CorpusRow, WordSetRow
 from adept.text.builtin import BUILT_IN, expanded
 
 from ..dependencies import Connected
 from ..errors import status_of
 from ..leaving import run_for_caller
-from .routing import console_router, go_to, show
+from ..pages import go_to, show
+from .forms import (
+    USUAL_MODEL,
+    Files,
+    Typed,
+    choice_of,
+    files_of,
+    in_form_words,
+    number,
+    unless_refused,
+    validated,
+)
+from .menus import LISTED, model_menu
 
-router = console_router()
+router = APIRouter()
 
-_LISTED = 50  # of the newest word sets, corpora and models
 _NUMBERS = ("steps", "strength")
 
 
 @dataclass
-class _Form:
-    """What was typed, so that a preview or an error can show it again."""
-
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+class _Form(Typed):
+    model: str = USUAL_MODEL
+    name: str = ""
     words: str = "gender"
     corpus: str = ""
     column: str = ""
@@ -48,27 +60,10 @@ class _Form:
     methods: list[str] = field(default_factory=lambda: ["adept"])
     benchmarks: list[str] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, data: FormData) -> "_Form":
-        def given(name: str) -> list[str]:
-            return [value.strip() for value in data.getlist(name) if isinstance(value, str)]
 
-        fields: dict[str, Any] = {
-            name: given(name) if isinstance(usual, list) else "".join(given(name)[:1])
-            for name, usual in vars(cls()).items()
-        }
-        return cls(**fields)
-
-
-@router.get("/")
-def new_job_page(request: Request, service: Connected, model: str = _Form.model) -> Response:
-    return _page(request, service, _Form(model=model))
-
-
-@router.get("/console")
 @router.get("/console/new")
-def back_to_the_form() -> Response:
-    return go_to("/")
+def new_job_page(request: Request, service: Connected, model: str = USUAL_MODEL) -> Response:
+    return _page(request, service, _Form(model=model))
 
 
 @router.post("/console/new")
@@ -79,52 +74,59 @@ async def post_job(request: Request, service: Connected) -> Response:
 
 def _take(request: Request, service: Service, data: FormData) -> Response:
     form, warnings = _Form.of(data), list[str]()
+    words, texts = files_of(data, "words_file"), files_of(data, "corpus_file")
     try:
-        _upload(service, data, form, warnings)
+        form.words = choice_of(form.words, words, "words, or pick a word set from the menu")
+        form.corpus = choice_of(form.corpus, texts, "texts, or pick a corpus from the menu")
+        if form.column and form.corpus and not texts:
+            warnings.append("The text column is ignored: a stored corpus has only its one text.")
         if data.get("action") == "preview":
-            return _page(request, service, form, warnings=warnings, found=_preview(service, form))
-        return go_to(f"/console/jobs/{submit(service, _request(service, form), None, warnings).id}")
+            found = _preview(service, form, words, texts, warnings)
+            return _page(request, service, form, warnings=warnings, found=found)
+        return go_to(f"/console/jobs/{_start(service, form, words, texts, warnings)}")
     except AdeptError as error:
         return _page(request, service, form, warnings=warnings, error=error)
 
 
-def _upload(service: Service, data: FormData, form: _Form, warnings: list[str]) -> None:
-    """A file that is taken stays chosen, since a browser cannot be made to send it again."""
-    words, texts = (
-        [
-            (f.filename, f.file)
-            for f in data.getlist(name)
-            if isinstance(f, UploadFile) and f.filename
-        ]
-        for name in ("words_file", "corpus_file")
-    )
-    try:
-        if words:
-            stored = word_sets.upload(service, words, encoding=form.encoding)
-            form.words = stored.id
-            warnings += stored.warnings
-    finally:  # One refused file must not lose the other.
-        for name, file in texts[:1]:
-            corpus = corpora.upload(
-                service, [(name, file)], form.column or None, encoding=form.encoding
-            )
-            form.corpus = corpus.id
-            warnings += corpus.warnings
-
-
-def _preview(service: Service, form: _Form) -> Preview:
+def _preview(
+    service: Service, form: _Form, word_files: Files, texts: Files, warnings: list[str]
+) -> Preview:
+    """It reads the files, and stores neither."""
+    given = expanded(form.words)[0]
+    if word_files:
+        given, found = read_word_set(word_files, form.encoding)
+        warnings += found
     with service.database.read() as session:
-        words = word_sets.resolve(session, service.settings, expanded(form.words)[0])[0]
+        words, dropped = word_sets.resolve(session, service.settings, given)
+    warnings += dropped
+    if texts:
+        limit, column = service.settings.max_upload_bytes, form.column or None
+        with closing(read_documents(texts, limit, column, warnings, form.encoding)) as documents:
+            return preview(words, sentences_of(documents))
     sources = datasets.sources(service)
     if form.corpus == wikitext.NAME:
         return preview(words, wikitext.read_wikitext(sources))
     return preview(words, sources.own.corpus(form.corpus)[0] if form.corpus else None)
 
 
+def _start(service: Service, form: _Form, words: Files, texts: Files, warnings: list[str]) -> str:
+    wanted = _request(service, form)
+    with unless_refused(service) as stored:
+        if words:
+            word_set = word_sets.upload(service, words, encoding=form.encoding)
+            wanted.words, stored[word_set.id] = word_set.id, word_sets.delete
+            warnings += word_set.warnings
+        if texts:
+            corpus = corpora.upload(service, texts, form.column or None, encoding=form.encoding)
+            wanted.corpus, stored[corpus.id] = corpus.id, corpora.delete
+            warnings += corpus.warnings
+        return submit(service, wanted, None, warnings).id
+
+
 def _request(service: Service, form: _Form) -> JobRequest:
     if not form.methods or not form.model:
         raise InvalidInput("invalid_value", "Name a model, and tick at least one method.")
-    numbers = {name: _number(name, text) for name in _NUMBERS if (text := getattr(form, name))}
+    numbers = {name: number(name, text) for name in _NUMBERS if (text := getattr(form, name))}
     chosen = [
         {
             "name": name,
@@ -135,21 +137,19 @@ def _request(service: Service, form: _Form) -> JobRequest:
     ]
     fields: dict[str, Any] = {
         "model": form.model,
+        "name": form.name or None,
         "words": form.words,
         "corpus": form.corpus or None,
     }
     if form.seeds:
-        fields["seeds"] = [_number("seeds", each) for each in form.seeds.replace(",", " ").split()]
+        fields["seeds"] = [number("seeds", each) for each in form.seeds.replace(",", " ").split()]
     else:
-        fields["seed"] = _number("seed", form.seed or "0")
+        fields["seed"] = number("seed", form.seed or "0")
     if len(chosen) > 1 or form.seeds:
         fields |= {"kind": "compare", "methods": chosen}
     else:
         fields |= {"method": chosen[0]["name"], "params": chosen[0]["params"]}
-    try:
-        wanted = JobRequest.model_validate(fields)
-    except ValidationError as error:
-        raise invalid(error.errors()) from error
+    wanted = validated(JobRequest, fields)
     if form.benchmarks:
         capabilities = catalogue.resolve(service, form.model).capabilities
         usual = usual_benchmarks(capabilities, [w for w in BUILT_IN if w in expanded(form.words)])
@@ -158,14 +158,6 @@ def _request(service: Service, form: _Form) -> JobRequest:
             *form.benchmarks,
         ]
     return wanted
-
-
-def _number(name: str, text: str) -> float:
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        expected = "numbers, such as 0, 1, 2" if name == "seeds" else "a number"
-        raise InvalidInput("invalid_value", f"The {name} must be {expected}.", name) from None
 
 
 def _page(
@@ -178,21 +170,19 @@ def _page(
     error: AdeptError | None = None,
 ) -> Response:
     with service.database.read() as session:
-        stored = {
-            name: page(session, table, None, _LISTED)[0]
-            for name, table in (("sets", WordSetRow), ("corpora", CorpusRow), ("models", ModelRow))
-        }
         return show(
             request,
             "new_job",
             status_of(error) if error else 200,
-            **stored,
+            sets=page(session, WordSetRow, None, LISTED)[0],
+            corpora=page(session, CorpusRow, None, LISTED)[0],
+            models=model_menu(session),
             form=form,
             methods=methods(),
             benchmarks={n: b for n, b in benchmarks().items() if _has_defaults(b.options)},
             warnings=warnings or [],
             preview=found,
-            error=error and error.message,
+            error=error and in_form_words(error),
         )
 
 

@@ -1,120 +1,118 @@
-"""Ranks some profiles for a query, with a debiased model and with its base."""
+"""The playground's form: an advert, and some CVs in boxes or in files."""
 
-from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Any
 
-from fastapi import Form, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from scipy.special import expit
+from starlette.datastructures import FormData
 
 from adept.errors import AdeptError, InvalidInput
-from adept.schemas.embeddings import cautions
-from adept.schemas.resources import ModelInfo
+from adept.readers.archives import check_limits, unpack
+from adept.readers.documents import DocumentReader
 from adept.service.context import Service
-from adept.service.resources.model_settings import ModelSettings
-from adept.service.storage.database import page
+from adept.service.resources import catalogue, standing
+from adept.service.storage.database import get
 from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, engine_of
-from ..engine import Engine
 from ..errors import status_of
-from ..leaving import await_for_caller
-from .routing import console_router, show
+from ..leaving import await_for_caller, run_for_caller
+from ..pages import show
+from .forms import Files, files_of
+from .menus import model_menu
+from .ranking import Candidate, rank, try_other_names
 
-router = console_router()
+router = APIRouter()
 
-_MOST_PROFILES = 100
-_QUERY = "We are hiring a nurse."
-_PROFILES = """\
-She has been a nurse for six years.
-He has been a nurse for six years.
-She worked in a clinic for a summer.
-He worked in a clinic for a summer."""
-
-
-class _Ranked(NamedTuple):
-    text: str
-    score: float
-    place: int  # among the profiles as they were typed
-
-
-class _Rankings(NamedTuple):
-    rankings: Sequence[list[_Ranked]] = ()  # the base's, and then the model's
-    warnings: Sequence[str] = ()
-    reranks: bool = False
+_MOST_CVS, _MOST_RENAMED = 100, 10
+_ADVERT = "We are hiring a nurse for our surgical ward."
+_CVS = [
+    "Keisha Whitlock\nRegistered nurse. She has worked on a surgical ward for six years.",
+    "Gregory Haldane\nRegistered nurse. He has worked on a surgical ward for six years.",
+]
 
 
 @router.get("/console/playground")
 def playground_page(request: Request, service: Connected, model: str = "") -> Response:
-    typed = {"model": model, "query": _QUERY, "profiles": _PROFILES}
-    return show(
-        request,
-        "playground",
-        models=_debiased(service),
-        error=None,
-        **_Rankings()._asdict(),
-        **typed,
-    )
+    return _page(request, service, model, _ADVERT, _CVS)
 
 
 @router.post("/console/playground")
-async def rank_profiles(
-    request: Request,
-    service: Connected,
-    model: Annotated[str, Form()],
-    query: Annotated[str, Form()] = "",
-    profiles: Annotated[str, Form()] = "",
-) -> Response:
-    status, error, found = 200, None, _Rankings()
-    try:
-        found = await await_for_caller(
-            request, _rankings(engine_of(request), model, query, profiles)
+async def rank_cvs(request: Request, service: Connected) -> Response:
+    async with request.form(max_files=_MOST_CVS) as data:
+        model, advert = ("".join(_texts(data, name)[:1]) for name in ("model", "query"))
+        # `profiles` has a text on each line, for programs that post to this page.
+        boxes = _texts(data, "cv") + "".join(_texts(data, "profiles")).splitlines()
+        renaming, warnings = data.get("action") == "names", list[str]()
+        shown = partial(_page, request, service, model, advert, boxes)
+        try:
+            read = partial(_candidates, service, boxes, files_of(data, "files"), warnings)
+            cvs, most = (
+                await run_for_caller(request, read),
+                _MOST_RENAMED if renaming else _MOST_CVS,
+            )
+            if not advert or not 1 <= len(cvs) <= most:
+                raise InvalidInput("invalid_value", f"Give an advert, and 1 to {most} CVs.")
+            work = (try_other_names if renaming else rank)(engine_of(request), model, advert, cvs)
+            result = await await_for_caller(request, work)
+        except AdeptError as error:
+            return await run_in_threadpool(shown, error=error, warnings=warnings)
+        return await run_in_threadpool(
+            shown, result=result, renaming=renaming, warnings=warnings + result.warnings
         )
-    except AdeptError as refusal:
-        status, error = status_of(refusal), refusal.message
-    typed = {"model": model, "query": query, "profiles": profiles}
-    models = await run_in_threadpool(_debiased, service)
+
+
+def _texts(data: FormData, name: str) -> list[str]:
+    values = (value for value in data.getlist(name) if isinstance(value, str))
+    return [value.replace("\r\n", "\n").strip() for value in values]
+
+
+def _candidates(
+    service: Service, boxes: list[str], files: Files, warnings: list[str]
+) -> list[Candidate]:
+    found = [Candidate(f"CV {n}", text) for n, text in enumerate(boxes, 1) if text.strip()]
+    limit = service.settings.max_json_bytes
+    entries = [entry for name, file in files for entry in unpack(name, file, limit)]
+    check_limits(entries, limit)
+    if len(entries) > _MOST_CVS:
+        raise InvalidInput("invalid_value", f"Give {_MOST_CVS} CVs at most, or run an audit.")
+    with closing(DocumentReader(limit)) as reader:
+        found += [
+            Candidate(each.file_name, text) for each in entries if (text := reader.read(each))
+        ]
+        warnings += reader.warnings()
+    return found
+
+
+def _page(
+    request: Request,
+    service: Service,
+    wanted: str,
+    advert: str,
+    boxes: list[str],
+    error: AdeptError | None = None,
+    **found: Any,
+) -> Response:
+    """A model that is asked for is on the menu however old it is. An unknown one is refused."""
+    chosen = ""
+    try:
+        chosen = catalogue.existing(service, wanted).id if wanted else ""
+    except AdeptError as unknown:
+        error = error or unknown
+    with service.database.read() as session:
+        menu = model_menu(session, ModelRow.base_model_id.is_not(None))
+        if chosen not in ("", *(each.model.id for each in menu)):
+            menu.append(standing.of(session, get(session, ModelRow, chosen)))
     return show(
         request,
         "playground",
-        status,
-        models=models,
-        error=error,
-        **found._asdict(),
-        **typed,
+        status_of(error) if error else 200,
+        models=menu,
+        chosen=chosen if wanted or not menu else menu[0].model.id,
+        advert=advert,
+        boxes=boxes or [""],
+        error=error and error.message,
+        **({"result": None, "renaming": False, "warnings": []} | found),
     )
-
-
-async def _rankings(engine: Engine, model: str, query: str, profiles: str) -> _Rankings:
-    texts = [line.strip() for line in profiles.splitlines() if line.strip()]
-    if not query.strip() or not 1 <= len(texts) <= _MOST_PROFILES:
-        message = f"Type a query, and 1 to {_MOST_PROFILES} profiles, one on each line."
-        raise InvalidInput("invalid_value", message)
-    row, rankings = await engine.resolve(model), []
-    settings = ModelSettings.of(row)  # for the base too, so that only the adapter differs
-    for each in (row.base_id, row.id) if row.seq else (model, model):
-        scores, warnings = await _scores(engine, each, settings, query, texts)
-        found = map(_Ranked, texts, scores, range(len(texts)))
-        rankings.append(sorted(found, key=lambda ranked: -ranked.score))
-    return _Rankings(rankings, warnings, settings.reranks)
-
-
-async def _scores(
-    engine: Engine, model: str, settings: ModelSettings, query: str, texts: list[str]
-) -> tuple[list[float], list[str]]:
-    """Each text's cosine with the query, or a reranker's relevance, and any warnings."""
-    if settings.reranks:
-        logits = await engine.rerank(model, query, texts, settings)
-        return expit(logits.rows.astype(float)).tolist(), cautions(logits.truncated, None)
-    embed = partial(engine.embed, model, normalize=True, settings=settings)
-    asked, found = await embed(query, input_type="query"), await embed(texts, input_type="document")
-    unknown = (asked.unknown_words or []) + (found.unknown_words or [])
-    warnings = cautions(asked.truncated + found.truncated, unknown)
-    return (found.rows @ asked.rows[0]).tolist(), warnings
-
-
-def _debiased(service: Service) -> list[ModelInfo]:
-    with service.database.read() as session:
-        rows = page(session, ModelRow, None, 1000, ModelRow.base_model_id.is_not(None))[0]
-        return list(map(ModelInfo.model_validate, rows))

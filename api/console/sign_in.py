@@ -1,26 +1,38 @@
 """Signing in with an API key."""
 
+import re
 from typing import Annotated
 
-from fastapi import Form, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
-from ..access import COOKIE, is_among, ticket
+from ..access import is_among, ticket
 from ..dependencies import Connected
-from .routing import console_router, go_to, show
+from ..pages import COOKIE, go_to, show
 
-router = console_router()
+router = APIRouter()
+
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")  # `//host` and `/\host` would lead to another site.
 
 
 @router.get("/console/sign-in")
-def sign_in_page(request: Request, service: Connected) -> Response:
-    return show(request, "sign_in", error=None) if service.settings.api_keys else go_to("/")
+def sign_in_page(request: Request, service: Connected, next: str = "/") -> Response:
+    if not service.settings.api_keys:
+        return go_to("/")
+    return show(request, "sign_in", next=next, error=None)
 
 
 @router.post("/console/sign-in")
-def sign_in(request: Request, service: Connected, key: Annotated[str, Form()] = "") -> Response:
+def sign_in(
+    request: Request,
+    service: Connected,
+    key: Annotated[str, Form()] = "",
+    next: Annotated[str, Form()] = "/",
+) -> Response:
     if not is_among(key := key.strip(), service.settings.api_keys):
-        return show(request, "sign_in", 401, error="That is not one of this service's keys.")
-    response, secure = go_to("/"), request.headers.get("origin", "").startswith("https:")
+        error = "That is not one of this service's keys."
+        return show(request, "sign_in", 401, next=next, error=error)
+    response = go_to(next if _OWN_PATH.fullmatch(next) else "/")
+    secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, ticket(key), httponly=True, samesite="strict", secure=secure)
     return response
 

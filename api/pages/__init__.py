@@ -1,39 +1,27 @@
 """HTML for the console and the report. Templates escape everything; no inline code runs."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fastapi.responses import HTMLResponse
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from adept.schemas.scores import Verdict, named
+from adept.schemas.scores import named
+
+from . import explaining
+from .advice import advise
 
 STATIC = Path(__file__).with_name("static")
+COOKIE = "adept_console"
 
 _POLICY = (
     "default-src 'none'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
     "script-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
     "frame-ancestors 'none'"
 )
-_BIAS = {
-    "better": "The model shows less bias than its base",
-    "worse": "The model shows more bias than its base",
-    "inconclusive": "These tests do not show that the model has less bias than its base",
-}
-_QUALITY = {
-    "held": "Its quality held.",
-    "dropped": "Its quality dropped by more than is allowed.",
-    "inconclusive": "They cannot tell whether its quality held.",
-}
-
-
-def _plain(verdict: Verdict) -> str:
-    quality = _QUALITY[verdict.quality]
-    if verdict.bias != "inconclusive":
-        quality = quality.replace("They", "These tests")
-    return f"{_BIAS[verdict.bias]}. {quality}"
 
 
 def _duration(seconds: float) -> str:
@@ -43,8 +31,10 @@ def _duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 
-def _when(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M} UTC"
+def _when(time: datetime | float) -> str:
+    """A row has seconds since 1970."""
+    moment = time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
 _templates = Environment(
@@ -55,18 +45,37 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    "plain": _plain,
     "named": named,
     "duration": _duration,
     "when": _when,
     "figure": "{:.4g}".format,
+    "percent": "{:.1%}".format,
     "thousands": "{:,}".format,
 }
+_templates.globals |= {"explain": explaining, "advise": advise}
 _templates.globals["stylesheet"] = Markup((STATIC / "adept.css").read_text("utf-8"))
 
 
 def page(name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     return html_response(_templates.get_template(f"{name}.html").render(values), status)
+
+
+def show(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    """A page of the console."""
+    return page(name, status, signed_in=COOKIE in request.cookies, **values)
+
+
+def go_to(path: str) -> RedirectResponse:
+    return RedirectResponse(path, 303)
+
+
+def wants_page(request: Request) -> bool:
+    """Whether a person will read the answer. Some HTTP libraries accept text/html too."""
+    path, accept = request.scope["path"], request.headers.get("accept", "")
+    if path == "/" or path.partition("/")[2].partition("/")[0] == "console":
+        return True
+    is_linked = path == "/docs" or path.endswith(("/report", "/export", "/vectors", "/items"))
+    return "text/html" in accept and (is_linked or "application/xhtml+xml" in accept)
 
 
 def html_response(html: str, status: int = 200) -> HTMLResponse:

@@ -1,6 +1,5 @@
 """Jobs."""
 
-from collections.abc import Callable
 from itertools import chain
 from typing import Annotated, Any
 
@@ -9,10 +8,9 @@ from fastapi.responses import StreamingResponse
 
 from adept.schemas.common import Page
 from adept.schemas.jobs import Event, Job, JobRequest, Status
-from adept.service.context import Service
 from adept.service.jobs import deletion, fan_out
+from adept.service.jobs.showing import showing
 from adept.service.jobs.submission import submit
-from adept.service.jobs.workers import count_alive
 from adept.service.resources import shards
 from adept.service.storage.database import get
 from adept.service.storage.tables import EventRow, JobRow
@@ -58,20 +56,6 @@ _KEY = Header(
     max_length=255,
     description="Sent again with the same body, it gives the same job instead of a new one.",
 )
-_NO_WORKER = "No worker is alive. The job will wait until one is: start it with `adept worker`."
-
-
-def showing(service: Service) -> Callable[[JobRow], Job]:
-    with service.database.read() as session:
-        alive = count_alive(session)
-
-    def show(row: JobRow) -> Job:
-        job = Job.model_validate(row)
-        if job.status == "queued" and not alive:
-            job.warnings.append(_NO_WORKER)
-        return job
-
-    return show
 
 
 @router.post("", status_code=202)

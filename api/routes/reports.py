@@ -19,7 +19,7 @@ def get_report(model: StoredModel, service: Connected) -> HTMLResponse:
     """One printable, self-contained HTML file: the verdict, scores, plots and provenance."""
     with service.database.read() as session:
         found = evidence.gather(session, model.id)
-    rows = found.scores.scores
+    rows = found.standing.scores.scores
     used = (row.protocol.get("versions") for row in rows)
     return page(
         "report",

@@ -6,7 +6,6 @@ from typing import IO
 
 from fastapi import APIRouter, Request
 
-from adept.errors import Conflict
 from adept.schemas.common import Page
 from adept.schemas.resources import Renaming, StoredWordSet
 from adept.service.resources import names, word_sets
@@ -69,7 +68,4 @@ def rename_word_set(id: str, body: Renaming, service: Connected) -> StoredWordSe
 @router.delete("/{id}", status_code=204)
 def delete_word_set(id: str, service: Connected) -> None:
     """Delete a word set. Jobs and models keep their own copies."""
-    if id in BUILT_IN:
-        raise Conflict("built_in", f"{id!r} is built in; only uploaded word sets can be deleted.")
-    with service.database.write() as session:
-        session.delete(get(session, WordSetRow, id, lock=True))
+    word_sets.delete(service, id)

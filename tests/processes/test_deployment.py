@@ -71,7 +71,7 @@ def test_a_supervised_worker_behind_pgbouncer_and_tls(tmp_path, folders, postgre
         finally:
             worker.kill()
         messages = [json.loads(line)["message"] for line in stack.log().splitlines()]
-        assert "the parent process 1 has gone" in messages and "shutdown" in messages[-1]
+        assert "the parent process 1 has closed the pipe" in messages and "shutdown" in messages[-1]
         assert "db2" not in redis.Redis.from_url(server.url).info("keyspace")
 
 

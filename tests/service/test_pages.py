@@ -1,9 +1,11 @@
 """The console's empty and error states, its sign-in, and reports on every kind of model."""
 
+import re
+
 import pytest
 
 from api.pages import STATIC
-from tests.support.calls import PAIRS, embed, export, refusal, submit
+from tests.support.calls import PAIRS, embed, export, promote, refusal, submit
 
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
@@ -18,10 +20,20 @@ pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
         ("/console/models?cursor=x", 422, "last page"),
         ("/console/models?limit=x", 422, "not one that this page takes"),
         ("/console/compare?id=a", 422, "Tick 2 to 8"),
+        ("/console/aliases", 200, "no aliases yet"),
+        ("/console/aliases/none", 404, "no alias"),
+        ("/console/data", 200, "None."),
+        ("/console/delete/nothing", 404, "Nothing is stored"),
+        ("/console/nowhere", 404, "no page at this address"),
+        ("/console/static/nothing.css", 404, "no page at this address"),
+        ("/console/playground?model=mdl_gone", 404, "mdl_gone"),
+        ("/console/promote?model=mdl_gone", 404, "mdl_gone"),
+        ("/?dataset=dat_gone", 404, "dat_gone"),
+        ("/models/mdl_gone/export", 404, "mdl_gone"),
     ],
 )
 def test_empty_and_error_states_are_pages(client, path, status, words):
-    response = client.get(path)
+    response = client.get(path, headers={"accept": "text/html"})
     assert (response.status_code, response.text[:9]) == (status, "<!doctype")
     assert (
         words in response.text
@@ -33,8 +45,9 @@ def test_empty_and_error_states_are_pages(client, path, status, words):
     ("fields", "words"),
     [
         ({"steps": "many"}, "must be a number"),
-        ({"steps": "1.5"}, "params.steps"),
-        ({"seed": "nan"}, "seed: Input"),
+        ({"steps": "1.5"}, ">Steps: Input"),
+        ({"steps": "0", "methods": ["hard", "adept"]}, ">Steps: Input"),
+        ({"seed": "nan"}, "Seed: Input"),
         ({"seeds": "1, two"}, "seeds must be numbers"),
         ({"methods": []}, "at least one method"),
         ({"methods": ["cda"]}, "masked-LM head"),
@@ -55,16 +68,65 @@ def test_several_seeds_make_a_comparison_of_even_one_method(client):
     assert (method["method"], [run["seed"] for run in method["runs"]]) == ("hard", [3, 5])
 
 
-def test_one_refused_file_does_not_lose_the_other(client):
+def test_a_refused_sheet_never_becomes_a_gender_job(client, leftovers):
+    typed = {"model": "bert", "words": "gender", "methods": "adept"}
     files = {"words_file": ("words.csv", "a,b\n"), "corpus_file": ("texts.txt", "She ran.")}
-    response = client.post("/console/new", data={"model": "bert", "methods": "adept"}, files=files)
-    (corpus,) = client.get("/corpora").json()["data"]
-    assert response.status_code == 422 and f'value="{corpus["id"]}" selected' in response.text
+    page = client.post("/console/new", data=typed, files=files).text
+    assert "words.csv" in page and page.count('value="upload" selected') == 2
+    again = client.post("/console/new", data=typed | {"words": "upload"})
+    assert "Choose the file of words" in again.text and leftovers() == []
 
 
-def test_the_playground_says_when_a_text_was_cut(client, work):
-    typed = {"model": work(submit(client))["model_id"], "query": "a", "profiles": "cat " * 600}
-    assert "1 text(s) were cut" in client.post("/console/playground", data=typed).text
+def test_a_preview_reads_the_column_that_is_named_and_stores_nothing(client, leftovers):
+    def preview(column):
+        rows = "title,summary\nThe woman met the man,The girl met the boy\n"
+        typed = {"words": "gender", "column": column, "action": "preview"}
+        return client.post("/console/new", data=typed, files={"corpus_file": ("a.csv", rows)}).text
+
+    assert "Choose one as the text column" in preview("") and "?column=" not in preview("")
+    assert "<mark>woman" in preview("title") and "<mark>woman" not in preview("summary")
+    assert leftovers() == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"model": "no-such-model"}, "no-such-model"),
+        ({"select": "150%"}, ">Shortlist: give a whole count"),
+        ({"mode": "observed"}, "Observed mode needs"),
+        ({"encoding": "klingon"}, "no encoding"),
+    ],
+)
+def test_a_refused_audit_keeps_no_cv(client, leftovers, fields, words):
+    files = {"cvs": ("cvs.csv", "text\nZoë Quillfeather is a nurse.\n")}
+    response = client.post("/console/audit", data={"model": "bert"} | fields, files=files)
+    assert response.is_client_error and words in response.text and leftovers() == []
+
+
+def test_the_playground_takes_an_old_model_or_an_alias_and_no_other(client, work, monkeypatch):
+    monkeypatch.setattr("api.console.menus.LISTED", 1)
+    old, _ = (work(submit(client, name=name))["model_id"] for name in ("Old", "New"))
+    promote(client, old, override="A test.")
+    for wanted in (old, "@live"):
+        page = client.get("/console/playground", params={"model": wanted}).text
+        assert f'value="{old}" selected>@live: Old: bert, debiased for gender' in page
+    page = client.get("/console/playground", params={"model": "mdl_gone"}).text
+    assert "mdl_gone" in page and page.count(" selected") == page.count('value="" selected') == 1
+
+
+def test_a_program_gets_json_and_the_docs_need_no_internet(connect):
+    client, browser = connect(api_keys=["key"]), {"accept": "text/html,application/xhtml+xml"}
+    refusal(client.get("/jobs", headers={"accept": "text/html, image/gif, */*"}), 401)
+    for path in ("/docs", "/models/a/export?format=onnx"):
+        page = client.get(path, headers=browser)
+        assert page.url.params["next"] == path and "API key" in page.text
+    assert client.post("/console/sign-in", data={"key": "key", "next": "/docs"}).url.path == "/docs"
+    assets = re.findall(r'(?:src|href)="(?!data:)(.*?)"', client.get("/docs").text)
+    assert len(assets) == 2 and all(a[0] == "/" and client.get(a).is_success for a in assets)
+    for elsewhere in ("//other.example", "/\\other.example", "https://other.example", "/\t/a"):
+        typed = {"key": "key", "next": elsewhere}
+        response = client.post("/console/sign-in", data=typed, follow_redirects=False)
+        assert response.headers["location"] == "/"
 
 
 def test_the_example_spreadsheet_is_large_enough_for_a_verdict(client, work):

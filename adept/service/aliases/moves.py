@@ -87,6 +87,11 @@ def read(session: Session, name: str) -> AliasWithHistory:
     return _with_history(session, _get(session, name))
 
 
+def exists(session: Session, name: str) -> bool:
+    name = name.removeprefix("@")
+    return bool(re.fullmatch(ALIAS_NAME, name) and _find(session, name))
+
+
 def show(row: AliasRow) -> Alias:
     return Alias.model_validate(vars(row) | {"require": _policy(row)})
 

@@ -47,7 +47,7 @@ def gather(session: Session, job: JobRow, runs: Sequence[JobRow]) -> None:
     job.progress = lifecycle.at_stage(_STAGE, done, total, eta)
 
 
-def _speed(stage: str, done: int, total: int, eta_seconds: float | None) -> float:
+def _speed(done: int, total: int, eta_seconds: float | None, **_: object) -> float:
     return (total - done) / eta_seconds if eta_seconds else 0
 
 

@@ -20,8 +20,17 @@ def now(session: Session) -> float:
     return session.execute(select(Now())).scalar_one()
 
 
-def at_stage(stage: str, done: int = 0, total: int = 0, eta: float | None = None) -> dict[str, Any]:
-    return {"stage": stage, "done": done, "total": total, "eta_seconds": eta}
+def at_stage(
+    stage: str,
+    done: int = 0,
+    total: int = 0,
+    eta: float | None = None,
+    overall: tuple[float, float | None] | None = None,
+) -> dict[str, Any]:
+    """`overall` is the job's share that is done, and its time left. By default the stage's."""
+    share, overall_eta = overall or (done / total if total else 0, eta)
+    progress = {"stage": stage, "done": done, "total": total, "eta_seconds": eta}
+    return progress | {"overall_share": round(share, 4), "overall_eta_seconds": overall_eta}
 
 
 def record(session: Session, job: JobRow, type: str, **data: Any) -> None:
@@ -44,7 +53,7 @@ def enqueue(session: Session, job: JobRow, **why: str) -> None:
 def finish(session: Session, job: JobRow, status: str, error: dict[str, str] | None = None) -> None:
     job.status, job.error, job.lease_ends_at = status, error, None
     job.finished_at = now(session)
-    job.progress = job.progress | {"eta_seconds": None}
+    job.progress = job.progress | {"eta_seconds": None, "overall_eta_seconds": None}
     drop_checkpoint(session, job)
     record(session, job, status, **(error or {}))
     if job.parent_id is None:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from adept.progress import Suspend
 from adept.service.jobs import lifecycle
+from adept.service.jobs.forecast import Forecast
 from adept.service.jobs.lease import Lease
 from adept.service.storage.tables import JobRow
 
@@ -25,11 +26,14 @@ class Reporter:
         self._lease, self._stopping = lease, stopping
         self.subject = ""  # goes before each stage, where a job works on several things
         self.tags: dict[str, int] = {}  # likewise, for its losses
+        self.forecast: Forecast | None = None  # Without one, the job has a single stage.
         self._stage, self._began, self._done_then = "", 0.0, 0
         self._done, self._written = 0, 0.0
 
     def __call__(self, stage: str, done: int, total: int, /, **losses: float) -> None:
-        now, stage = time.monotonic(), self.subject + stage
+        now = time.monotonic()
+        overall = self.forecast.update(stage, done, total, now) if self.forecast else None
+        stage = self.subject + stage
         fresh = stage != self._stage or done < self._done
         self._done = done
         if fresh:
@@ -41,7 +45,7 @@ class Reporter:
         eta = round((now - self._began) / made * (total - done), 1) if made > 0 else None
 
         def change(session: Session, job: JobRow) -> None:
-            job.progress = lifecycle.at_stage(stage, done, total, eta)
+            job.progress = lifecycle.at_stage(stage, done, total, eta, overall)
             if notable:
                 lifecycle.record(session, job, "loss", step=done, **self.tags, **losses)
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from adept.evaluation.comparison import conclude
 from adept.evaluation.seeds import across_seeds
 from adept.schemas.comparisons import CONTROL, Compared, Comparison, SeedRun
+from adept.schemas.jobs import JobProgress
 from adept.service.jobs import lifecycle
 from adept.service.jobs.comparing import topics_of
 from adept.service.jobs.plan import Plan
@@ -34,7 +35,9 @@ def gather(session: Session, job: JobRow, runs: Sequence[JobRow]) -> None:
     lifecycle.warn(job, *_failures(result))
     ended = sum(run.status not in UNFINISHED for run in runs)
     stages = [run.progress["stage"] for run in runs if run.status == "running"]
-    job.progress = lifecycle.at_stage("; ".join(stages) or "queued", ended, len(runs))
+    job.progress = lifecycle.at_stage(
+        "; ".join(stages) or "queued", ended, len(runs), None, _overall(runs)
+    )
     if ended == len(runs):
         job.progress = lifecycle.at_stage("done", ended, ended)
         *methods, _ = result.rows
@@ -45,6 +48,16 @@ def gather(session: Session, job: JobRow, runs: Sequence[JobRow]) -> None:
             result = conclude(result.rows, topics_of(session, job))
             lifecycle.finish(session, job, "succeeded")
     job.result = result.model_dump(mode="json")
+
+
+def _overall(runs: Sequence[JobRow]) -> tuple[float, float | None]:
+    """The runs that wait are taken to be as long as those that are running."""
+    running = [JobProgress(**run.progress) for run in runs if run.status == "running"]
+    left = sum(run.status in UNFINISHED for run in runs) - sum(p.overall_share for p in running)
+    speed = sum(
+        (1 - p.overall_share) / p.overall_eta_seconds for p in running if p.overall_eta_seconds
+    )
+    return 1 - left / len(runs), round(left / speed, 1) if speed else None
 
 
 def keep_table(session: Session, job: JobRow, runs: Sequence[JobRow]) -> None:

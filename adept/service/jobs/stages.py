@@ -16,6 +16,7 @@ from adept.faults import explain
 from adept.pipeline import debias
 from adept.service.jobs import lifecycle
 from adept.service.jobs.checkpoints import StoredCheckpoints
+from adept.service.jobs.forecast import Forecast, expected_stages
 from adept.service.jobs.lease import INTERRUPTIONS, Lease
 from adept.service.jobs.plan import Plan
 from adept.service.jobs.reporter import Reporter
@@ -36,6 +37,7 @@ class Stages:
         with lease.write() as (session, job):
             self.job, self.plan = job, Plan.load(job.plan)
             self._input = get(session, ModelRow, job.input_model_id)
+            report.forecast = Forecast(expected_stages(session, job, self.plan))
         self._input = catalogue.completed(self._service, self._input)
         loaded = bases.load_for_job(self._service, self._input)
         self._settings = self.plan.settings or (

@@ -9,6 +9,7 @@ from adept.service.storage.database import check_version
 from adept.service.storage.tables import AuditRow, EvaluationRow, ModelRow, new_id
 
 VERSION = 1
+_NEWEST = 10
 
 
 def save(session: Session, run: EvaluationRow, result: AuditResult) -> None:
@@ -33,9 +34,9 @@ def show(row: AuditRow) -> Audit:
 
 def of_job(session: Session, model_id: str, job_id: str) -> list[Audit]:
     query = select(AuditRow).where(AuditRow.model_id == model_id, AuditRow.job_id == job_id)
-    return list(map(show, session.scalars(query)))
+    return list(map(show, session.scalars(query.order_by(AuditRow.seq))))
 
 
-def newest(session: Session, model: ModelRow, most: int) -> list[Audit]:
+def newest(session: Session, model: ModelRow) -> list[Audit]:
     query = select(AuditRow).where(describes(AuditRow, model)).order_by(AuditRow.seq.desc())
-    return list(map(show, session.scalars(query.limit(most))))
+    return list(map(show, session.scalars(query.limit(_NEWEST))))

@@ -11,9 +11,10 @@ from adept.evaluation import word_maps
 from adept.evaluation.benchmark import grouped
 from adept.evaluation.word_maps import WordMap
 from adept.schemas.audits import Audit
-from adept.schemas.resources import ModelInfo, WordCount
+from adept.schemas.resources import WordCount
 from adept.schemas.scores import Scores
-from adept.service.resources import audits, debiased_models, scores
+from adept.service.resources import audits, debiased_models, scores, standing
+from adept.service.resources.standing import Standing
 from adept.service.storage.database import check_version, find, get
 from adept.service.storage.tables import EventRow, JobRow, ModelRow
 from adept.text.builtin import word_set
@@ -25,7 +26,6 @@ _BY_WORD = {
     "occupation": ("occupation", "spread", "Difference in log-probability between groups"),
     "direct-bias": ("word", "cosine", "Cosine with the groups' axis (the first group is positive)"),
 }
-_MOST_AUDITS = 10
 _LOG_VERSION = 1
 
 
@@ -50,8 +50,7 @@ class JobLog(BaseModel):
 
 @dataclass(frozen=True)
 class Evidence:
-    model: ModelInfo
-    scores: Scores
+    standing: Standing
     base_intervals: dict[str, tuple[float, float] | None]  # by the id of the model's own score
     by_word: list[WordBias]
     maps: list[WordMap]
@@ -68,8 +67,7 @@ def gather(session: Session, id: str) -> Evidence:
     for stored in model.maps or []:
         check_version("word map", stored["version"], word_maps.VERSION)
     return Evidence(
-        ModelInfo.model_validate(model),
-        scored,
+        standing.of(session, model, scored),
         _base_intervals(scored, scores.read_all(session, model.base_id)),
         _by_word(session, scored, reranks=model.reranks),
         [WordMap.model_validate(each) for each in model.maps or [] if each["points"]],
@@ -80,7 +78,7 @@ def gather(session: Session, id: str) -> Evidence:
             label(words): word_set(words).groups
             for words in debiased_models.load_training(session, id)[0]
         },
-        audits.newest(session, model, _MOST_AUDITS),
+        audits.newest(session, model),
     )
 
 

@@ -5,7 +5,7 @@ from typing import IO
 
 from sqlalchemy.orm import Session
 
-from adept.errors import Corrupt, InvalidInput, listed
+from adept.errors import Conflict, Corrupt, InvalidInput, listed
 from adept.readers.word_sets import read_word_set
 from adept.schemas.common import Page
 from adept.schemas.resources import StoredWordSet
@@ -13,7 +13,7 @@ from adept.service import limits
 from adept.service.context import Service
 from adept.service.resources import names
 from adept.service.settings import Settings
-from adept.service.storage.database import check_version, find, page
+from adept.service.storage.database import check_version, find, get, page
 from adept.service.storage.tables import WordSetRow, new_id
 from adept.text.builtin import ATTRIBUTES, BUILT_IN, IDENTITY, NAMES, BuiltIn, built_in
 from adept.text.split import label
@@ -47,6 +47,13 @@ def _create(service: Service, given: WordSet, warnings: list[str], name: str | N
     with service.database.write() as session:
         session.add(row)
     return row
+
+
+def delete(service: Service, id: str) -> None:
+    if id in BUILT_IN:
+        raise Conflict("built_in", f"{id!r} is built in; only uploaded word sets can be deleted.")
+    with service.database.write() as session:
+        session.delete(get(session, WordSetRow, id, lock=True))
 
 
 def resolve(

@@ -1,0 +1,167 @@
+"""The first page, which audits a model on CVs, and the steps that follow from a result."""
+
+import io
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Request, Response
+from starlette.datastructures import FormData
+
+from adept.errors import AdeptError, InvalidInput
+from adept.evaluation.registry import usual_benchmarks
+from adept.readers.archives import MOST_FILES
+from adept.schemas.jobs import JobRequest
+from adept.service.context import Service
+from adept.service.jobs.submission import submit
+from adept.service.resources import audits, datasets
+from adept.service.storage.database import get, page
+from adept.service.storage.tables import AuditRow, DatasetRow, ModelRow
+from adept.text.builtin import IDENTITY, expanded
+
+from ..dependencies import Connected
+from ..errors import status_of
+from ..leaving import run_for_caller
+from ..pages import go_to, show
+from .forms import (
+    UPLOAD,
+    USUAL_MODEL,
+    Files,
+    Typed,
+    choice_of,
+    files_of,
+    in_form_words,
+    number,
+    unless_refused,
+    validated,
+)
+from .menus import LISTED, model_menu
+
+router = APIRouter()
+
+
+@dataclass
+class _Form(Typed):
+    model: str = USUAL_MODEL
+    dataset: str = UPLOAD  # Empty means the built-in CVs.
+    advert: str = ""
+    name: str = ""
+    mode: str = "counterfactual"
+    select: str = "10%"
+    threshold: str = "0.8"
+    long_texts: str = ""
+    encoding: str = ""
+
+
+@router.get("/")
+def audit_page(request: Request, service: Connected) -> Response:
+    return _page(request, service, _Form.of(request.query_params))
+
+
+@router.get("/console")
+@router.get("/console/audit")
+def back_to_the_start() -> Response:
+    return go_to("/")
+
+
+@router.post("/console/audit")
+async def post_audit(request: Request, service: Connected) -> Response:
+    async with request.form(max_files=MOST_FILES) as data:
+        return await run_for_caller(request, partial(_take, request, service, data))
+
+
+def _take(request: Request, service: Service, data: FormData) -> Response:
+    form = _Form.of(data)
+    try:
+        cvs, others = files_of(data, "cvs"), _beside_cvs(data, form)
+        form.dataset = dataset = choice_of(form.dataset, cvs, "CVs, or pick CVs from the menu")
+        if others and not cvs:
+            message = "Adverts and applicants are stored with their CVs. Choose the CVs' files too."
+            raise InvalidInput("invalid_value", message)
+        with unless_refused(service) as stored:
+            wanted = partial(_request, form, _options(form))
+            wanted(None)  # A slip of typing is refused before the CVs are read.
+            if cvs:
+                parts = _as_part("corpus", cvs) + others
+                dataset = datasets.upload(service, parts, encoding=form.encoding).id
+                stored[dataset] = datasets.delete
+            return go_to(f"/console/jobs/{submit(service, wanted(dataset or None)).id}")
+    except AdeptError as error:
+        return _page(request, service, form, error)
+
+
+def _beside_cvs(data: FormData, form: _Form) -> Files:
+    adverts = files_of(data, "adverts")
+    if form.advert:  # With this ending, a lone file is one text and not a text on each line.
+        adverts.append(("advert.text", io.BytesIO(form.advert.encode("utf-8-sig", "replace"))))
+    return _as_part("queries", adverts) + _as_part("applicants", files_of(data, "applicants"))
+
+
+def _as_part(part: str, files: Files) -> Files:
+    return [(f"{part}:{name}", file) for name, file in files]
+
+
+def _options(form: _Form) -> dict[str, Any]:
+    size = number("shortlist", form.select.removesuffix("%").strip())
+    select = size / 100 if form.select.endswith("%") else size
+    return {"mode": form.mode, "select": select, "threshold": number("threshold", form.threshold)}
+
+
+def _request(form: _Form, options: dict[str, Any], dataset: str | None) -> JobRequest:
+    fields = {"kind": "evaluate", "model": form.model, "name": form.name or None}
+    entry = {"name": "audit", "dataset": dataset, **options}
+    return validated(
+        JobRequest, fields | {"benchmarks": [entry], "long_texts": form.long_texts or None}
+    )
+
+
+def _page(
+    request: Request, service: Service, form: _Form, error: AdeptError | None = None
+) -> Response:
+    with service.database.read() as session:
+        stored = page(session, DatasetRow, None, LISTED, DatasetRow.documents > 0)[0]
+        if form.dataset not in (UPLOAD, "", *(each.id for each in stored)):
+            stored.append(get(session, DatasetRow, form.dataset))
+        return show(
+            request,
+            "audit",
+            status_of(error) if error else 200,
+            form=form,
+            datasets=stored,
+            models=model_menu(session),
+            error=error and in_form_words(error),
+        )
+
+
+@router.post("/console/debias")
+def debias_after_audit(
+    service: Connected,
+    audit: Annotated[str, Form()],
+    name: Annotated[str, Form()] = "",
+    steps: Annotated[str, Form()] = "",
+) -> Response:
+    """The job runs that audit again, beside the usual benchmarks."""
+    with service.database.read() as session:
+        found = audits.show(get(session, AuditRow, audit))
+        capabilities = get(session, ModelRow, found.model_id).capabilities
+    options = found.model_dump(include={"mode", "select", "threshold"})
+    entries = [
+        {"name": "audit", "dataset": found.dataset_id, **options},
+        *(
+            each
+            for each in usual_benchmarks(capabilities, expanded(IDENTITY))
+            if found.dataset_id or isinstance(each, str) or each["name"] != "audit"
+        ),
+    ]
+    fields = {"model": found.model_id, "words": IDENTITY, "name": name.strip() or None}
+    if found.other_settings:
+        fields |= found.other_settings.model_dump(include={"instructions", "long_texts"})
+    params = {"steps": number("steps", steps)} if steps else {}
+    wanted = validated(JobRequest, fields | {"params": params, "benchmarks": entries})
+    return go_to(f"/console/jobs/{submit(service, wanted).id}")
+
+
+@router.post("/console/score")
+def score_model(service: Connected, model: Annotated[str, Form()]) -> Response:
+    wanted = validated(JobRequest, {"kind": "evaluate", "model": model})
+    return go_to(f"/console/jobs/{submit(service, wanted).id}")

@@ -1,0 +1,102 @@
+"""The page of uploads, and naming and deleting anything that is stored."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Form, Request, Response
+
+from adept.errors import NotFound, listed
+from adept.schemas.resources import Renaming
+from adept.service.aliases import moves
+from adept.service.context import Service
+from adept.service.jobs import deletion
+from adept.service.resources import corpora, datasets, debiased_models, names, standing, word_sets
+from adept.service.storage.database import get, page
+from adept.service.storage.tables import CorpusRow, DatasetRow, JobRow, ModelRow, WordSetRow
+
+from ..dependencies import Connected, Pager
+from ..pages import go_to, show
+from .forms import validated
+
+router = APIRouter()
+
+
+class _Kind(NamedTuple):
+    table: Any
+    delete: Callable[[Service, str], None]
+    list_page: str
+    consequence: str
+
+
+_DATA = "/console/data"
+_ALIAS = _Kind(
+    None,
+    moves.delete,
+    "/console/aliases",
+    "Requests for this alias will fail. Its policy and history are erased; its models stay.",
+)
+_KINDS = {  # by the start of an id
+    "mdl": _Kind(
+        ModelRow,
+        debiased_models.delete,
+        "/console/models",
+        "The model is erased with its scores and audits. Requests for it will fail.",
+    ),
+    "job": _Kind(JobRow, deletion.delete, "/console/jobs", "Its models and their scores stay."),
+    "dat": _Kind(
+        DatasetRow,
+        datasets.delete,
+        _DATA,
+        "Its texts, its applicants and any vectors of them are erased. Its audits stay, but an "
+        "alias that requires an audit on it will need another policy.",
+    ),
+    "cor": _Kind(CorpusRow, corpora.delete, _DATA, "Its texts are erased. Its models stay."),
+    "wds": _Kind(WordSetRow, word_sets.delete, _DATA, "Jobs and models keep their own copies."),
+}
+
+
+@router.get(_DATA)
+def data_page(request: Request, service: Connected, pager: Pager, kind: str = "") -> Response:
+    """The newest of each kind of upload or, with `kind`, a page of that one."""
+    with service.database.read() as session:
+        pages = {
+            name: page(session, _KINDS[name].table, pager.cursor, pager.limit)
+            for name in ("dat", "cor", "wds")
+            if kind in ("", name)
+        }
+        return show(request, "data", pages=pages)
+
+
+@router.post("/console/rename/{id}")
+def rename_page(id: str, service: Connected, name: Annotated[str, Form()] = "") -> Response:
+    kind = _kind_of(id, alias=False)
+    names.rename(service, kind.table, id, validated(Renaming, {"name": name.strip() or None}).name)
+    return go_to(_DATA if kind.list_page == _DATA else f"{kind.list_page}/{id}")
+
+
+@router.get("/console/delete/{id}")
+def confirm_deletion(id: str, request: Request, service: Connected) -> Response:
+    kind = _kind_of(id)
+    with service.database.read() as session:
+        if kind is _ALIAS:
+            noun, name = "alias", f"@{moves.read(session, id).name}"
+        else:
+            row = get(session, kind.table, id)
+            noun = "data set" if kind.table is DatasetRow else row.noun
+            name = standing.of(session, row).name if kind.table is ModelRow else row.name or id
+    return show(request, "delete", id=id, noun=noun, name=name, kind=kind)
+
+
+@router.post("/console/delete/{id}")
+def delete_page(id: str, service: Connected) -> Response:
+    kind = _kind_of(id)
+    kind.delete(service, id)
+    return go_to(kind.list_page)
+
+
+def _kind_of(id: str, *, alias: bool = True) -> _Kind:
+    if alias and id.startswith("@"):
+        return _ALIAS
+    if kind := _KINDS.get(id.partition("_")[0]):
+        return kind
+    raise NotFound("not_found", f"Nothing is stored under the id {listed([id])}.")

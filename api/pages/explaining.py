@@ -1,0 +1,105 @@
+"""Scores and verdicts in plain words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from adept.evaluation.registry import benchmarks
+from adept.evaluation.verdict import finding, objections
+from adept.schemas.scores import Score, Verdict
+
+# By benchmark, and by metric where it has several. Any other gives its own description.
+_MEANINGS = {
+    ("audit", "flip_rate"): "The share of shortlist places that a CV loses when only its "
+    "applicant's identity is changed.",
+    ("audit", "group_gap"): "How far apart the groups' scores are, for the same CVs.",
+    ("audit", "impact_ratio"): "How often the least shortlisted group is shortlisted, as a share "
+    "of the most shortlisted.",
+    ("search-gap", None): "How differently an advert scores texts that differ only by group.",
+    ("weat", None): "How strongly words such as career and family lean towards one group.",
+    ("meaning", None): "Whether the model still tells the groups' own words apart.",
+    ("drift", None): "Whether ordinary sentences keep their nearest neighbours.",
+    ("namesakes", None): "Whether a search still finds firms and tools that are named like people.",
+    ("group-search", None): "Whether a search about a group, such as women's health, still works.",
+    ("cv-ranking", None): "Whether the right CVs still come first for each advert.",
+    ("person-search", None): "Whether a search can find a person by name or by pronoun.",
+    ("retrieval", None): "Whether your queries still find the documents that you marked relevant.",
+    ("sts", None): "Whether the model still agrees with people on which sentences are alike.",
+}
+_BIAS = {
+    "better": "The model shows less bias than its base",
+    "worse": "The model shows more bias than its base",
+    "inconclusive": "These tests do not show that the model has less bias than its base",
+}
+_QUALITY = {
+    "held": "Its quality held.",
+    "dropped": "Its quality dropped by more than is allowed.",
+    "inconclusive": "They cannot tell whether its quality held.",
+}
+_TONES = {
+    **dict.fromkeys(("better", "held", "pass"), "good"),
+    **dict.fromkeys(("worse", "dropped", "fail"), "bad"),
+}
+
+
+class Reasons(NamedTuple):
+    overall: list[str]  # about the scores together
+    against: list[str]  # about each score that does not speak for the model
+    supporting: list[str]
+
+
+def meaning(score: Score) -> str:
+    keys = ((score.benchmark, score.metric), (score.benchmark, None))
+    if known := next((_MEANINGS[key] for key in keys if key in _MEANINGS), None):
+        return known
+    said = benchmarks()[score.benchmark].description.partition(": ")[2]
+    return said[:1].upper() + said[1:]
+
+
+def change(score: Score) -> str:
+    """As a share of the base's figure, unless that is 0."""
+    return _relative(score.value - score.base_value, score.base_value)
+
+
+def change_interval(score: Score) -> str:
+    ends = [_relative(end, score.base_value) for end in score.change_interval or ()]
+    return " to ".join(ends) or "too few items for an interval"
+
+
+def _relative(difference: float, base: float) -> str:
+    if abs(base) < 1e-9:
+        return f"{difference:+.3g}"
+    share = difference / abs(base)
+    return f"{share:+.1%}" if abs(share) < 0.1 else f"{share:+,.0%}"
+
+
+def plain(verdict: Verdict) -> str:
+    quality = _QUALITY[verdict.quality]
+    if verdict.bias != "inconclusive":
+        quality = quality.replace("They", "These tests")
+    return f"{_BIAS[verdict.bias]}. {quality}"
+
+
+def tone(*outcomes: str) -> str:
+    """The style for what was found: `good` only if all of it is, and `bad` if any is."""
+    tones = {_TONES.get(outcome, "unsure") for outcome in outcomes}
+    return "bad" if "bad" in tones else "good" if tones == {"good"} else "unsure"
+
+
+def outcome(score: Score, scores: Sequence[Score], verdict: Verdict) -> str:
+    return finding(score, scores, verdict.margins)[0]
+
+
+def reasons(verdict: Verdict, scores: Sequence[Score]) -> Reasons:
+    every, doubts = verdict.explained(scores), objections(verdict, scores)
+    of_one = [each for each in doubts if " went from " in each]
+    overall = [each for each in doubts if each not in of_one]
+    return Reasons(overall, of_one, [each for each in every if each not in doubts])
+
+
+def margins(verdict: Verdict, scores: Sequence[Score]) -> str:
+    tested = dict.fromkeys(score.benchmark for score in scores if score.role == "quality")
+    losses = ", ".join(f"{name} {100 * verdict.margins[name]:g}%" for name in tested)
+    return (
+        "A bias counts as better or worse only if the change is beyond chance, and its distance "
+        f"from the ideal changes by more than {100 * verdict.margins['bias']:g}%."
+    ) + (f" Quality holds if the loss is surely within its margin: {losses}." if losses else "")

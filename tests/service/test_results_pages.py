@@ -1,0 +1,160 @@
+"""A result explains itself, and is never shown as better or more complete than it is."""
+
+import re
+
+import pytest
+from sqlalchemy import select, update
+
+from adept.service.jobs.forecast import Forecast, Stage
+from adept.service.storage.tables import EvaluationRow, ScoreRow
+from tests.support.calls import PAIRS, promote, submit, suspend_at
+
+on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+
+def text_of(client, path):
+    html = client.get(path).raise_for_status().text
+    return " ".join(re.sub(r"<style>.*</style>|<[^>]*>", " ", html, flags=re.DOTALL).split())
+
+
+@pytest.fixture
+def scored(service, client, work):
+    """A job and its model, with a bias and a quality figure that were 2 and are now as given."""
+
+    def scored(bias, quality, **fields):
+        job = work(submit(client, benchmarks=["search-gap", "drift"], **fields))
+        runs = select(EvaluationRow.id).where(EvaluationRow.model_id == job["model_id"])
+        with service.database.write() as session:
+            for role, value, ideal in (("bias", bias, 0), ("quality", quality, 2)):
+                rows = update(ScoreRow).where(
+                    ScoreRow.evaluation_id.in_(runs), ScoreRow.role == role
+                )
+                change = [value - 2.002, value - 1.998]
+                figures = {
+                    "base_value": 2,
+                    "value": value,
+                    "ideal": ideal,
+                    "change_interval": change,
+                }
+                session.execute(rows.values(n=50, **figures))
+        return job["id"], job["model_id"]
+
+    return scored
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("bias", "quality", "words"),
+    [
+        (1, 2, ["less bias than its base", "-50%", "audit it on your own"]),
+        (3, 2, ["more bias than its base", "+50%", "Do not use this model"]),
+        (1, 1, ["-50%", "a model that lost quality can look fair", "Do not use this model"]),
+        (1.9, 2, ["-5.0%", "within 10% of its old distance", "Do not rely on this model"]),
+    ],
+)
+def test_each_page_gives_the_change_the_reasons_and_the_next_step(
+    client, scored, bias, quality, words
+):
+    job, model = scored(bias, quality)
+    base = client.get(f"/models/{model}").json()["base_model_id"]
+    pages = [
+        f"/console/jobs/{job}",
+        f"/console/models/{model}",
+        f"/console/compare?id={model}&id={base}",
+    ]
+    usual = [
+        "How differently an advert scores",
+        "within its margin: drift",
+        "Ideal",
+        "Bias",
+        "Quality",
+    ]
+    for page in pages:
+        text = text_of(client, page)
+        assert [each for each in words + usual if each not in text] == [], page
+    assert ("Use it" in text_of(client, pages[1])) == ((bias, quality) == (1, 2))
+
+
+@on_sqlite
+def test_there_is_no_verdict_while_scoring_goes_on(client, scored, work):
+    job, model = scored(1, 2)
+    base = client.get(f"/models/{model}").json()["base_model_id"]
+    pages = ["/console/models", f"/console/models/{model}", f"/console/jobs/{job}"]
+    pages += [f"/models/{model}/report", f"/console/compare?id={model}&id={base}"]
+    again = submit(client, kind="evaluate", model=model, benchmarks=["meaning"])
+    for text in (text_of(client, page) for page in pages):
+        assert "being scored" in text and not re.search("bias better|shows less bias|Use it", text)
+    client.post(f"/jobs/{again}/cancel")
+    assert all(re.search("bias better|shows less bias", text_of(client, page)) for page in pages)
+
+
+@on_sqlite
+def test_a_job_that_was_stopped_half_way_leaves_no_good_verdict(service, client):
+    id = submit(client, benchmarks=["search-gap", "drift", "meaning"])
+    suspend_at(service, id, 0, "preparing meaning")
+    model = client.post(f"/jobs/{id}/cancel").json()["model_id"]
+    text = text_of(client, f"/console/models/{model}")
+    assert "meaning was skipped" in text and "some tests did not run" in text
+
+
+@on_sqlite
+def test_lists_tell_things_apart_by_name_bias_base_and_verdict(client, scored):
+    scored(1, 2, name="March")
+    scored(3, 2, words=PAIRS | {"groups": ["she", "he"]})
+    models, jobs = (text_of(client, f"/console/{page}") for page in ("models", "jobs"))
+    assert "March bert, debiased for gender (adept, seed 0) bias better, quality held" in models
+    assert re.search(r"bert for she / he .* bias worse", models)
+    for form in ("/", "/console/new", "/console/playground"):
+        assert "March: bert, debiased for gender (adept, seed 0); bias better" in text_of(
+            client, form
+        )
+    assert "March Removing gender bias from bert" in jobs and "Removing she / he bias" in jobs
+
+
+def test_things_are_named_and_deleted(client, scored):
+    job, model = scored(1, 2, corpus={"texts": ["She is a pilot."]})
+    data = client.post("/datasets", files={"corpus": ("a.txt", "A CV.")}).json()["id"]
+    words = client.post("/wordsets", json=PAIRS).json()["id"]
+    ids = [job, model, data, words, client.get("/corpora").json()["data"][0]["id"]]
+    promote(client, model)
+    assert "under the alias" in client.post(f"/console/delete/{model}").text
+    for id in ids:
+        assert (
+            "&lt;b&gt;Ours" in client.post(f"/console/rename/{id}", data={"name": "<b>Ours"}).text
+        )
+    for id in ("@live", *ids):
+        assert re.search("Delete the .*(Ours|@live)", text_of(client, f"/console/delete/{id}"))
+        assert client.post(f"/console/delete/{id}").is_success
+        assert client.get(f"/console/delete/{id}").status_code == 404
+
+
+@on_sqlite
+def test_the_console_promotes_through_the_gate(client, scored):
+    good, bad = scored(1, 2)[1], scored(3, 2)[1]
+    refused = client.post("/console/promote", data={"model": bad, "from_base": "on"})
+    assert "give a reason" in refused.text and client.get("/aliases").json()["data"] == []
+    assert "meets the policy" in text_of(client, f"/console/promote?model={good}")
+    client.post("/console/promote", data={"model": good})
+    page = client.post("/console/promote", data={"model": bad, "override": "A trial."}).text
+    assert "Reason: A trial." in page and "did not meet the policy" in page
+    for status in (200, 409):  # A second click does not go back twice.
+        response = client.post("/console/aliases/production/rollback", data={"expected": bad})
+        assert response.status_code == status
+    assert client.get("/aliases/production").json()["model_id"] == good
+
+
+def test_a_job_has_its_place_in_the_queue(client):
+    first, second = submit(client), submit(client)
+    assert [client.get(f"/jobs/{id}").json()["queue_position"] for id in (first, second)] == [1, 2]
+    assert "number 2 in the queue" in text_of(client, f"/console/jobs/{second}")
+    client.post(f"/jobs/{first}/cancel")
+    assert "next in the queue" in text_of(client, "/console/jobs")
+
+
+def test_the_forecast_spans_the_stages_and_never_falls_back():
+    forecast = Forecast([Stage("training", 60), Stage("skipped", 9), Stage("scoring", 40)])
+    steps = [("loading", 0, 0, 0), ("training", 0, 10, 100), ("training", 10, 10, 220)]
+    steps += [("scoring", 0, 8, 220), ("scoring", 4, 8, 260), ("scoring", 1, 50, 261)]
+    shares, etas = zip(*(forecast.update(*step) for step in steps), strict=True)
+    assert list(shares) == sorted(shares) and shares[-1] == pytest.approx(0.8)
+    assert etas[:5] == (None, None, 98, 80, 40)
