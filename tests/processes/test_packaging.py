@@ -44,20 +44,29 @@ def test_the_wheel_owns_one_top_level_name(wheel):
     assert {top for top in tops if not top.endswith(".dist-info")} == {"adept"}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_serve_runs_a_job_once_installed(source, wheel, repository, tmp_path, folders):
+def install(target, tmp_path):
     venv = tmp_path / "venv"
     python = venv / "bin/python"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    target = wheel if source == "wheel" else f"git+{repository.as_uri()}"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", target)
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-compile", target)
     # Borrow the dependencies. The editable install is a .pth file, which is not followed.
     (packages,) = venv.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert run(python, "-Pc", "import adept; print(adept.__file__)").startswith(str(venv))
+    return venv / "bin/adept"
 
-    with Stack(tmp_path, venv / "bin/adept", allowed_models=folders["bert"]) as stack:
+
+def test_a_git_url_installs_the_wheels_files(wheel, repository, tmp_path):
+    install(f"git+{repository.as_uri()}", tmp_path)
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    names = [name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("adept/")]
+    assert names and [name for name in names if not (packages / name).is_file()] == []
+
+
+def test_serve_runs_a_job_once_installed(wheel, tmp_path, folders):
+    with Stack(tmp_path, install(wheel, tmp_path), allowed_models=folders["bert"]) as stack:
         client = stack.start()
         id = succeeded(client, submit(client, benchmarks=None))["model_id"]
         assert client.get(f"/models/{id}/scores").json()["skipped"] == []
         assert embed(client, id)["model_id"] == id
+        assert all(client.get(path).is_success for path in ("/", f"/console/models/{id}"))

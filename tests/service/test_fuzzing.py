@@ -1,5 +1,6 @@
 """Schemathesis sends what the OpenAPI document allows and what it does not, and gets no 500."""
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from schemathesis import GenerationMode
 from tests.support.calls import CORPUS, PAIRS, promote, submit, upload_documents
 
 
+@pytest.mark.parametrize("service", ["postgresql"], indirect=True)  # It refuses more than SQLite.
 def test_no_request_gets_a_server_error(client, work):
     # Made-up ids stop at the first check, so half of the requests are given real ones.
     job = work(submit(client, benchmarks=["drift"]))
