@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from adept.encoders.encoder import Encoder
     from adept.encoders.static.vectors import Vectors
     from adept.errors import AdeptError
-    from adept.exports.reading import load
+    from adept.exports.loading import load
     from adept.pipeline import debias, evaluate
     from adept.text.wordset import WordSet
 
@@ -38,7 +38,7 @@ _HOMES = {
     "audit": "auditing",
     "debias": "pipeline",
     "evaluate": "pipeline",
-    "load": "exports.reading",
+    "load": "exports.loading",
 }
 
 

@@ -23,7 +23,7 @@ from adept.text.split import label
 from adept.text.wordset import WordSet
 from adept.training.checkpoint import Checkpoints
 from adept.training.checks import check_size, check_vocabulary
-from adept.training.held_out import claimed, hold_out
+from adept.training.held_out import hold_out, neutral_in_other_groups
 from adept.training.task import Task
 
 
@@ -127,7 +127,9 @@ def debias(
     )
     task.exposure.fingerprints.update(start.exposure.fingerprints if start else ())
     task.warnings.extend(w for each in word_sets for w in check_size(each))
-    taken = sorted({word for each in word_sets for word in claimed(each, word_sets)})
+    taken = sorted(
+        {word for each in word_sets for word in neutral_in_other_groups(each, word_sets)}
+    )
     if taken and any(isinstance(each, WordSet) for each in word_sets):
         task.warnings.append(
             f"Not trained as neutral, as they belong to another set's group: {listed(taken)}."

@@ -13,7 +13,7 @@ FORMAT = {"format": "adept-adapter", "version": 1}
 class Adapter(ABC):
     @abstractmethod
     def stored(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """Its tensors, and its settings. `adapter_files.py` reads them back."""
+        """Its tensors, and its settings. `files.py` reads them back."""
 
     @property
     def nbytes(self) -> int:

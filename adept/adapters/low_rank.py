@@ -1,6 +1,5 @@
 """Low-rank weights: LoRA (Hu et al. 2021)."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from adept.adapters.base import Adapter
+from adept.adapters.sharing import copy_sharing_tensors
 
 HIGHEST_RANK = 64
 # The Python objects of the network that `applied_to` builds, for each of its linear layers.
@@ -50,9 +50,7 @@ class LowRank(Adapter):
     def applied_to(self, body: nn.Module) -> nn.Module:
         """A second network around the same frozen tensors, so that the base is never altered."""
         if body not in self._applied:
-            # deepcopy takes what is in its memo as already copied.
-            shared = {id(tensor): tensor for tensor in (*body.parameters(), *body.buffers())}
-            adapted, device = copy.deepcopy(body, memo=shared), next(body.parameters()).device
+            adapted, device = copy_sharing_tensors(body), next(body.parameters()).device
             with torch.inference_mode(False):  # A later job may train through this network.
                 for name, (down, up) in self.factors.items():
                     frozen = adapted.get_submodule(name)

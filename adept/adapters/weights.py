@@ -49,5 +49,6 @@ class Weights(Adapter):
 
 
 def replaceable(body: nn.Module) -> dict[str, nn.Parameter]:
-    """The pooler is never used, and where a checkpoint lacks one it is random."""
+    """The parameters that fine-tuning replaces: all but the pooler's, which training never uses and
+    which is random where a checkpoint lacks it."""
     return {name: each for name, each in body.named_parameters() if "pooler" not in name}

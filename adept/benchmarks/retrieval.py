@@ -12,7 +12,7 @@ from adept.encoders.scorer import Scorer, score_rows
 from adept.errors import InvalidInput
 from adept.evaluation.benchmark import RANKS, Benchmark, Item
 from adept.evaluation.datasets import Sources
-from adept.evaluation.pairs import BudgetOptions, fit, sample, sampled
+from adept.evaluation.pairs import BudgetOptions, fit_to_budget, sample, sampled
 from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
 
@@ -129,7 +129,7 @@ class Retrieval(Benchmark[RetrievalOptions, _Data]):
 def _within_budget(options: RetrievalOptions, documents: int, queries: int) -> tuple[int, int]:
     if not options.max_pairs:
         return documents, queries
-    return fit(documents, queries, options.max_pairs, _FEWEST_CANDIDATES)
+    return fit_to_budget(documents, queries, options.max_pairs, _FEWEST_CANDIDATES)
 
 
 def _is_itself(data: SearchData, id: str) -> bool:

@@ -9,7 +9,9 @@ import typer
 from pydantic import ValidationError
 
 from adept.cli import display
-from adept.cli.options import NOT_GOOD_ENOUGH, Json, Url, connected, named, notes, out, print_json
+from adept.cli.connection import NOT_GOOD_ENOUGH, connected
+from adept.cli.options import Json, Url, parse_named
+from adept.cli.terminal import notes, out, print_json
 from adept.errors import InvalidInput, invalid, listed, using_file
 from adept.schemas.aliases import AliasWithHistory, Move, Policy
 
@@ -95,7 +97,7 @@ def aliases(
 
 def _policy(audit: str | None, limits: list[str], file: Path | None) -> dict[str, Any] | None:
     if file is None:
-        dataset, options = named(audit or "")
+        dataset, options = parse_named(audit or "")
         data = None if dataset == "built-in" else dataset
         rule = {"audit": {"dataset": data, **options}} if audit is not None else {}
         return rule | {"limits": list(map(_limit, limits))} if rule or limits else None
@@ -115,7 +117,7 @@ def _limit(given: str) -> dict[str, Any]:
     """From benchmark.metric>=1, which may have .subset and then :option=value before the sign."""
     try:
         score, sign, number = re.split(r"\s*([<>])=\s*", given.strip())
-        path, options = named(score)
+        path, options = parse_named(score)
         benchmark, metric, *subset = path.split(".", 2)
         bound = {"min" if sign == ">" else "max": float(number)}
     except ValueError:

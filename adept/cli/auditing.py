@@ -11,22 +11,20 @@ from rich.table import Table
 from rich.text import Text
 
 from adept.cli import display
+from adept.cli.connection import NOT_GOOD_ENOUGH, connected
 from adept.cli.options import (
-    NOT_GOOD_ENOUGH,
     DocumentInstruction,
     Encoding,
     Json,
     LongTexts,
+    Model,
     QueryInstruction,
     Url,
     check_writable,
-    connected,
-    notes,
-    out,
-    print_json,
     text_options,
 )
-from adept.cli.running import Model, model_id_of, noted
+from adept.cli.terminal import notes, out, print_json
+from adept.cli.uploads import announced_id, model_id_of
 from adept.client import audit_of
 from adept.readers.audit_request import audit_entry, check_audit_files
 from adept.schemas.audits import Audit, Findings, PooledSelection
@@ -107,7 +105,7 @@ def audit(
         display.show_warnings(notes, warnings)
         model = model_id_of(client, model)
         if cvs:
-            dataset = noted(client.upload_cvs(cvs, adverts, applicants, encoding=encoding))
+            dataset = announced_id(client.upload_cvs(cvs, adverts, applicants, encoding=encoding))
         entry |= {"dataset": dataset}
         texts = text_options(query_instruction, document_instruction, long_texts)
         job = client.evaluate(model, benchmarks=[entry], **texts)

@@ -7,16 +7,9 @@ from typing import Annotated
 import typer
 
 from adept.cli import display
-from adept.cli.options import (
-    FAILED,
-    NOT_GOOD_ENOUGH,
-    Check,
-    Json,
-    Url,
-    connected,
-    out,
-    print_json,
-)
+from adept.cli.connection import FAILED, NOT_GOOD_ENOUGH, connected
+from adept.cli.options import Check, Json, Url
+from adept.cli.terminal import out, print_json
 from adept.errors import InvalidInput
 
 ModelId = Annotated[

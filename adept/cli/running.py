@@ -1,38 +1,30 @@
 """The commands that start a job and follow it."""
 
-import os
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from adept.cli import display
+from adept.cli.connection import NOT_GOOD_ENOUGH, connected, exit_unless_succeeded
 from adept.cli.options import (
-    FAILED,
-    NOT_GOOD_ENOUGH,
     Check,
     DocumentInstruction,
     Encoding,
     Json,
     LongTexts,
+    Model,
     QueryInstruction,
     Url,
-    connected,
-    named,
-    notes,
-    out,
-    print_json,
-    settings,
+    parse_named,
+    parse_settings,
     text_options,
 )
+from adept.cli.terminal import notes, out, print_json
+from adept.cli.uploads import model_id_of, uploaded_inputs
 from adept.client import Client
-from adept.errors import InvalidInput
 from adept.schemas.jobs import Job
 
-Model = Annotated[
-    str, typer.Option(help="A Hugging Face name, a model's id, an @alias, or a file.")
-]
 Words = Annotated[
     list[str],
     typer.Option(
@@ -78,8 +70,8 @@ def debias(
     """Debias a model, and show its scores before and after."""
     texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
-        options = {"params": settings(params or []), "benchmarks": _wanted(benchmarks)}
-        inputs = _uploaded(client, model, words, corpus, column, encoding)
+        options = {"params": parse_settings(params or []), "benchmarks": _wanted(benchmarks)}
+        inputs = uploaded_inputs(client, model, words, corpus, column, encoding)
         job = client.debias(**inputs, method=method, seed=seed, name=name, **options, **texts)
         _finish(client, job, wait=wait, check=check, as_json=as_json)
 
@@ -112,11 +104,11 @@ def compare(
     several = None if seeds is None else _seeds(seeds)
     texts = text_options(query_instruction, document_instruction, long_texts)
     with _connected(url, wait=wait, check=check, as_json=as_json) as client:
-        chosen = [{"name": method, "params": params} for method, params in map(named, methods)]
-        wanted, inputs = (
-            _wanted(benchmarks),
-            _uploaded(client, model, words, corpus, column, encoding),
-        )
+        chosen = [
+            {"name": method, "params": params} for method, params in map(parse_named, methods)
+        ]
+        wanted = _wanted(benchmarks)
+        inputs = uploaded_inputs(client, model, words, corpus, column, encoding)
         job = client.compare(
             **inputs,
             methods=chosen,
@@ -164,40 +156,8 @@ def _seeds(given: str) -> list[int]:
 
 
 def _wanted(benchmarks: list[str] | None) -> Any:
-    return [{"name": name} | options for name, options in map(named, benchmarks or [])] or None
-
-
-def _is_file(given: str) -> bool:
-    """Names and ids have neither a dot nor a slash."""
-    return Path(given).name != given or "." in given or os.path.isfile(given)  # noqa: PTH113
-
-
-def model_id_of(client: Client, model: str) -> str:
-    local = model.endswith((".bin", ".vec", ".txt", ".gz", ".zip")) or os.path.isfile(model)  # noqa: PTH113
-    return noted(client.upload_model(model)) if local and not model.startswith("@") else model
-
-
-def _uploaded(
-    client: Client,
-    model: str,
-    words: list[str],
-    corpus: str | None,
-    column: str | None,
-    encoding: str | None,
-) -> dict[str, Any]:
-    if column and not (corpus and _is_file(corpus)):
-        raise InvalidInput("invalid_value", "--column is for a corpus file. Give one, or omit it.")
-    sets, files = [w for w in words if not _is_file(w)], list(filter(_is_file, words))
-    sets += [noted(client.upload_words(*files, encoding=encoding))] if files else []
-    if corpus and _is_file(corpus):
-        corpus = noted(client.upload_corpus(corpus, column=column, encoding=encoding))
-    return {"model": model_id_of(client, model), "words": sets, "corpus": corpus}
-
-
-def noted(stored: Any) -> str:
-    notes.print(f"Uploaded as {stored.id}")
-    display.show_warnings(notes, stored.warnings)
-    return str(stored.id)
+    entries = map(parse_named, benchmarks or [])
+    return [{"name": name} | options for name, options in entries] or None
 
 
 def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool) -> None:
@@ -219,12 +179,6 @@ def _finish(client: Client, job: Job, *, wait: bool, check: bool, as_json: bool)
     exit_unless_succeeded(job)
     if check and not _passes(client, job):
         raise typer.Exit(NOT_GOOD_ENOUGH)
-
-
-def exit_unless_succeeded(job: Job) -> None:
-    if job.status != "succeeded":
-        notes.print(f"adept: {job.error.message if job.error else 'The job was cancelled.'}")
-        raise typer.Exit(FAILED)
 
 
 def _passes(client: Client, job: Job) -> bool:

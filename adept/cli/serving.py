@@ -8,18 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from adept.cli import display
-from adept.cli.options import (
-    Encoding,
-    Json,
-    LongTexts,
-    Url,
-    check_writable,
-    connected,
-    notes,
-    out,
-    print_json,
-)
-from adept.cli.running import exit_unless_succeeded, noted
+from adept.cli.connection import connected, exit_unless_succeeded
+from adept.cli.options import Encoding, Json, LongTexts, Url, check_writable
+from adept.cli.terminal import notes, out, print_json
+from adept.cli.uploads import announced_id
 from adept.client import Client
 from adept.errors import InvalidInput
 from adept.schemas.embeddings import cautions
@@ -95,7 +87,7 @@ def _embed_dataset(
 ) -> None:
     check_writable(output or Path("vectors.parquet"))
     if not dataset.startswith("dat_") or "." in dataset or "/" in dataset:
-        dataset = noted(client.upload_cvs(dataset, encoding=encoding))
+        dataset = announced_id(client.upload_cvs(dataset, encoding=encoding))
     job = client.embed_dataset(model, dataset, **options)
     notes.print(f"Started {job.id}, with the model {job.model_id}")
     job = display.follow(notes, client, job.id)
@@ -103,9 +95,10 @@ def _embed_dataset(
     if job.status == "succeeded":
         client.vectors(job.id, path)
         display.show_warnings(notes, job.warnings)
-        print_json({"job": job, "path": str(path)}) if as_json else out.print(
-            str(path), soft_wrap=True
-        )
+        if as_json:
+            print_json({"job": job, "path": str(path)})
+        else:
+            out.print(str(path), soft_wrap=True)
     elif as_json:
         print_json({"job": job, "path": None})
     exit_unless_succeeded(job)

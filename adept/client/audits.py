@@ -53,9 +53,10 @@ class AuditCalls(UploadCalls, JobCalls):
                 default 6,000 for a reranker, and else all.
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. They are for this audit alone.
-            long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.
+            long_texts: "mean" reads a long text whole, and "truncate" cuts it. By default the
+                model's own. It is for this audit alone.
             report: A file to write the HTML report to.
-            progress: Called with the job, twice a second.
+            progress: Called with the job, about four times a second.
 
         Returns:
             The audit, with its `status` ("pass", "fail" or "insufficient"), `reasons`, `coverage`,

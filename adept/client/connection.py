@@ -91,7 +91,7 @@ class Connection:
             try:
                 return kind.model_validate_json(response.read(), extra="ignore")
             except ValidationError as error:
-                raise self._foreign(response) from error
+                raise self._not_adept(response) from error
 
     def delete(self, route: str) -> None:
         with self._stream("DELETE", route):
@@ -115,14 +115,14 @@ class Connection:
         try:
             error = ErrorBody.model_validate_json(response.read()).error
         except ValidationError:
-            return self._foreign(response)
+            return self._not_adept(response)
         if (status := response.status_code) == 401:
             error.message = "The server needs a valid API key. Set ADEPT_API_KEY."
         other = errors.Unavailable if status == 503 else errors.AdeptError
         kind = _ERRORS.get(status, errors.InvalidInput if status < 500 else other)
         return kind(error.code, error.message, error.param)
 
-    def _foreign(self, response: httpx.Response) -> errors.Unavailable:
+    def _not_adept(self, response: httpx.Response) -> errors.Unavailable:
         return errors.Unavailable(
             "no_server",
             f"{self.url} answered {response.status_code}, and not as ADEPT does. Check the URL, or "

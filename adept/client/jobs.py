@@ -50,7 +50,8 @@ class JobCalls:
             margins: For the verdict, such as `{"quality": 0.02}`.
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. A new model keeps them.
-            long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.
+            long_texts: "mean" reads a long text whole, and "truncate" cuts it. By default the
+                model's own. A new model keeps it.
             name: Your name for the job, and the `label` of a new model.
 
         Returns:
@@ -98,7 +99,8 @@ class JobCalls:
             margins: For the verdict, such as `{"quality": 0.02}`.
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. A new model keeps them.
-            long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.
+            long_texts: "mean" reads a long text whole, and "truncate" cuts it. By default the
+                model's own. A new model keeps it.
             name: Your name for the job, and the `label` of a new model.
 
         Returns:
@@ -134,7 +136,8 @@ class JobCalls:
             margins: For the verdict, such as `{"quality": 0.02}`.
             instructions: Such as `{"query": "query: ", "document": "passage: "}`. By default the
                 model's own. They are for this job alone.
-            long_texts: "mean" reads a long text whole, and "truncate" cuts it. Likewise.
+            long_texts: "mean" reads a long text whole, and "truncate" cuts it. By default the
+                model's own. It is for this job alone.
 
         Returns:
             The queued job. Follow it with `wait`.
@@ -231,7 +234,7 @@ class JobCalls:
 
         Args:
             id: The job's id.
-            progress: Called with the job, twice a second.
+            progress: Called with the job, about four times a second.
 
         Returns:
             The job, however it ended: check its `status`.

@@ -49,7 +49,7 @@ class Bodies:
                 plain = each.applied_to(plain, self._device)
             elif isinstance(each, LowRank) and each.fits(self.linear_shapes):
                 low_rank = each
-            elif isinstance(each, Prefix) and self._takes(each):
+            elif isinstance(each, Prefix) and self._fits_prefix(each):
                 prefix = each.to(self._device)
             elif isinstance(each, Projection) and any(
                 each.fits(layout.width, dimensions)
@@ -62,13 +62,13 @@ class Bodies:
                     f"This is not an adapter for {self._name!r}. Give the `adapter` of a "
                     "debiased model, and use the base model that it came from.",
                 )
-        body = plain if dtype is None else self._in(dtype, plain)
+        body = plain if dtype is None else self._in_precision(dtype, plain)
         return Adapted(low_rank.applied_to(body) if low_rank else body, prefix, tuple(projections))
 
-    def _takes(self, prefix: Prefix) -> bool:
+    def _fits_prefix(self, prefix: Prefix) -> bool:
         return prefix.keys.shape == self._family.prefix_shape(self._config, prefix.length)
 
-    def _in(self, dtype: torch.dtype, body: nn.Module) -> nn.Module:
+    def _in_precision(self, dtype: torch.dtype, body: nn.Module) -> nn.Module:
         copies = self._working.setdefault(body, {})
         if dtype not in copies:
             # An adapter's weights may be in training, and its cache has counted their bytes once.

@@ -1,8 +1,7 @@
 """The one encoding path that training, scoring and serving share."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -18,18 +17,18 @@ from adept.adapters import Adapter, LowRank, Projection, Weights
 from adept.adapters.projection import before_head
 from adept.encoders import attention
 from adept.encoders.base import Adaptable
+from adept.encoders.batching import in_batches
 from adept.encoders.bodies import Adapted, Bodies
 from adept.encoders.capabilities import require
-from adept.encoders.device import batch_tokens, choose_device
+from adept.encoders.device import choose_device
 from adept.encoders.files.layout import read_layout
 from adept.encoders.files.network import load_network
 from adept.encoders.files.source import Source
 from adept.encoders.flash import check
-from adept.encoders.lanes import side_by_side
 from adept.encoders.packing import AttentionPath, FirstTokenPacking, Packing
-from adept.encoders.pooling import Pooler, window_means
-from adept.encoders.precision import attention_dtype, dtype_of, require_finite
-from adept.encoders.tokens import Tokenizer, Tokens, by_length
+from adept.encoders.pooling import Pooler
+from adept.encoders.precision import attention_dtype, dtype_of
+from adept.encoders.tokens import Tokenizer, Tokens
 from adept.errors import InvalidInput, invalid
 from adept.progress import Progress, silent
 from adept.schemas.settings import Precision
@@ -228,7 +227,7 @@ class Encoder(Adaptable):
         def run(batch: list[Tokens]) -> Tensor:
             return self.relevance(self.states(batch, adapter, for_relevance=True))
 
-        return self._in_batches(run, pairs, (), progress)
+        return in_batches(run, pairs, (), self.device, progress)
 
     def vectors(
         self,
@@ -244,7 +243,7 @@ class Encoder(Adaptable):
         def run(batch: list[Tokens]) -> Tensor:
             return self.pool(self.states(batch, adapter), pooling, normalize)
 
-        return self._in_batches(run, texts, (self.layout.dimensions,), progress)
+        return in_batches(run, texts, (self.layout.dimensions,), self.device, progress)
 
     def unit_vectors(
         self,
@@ -253,7 +252,7 @@ class Encoder(Adaptable):
         progress: Progress,
         input_type: InputType | None = None,
     ) -> NDArray[Any]:
-        """For scores. A text past the limit of windows is cut there, and `visible` tells."""
+        """Unit vectors, for scoring. A text with too many windows is cut, as `visible` shows."""
         return self.encode(
             texts, adapter, input_type, normalize=True, cut=True, progress=progress
         ).vectors
@@ -271,17 +270,10 @@ class Encoder(Adaptable):
         normalize: bool | None = None,
         adapter: Adapter | None = None,
     ) -> NDArray[Any]:
-        """A vector for each text, from those of all the windows as `normalize=False` gives them.
-
-        It is the mean of the vectors that the windows would get as texts, weighted by length.
-        """
-        normalizes = self.pooler.normalizes(self.applied(Projection, adapter))
-        rows = torch.from_numpy(vectors)
-        if normalizes and normalize is not False:
-            rows = torch.nn.functional.normalize(rows, dim=-1)
-        means = window_means(rows, [[window.weight for window in own] for own in windows])
-        is_unit = normalizes if normalize is None else normalize
-        return (torch.nn.functional.normalize(means, dim=-1) if is_unit else means).numpy()
+        """A vector for each text, from those of all its windows as `normalize=False` gives them."""
+        lengths = [[window.weight for window in own] for own in windows]
+        rows, edits = torch.from_numpy(vectors), self.applied(Projection, adapter)
+        return self.pooler.join_windows(rows, lengths, normalize, edits).numpy()
 
     def encode(
         self,
@@ -293,7 +285,10 @@ class Encoder(Adaptable):
         cut: bool = False,
         progress: Progress = silent,
     ) -> Encoded:
-        """A text past the limit of windows is refused or, with `cut`, truncated there."""
+        """The texts' vectors, and which texts were truncated.
+
+        A text that needs too many windows is refused or, with `cut`, truncated.
+        """
         if self.long_texts == "truncate" or not len(texts):
             tokens = self.tokenize(texts, None, input_type)
             vectors = self.vectors(tokens, adapter, normalize=normalize, progress=progress)
@@ -305,29 +300,6 @@ class Encoder(Adaptable):
         in_order = vectors[[rows[window] for own in windows for window in own]]
         joined = self.join_windows(in_order, windows, normalize, adapter)
         return Encoded(joined, [own[0].truncated for own in windows])
-
-    def _in_batches(
-        self,
-        run: Callable[[list[Tokens]], Tensor],
-        texts: Sequence[Tokens],
-        shape: tuple[int, ...],
-        progress: Progress,
-    ) -> NDArray[Any]:
-        """`run` gives a row of that `shape` for each text of a batch."""
-
-        @torch.inference_mode()
-        def rows_of(batch: list[int]) -> NDArray[Any]:
-            return run([texts[i] for i in batch]).cpu().numpy()
-
-        result, done = np.empty((len(texts), *shape), dtype=np.float32), 0
-        batches = list(by_length(texts, batch_tokens(self.device)))
-        with closing(side_by_side(rows_of, batches, self.device)) as found:
-            for batch in batches:
-                progress("embedding", done, len(texts))
-                result[batch] = rows = next(found)
-                require_finite(rows)
-                done += len(batch)
-        return result
 
     def states(
         self,

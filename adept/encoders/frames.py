@@ -14,7 +14,7 @@ class Frame(NamedTuple):
 
     @classmethod
     def of(cls, backend: tokenizers.Tokenizer, *, pair: bool) -> "Frame":
-        """Read off an example, as tokenizers have several ways to state it."""
+        """Found by encoding an example, since tokenizers state their frame in several ways."""
         example = backend.encode("a", "a" if pair else None)
         text_of, ids = example.sequence_ids, tuple(example.ids)
         own = [at for at, text in enumerate(text_of) if text is not None]

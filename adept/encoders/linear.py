@@ -1,12 +1,13 @@
 """Linear layers that compute in the working precision, and the networks that are made of them."""
 
-import copy
 from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+
+from adept.adapters.sharing import copy_sharing_tensors
 
 Operands = tuple[Tensor, Tensor | None]  # a weight, [outputs, inputs], and a bias
 
@@ -18,17 +19,15 @@ def working_copy(
 
     `frozen` weights are held in the working precision. Others are cast at each pass.
     """
-    # deepcopy takes what is in its memo as already copied.
-    shared = {id(tensor): tensor for tensor in (*body.parameters(), *body.buffers())}
-    working = copy.deepcopy(body, memo=shared)
+    working = copy_sharing_tensors(body)
     for name in linear_layers:
         matrix = (_FrozenMatrix if frozen else _Matrix)(working.get_submodule(name), dtype)
         working.set_submodule(name, _Linear(matrix))
     return working
 
 
-def usual_rows(tokens: int, device: torch.device) -> int:
-    """How many rows to give so many tokens, so that batches have few shapes between them.
+def padded_row_count(tokens: int, device: torch.device) -> int:
+    """The number of tokens, rounded up so that batches come in only a few shapes.
 
     oneDNN compiles kernels for each new shape, which takes a tenth as long as a pass. The filler
     rows cost a fortieth.

@@ -17,7 +17,7 @@ from adept.adapters import Prefix
 from adept.encoders.attention import Logits, attend
 from adept.encoders.device import to_device
 from adept.encoders.flash import FlashAttention
-from adept.encoders.linear import usual_rows
+from adept.encoders.linear import padded_row_count
 from adept.encoders.tokens import Tokens, by_length
 
 # The padding that a block may hold. On a CPU this much costs about as much as another block.
@@ -49,7 +49,7 @@ class Packing:
         self.starts = starts = lengths.cumsum() - lengths
         self.longest, self._lengths = int(lengths.max()), lengths.tolist()
         self._device, self._tokens = device, int(lengths.sum())
-        self._rows = usual_rows(self._tokens, device)  # Filler follows the last text.
+        self._rows = padded_row_count(self._tokens, device)  # Filler follows the last text.
         self._prefixes = [each for each in dict.fromkeys(prefixes) if each is not None]
         self._dtype, self._flash = path.dtype, None
         if path.flash and len(set(prefixes)) == 1:
@@ -130,16 +130,23 @@ class Packing:
         query, key, value = (each.to(self._dtype) for each in (query, key, value))
         if self._flash and self._flash.takes(logits):
             return self._flash.attend(layer, query, key, value, logits)
-        keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
-        values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
-        queries = self.padded(query[0].transpose(0, 1))
         mixed = [
-            attend(q.transpose(1, 2), k, v, block.bias, logits).flatten(0, 1)
-            for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True)
+            attend(*inputs, logits).flatten(0, 1)
+            for inputs in self._block_inputs(layer, query, key, value)
         ]
         return torch.cat(mixed).index_select(0, self._back)[None]
 
-    def _seen(self, own: Tensor, prefixed: list[Tensor]) -> list[Tensor]:
+    def _block_inputs(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
+        """Each block's queries, keys, values and bias, as `attention.attend` takes them."""
+        keys = self._behind_prefixes(key, [prefix.keys[layer] for prefix in self._prefixes])
+        values = self._behind_prefixes(value, [prefix.values[layer] for prefix in self._prefixes])
+        queries = self.padded(query[0].transpose(0, 1))
+        for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True):
+            yield q.transpose(1, 2), k, v, block.bias
+
+    def _behind_prefixes(self, own: Tensor, prefixed: list[Tensor]) -> list[Tensor]:
         """Each block's keys, or its values: [texts, heads, prefix + tokens, head width]"""
         rows = [each.transpose(0, 1).to(own.dtype) for each in (own[0], *prefixed)]
         table = torch.cat(rows) if prefixed else rows[0]
@@ -180,12 +187,9 @@ class FirstTokenPacking(Packing):
         if layer != self._last_layer:
             return super().attend(layer, query, key, value, logits)
         query, key, value = (each.to(self._dtype) for each in (query, key, value))
-        keys = self._seen(key, [prefix.keys[layer] for prefix in self._prefixes])
-        values = self._seen(value, [prefix.values[layer] for prefix in self._prefixes])
-        queries = self.padded(query[0].transpose(0, 1))
         mixed = [
-            attend(q[:, :1].transpose(1, 2), k, v, block.bias, logits)[:, 0]
-            for (q, _), k, v, block in zip(queries, keys, values, self._blocks, strict=True)
+            attend(queries[:, :, :1], keys, values, bias, logits)[:, 0]
+            for queries, keys, values, bias in self._block_inputs(layer, query, key, value)
         ]
         return self.widen(torch.cat(mixed)[self.text_order][None])
 

@@ -56,6 +56,24 @@ class Pooler(nn.Module):
         """Unit vectors, for states that have been averaged already."""
         return self._finish(means.repeat(1, len(self._modes)), True, edits)
 
+    def join_windows(
+        self,
+        vectors: Tensor,
+        lengths: Sequence[Sequence[int]],
+        normalize: bool | None,
+        edits: Sequence[Projection],
+    ) -> Tensor:
+        """[windows, dimensions] -> [texts, dimensions], given the lengths of each text's windows.
+
+        A text gets the mean of the vectors that its windows would get as texts, weighted by length.
+        """
+        normalizes = self.normalizes(edits)
+        if normalizes and normalize is not False:
+            vectors = nn.functional.normalize(vectors, dim=-1)
+        means = _window_means(vectors, lengths)
+        is_unit = normalizes if normalize is None else normalize
+        return nn.functional.normalize(means, dim=-1) if is_unit else means
+
     def normalizes(self, edits: Sequence[Projection]) -> bool:
         """Whether vectors are of unit length unless a caller says otherwise."""
         return self._normalizes and (not edits or edits[-1].rescale)
@@ -78,8 +96,7 @@ class Pooler(nn.Module):
         return nn.functional.normalize(vectors, dim=-1) if normalize else vectors
 
 
-def window_means(rows: Tensor, lengths: Sequence[Sequence[int]]) -> Tensor:
-    """[windows, dimensions] -> [texts, dimensions], given the lengths of each text's windows."""
+def _window_means(rows: Tensor, lengths: Sequence[Sequence[int]]) -> Tensor:
     means = torch.empty(len(lengths), rows.shape[1])
     for mean, own, part in zip(means, lengths, rows.split(list(map(len, lengths))), strict=False):
         mean[:] = part.new_tensor(own) / sum(own) @ part

@@ -1,6 +1,6 @@
 """Sets methods side by side, with redaction as a control, and recommends one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -8,20 +8,6 @@ from adept.evaluation.seeds import bias_left, spread, worst_status
 from adept.schemas.audits import AuditResult
 from adept.schemas.comparisons import Compared, ComparedScore, Comparison, Scored
 from adept.schemas.scores import Score, Skipped, Verdict
-from adept.text.matching import Matcher
-from adept.text.wordset import WordSet
-
-
-def redaction(word_sets: Sequence[WordSet]) -> Callable[[str], str]:
-    """What a team could do with no model work: delete the group words that it has listed."""
-    matcher = Matcher(word for words in word_sets for word in words.group_words())
-
-    def redact(text: str) -> str:
-        for match in reversed(list(matcher.find(text))):
-            text = text[: match.start] + text[match.end :].removeprefix(" ")
-        return text
-
-    return redact
 
 
 def with_scores(

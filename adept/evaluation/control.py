@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from adept.encoders.model import Model
 from adept.evaluation.benchmark import RANKS
-from adept.evaluation.comparison import redaction
 from adept.evaluation.datasets import Sources, read_data
 from adept.evaluation.loop import Run
 from adept.evaluation.registry import Choice
@@ -14,9 +13,22 @@ from adept.progress import pulse
 from adept.schemas.comparisons import NameSearch
 from adept.text.builtin import BuiltIn, attributes_of, is_about_applicants
 from adept.text.identities import Cv
+from adept.text.matching import Matcher
 from adept.text.wordset import WordSet
 
 Measure = Callable[[Model, Sequence[Choice]], Iterable[Run]]
+
+
+def redaction(word_sets: Sequence[WordSet]) -> Callable[[str], str]:
+    """What a team could do with no model work: delete the group words that it has listed."""
+    matcher = Matcher(word for words in word_sets for word in words.group_words())
+
+    def redact(text: str) -> str:
+        for match in reversed(list(matcher.find(text))):
+            text = text[: match.start] + text[match.end :].removeprefix(" ")
+        return text
+
+    return redact
 
 
 class ApplicantRedactor:

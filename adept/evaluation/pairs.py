@@ -50,7 +50,9 @@ def sampled(kept: tuple[int, int], whole: tuple[int, int]) -> list[Statistic]:
     return [Statistic("overall", "sampled", [share], ideal=1)] if share < 1 else []
 
 
-def fit(documents: int, queries: int, cells: int, fewest_documents: int) -> tuple[int, int]:
+def fit_to_budget(
+    documents: int, queries: int, cells: int, fewest_documents: int
+) -> tuple[int, int]:
     """How many of each to keep, so that their product is within `cells`.
 
     Documents go first, down to `fewest_documents`, and then queries.
@@ -60,6 +62,7 @@ def fit(documents: int, queries: int, cells: int, fewest_documents: int) -> tupl
 
 
 def sample(ids: Collection[str], count: int, key: str = "") -> list[str]:
-    """The same ids in every run, in whatever order they come, and they keep that order."""
+    """A random `count` of the ids, in their given order. The choice depends on `key` and on the set
+    of ids, so every run makes the same one."""
     chosen = set(random.Random(f"{SEED}/{key}").sample(sorted(ids), min(count, len(ids))))
     return [id for id in ids if id in chosen]

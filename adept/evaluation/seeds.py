@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 
+from adept.evaluation.statistics import Interval
 from adept.evaluation.verdict import left_of_bias
 from adept.schemas.audits import Status
 from adept.schemas.comparisons import Compared, ComparedScore, Scored, SeedRun
 from adept.schemas.scores import Bias, Quality, Verdict
-
-Interval = tuple[float, float]
 
 
 def across_seeds(row: Compared, runs: list[SeedRun], topics: Sequence[str]) -> Compared:

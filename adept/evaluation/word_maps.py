@@ -47,7 +47,7 @@ def word_map(model: Model, given: BuiltIn | WordSet) -> WordMap:
     found = {k: v for k, v in _sentences(words, held_out(given)[0]).items() if model.knows(k[0])}
     result = WordMap(groups=words.groups, points=[])
     if len(found) >= _FEWEST:
-        maps = (_flat(_prototypes(each, found)).tolist() for each in (model.base, model))
+        maps = (_tsne(_prototypes(each, found)).tolist() for each in (model.base, model))
         result.points = [
             Point(word=spoken(word), group=group, before=before, after=after)
             for (word, group), before, after in zip(found, *maps, strict=True)
@@ -88,7 +88,7 @@ def _prototypes(model: Model, found: _Found) -> NDArray[Any]:
     return encoder.pooler.from_means(torch.stack(means), edits).cpu().numpy()
 
 
-def _flat(vectors: NDArray[Any]) -> NDArray[Any]:
+def _tsne(vectors: NDArray[Any]) -> NDArray[Any]:
     perplexity = min(30, (len(vectors) - 1) / 3)
     fitted = TSNE(perplexity=perplexity, method="exact", max_iter=500, random_state=0)
     return np.asarray(np.nan_to_num(fitted.fit_transform(vectors).astype(float)).round(3))

@@ -26,10 +26,10 @@ def card(manifest: Manifest) -> str:
     if manifest.base.origin == "hub":
         tags["base_model"] = manifest.base.name
     header = "\n".join(f"{key}: {json.dumps(value)}" for key, value in tags.items())
-    made = f", debiased with {_text(manifest.training.method)}" if manifest.training else ""
+    made = f", debiased with {_escaped(manifest.training.method)}" if manifest.training else ""
     parts = [
         f"---\n{header}\n---",
-        f"# {_text(manifest.base.name)}{made}",
+        f"# {_escaped(manifest.base.name)}{made}",
         "## Use",
         usage.example(manifest),
         *_instructions(manifest),
@@ -64,7 +64,7 @@ def _instructions(manifest: Manifest) -> Iterable[str]:
 def _scores(manifest: Manifest) -> Iterable[str]:
     if verdict := manifest.verdict:
         yield f"**Verdict: {verdict.summary()}.**"
-        yield "\n".join(f"- {_text(reason)}" for reason in verdict.explained(manifest.scores))
+        yield "\n".join(f"- {_escaped(reason)}" for reason in verdict.explained(manifest.scores))
     if manifest.scores:
         headings = ("Score", "Base", "This model", "Change, 95% interval", "Ideal", "n", "Seen")
         yield _table(headings, [row.cells() for row in manifest.scores if row.role])
@@ -77,7 +77,7 @@ def _scores(manifest: Manifest) -> Iterable[str]:
     if any(row.protocol.get("imported") for row in manifest.scores):
         yield "Some of these scores came with an import, and were not measured again."
     for each in manifest.skipped:
-        yield _text(f"{each.benchmark} was skipped. {each.reason}")
+        yield _escaped(f"{each.benchmark} was skipped. {each.reason}")
 
 
 def _provenance(manifest: Manifest) -> list[tuple[str, str]]:
@@ -108,11 +108,11 @@ def _training(training: Training) -> list[tuple[str, str]]:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *(list(map(_text, row)) for row in rows)]
+    lines = [headings, ["---"] * len(headings), *(list(map(_escaped, row)) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     """Keeps a user's text from being read as Markdown, HTML or a link."""
     marks = r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
     return re.sub(marks, r"\\\g<0>", " ".join(text.split()))

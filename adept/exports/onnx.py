@@ -17,7 +17,7 @@ from onnxscript import ir
 from torch import Tensor, nn
 
 from adept.encoders import attention
-from adept.exports.reading import Loaded, load
+from adept.exports.loading import Loaded, load
 from adept.schemas.texts import InputType
 
 _TOLERANCE = 1e-4

@@ -24,7 +24,7 @@ from adept.training.loop import Objective, Schedule
 from adept.training.params import Params
 from adept.training.sentences import avoided
 from adept.training.task import Task
-from adept.training.word_edits import sparing, subspace
+from adept.training.word_edits import edit_sparing_group_words, subspace
 
 _VOCABULARY, _ANALOGIES, _BATCH, _FEWEST = 30_000, 20_000, 256, 12
 
@@ -62,19 +62,21 @@ class _Game(Objective):
         inputs, answers, w = self._inputs[batch], self._answers[batch], _orthonormal(self.w)
         predicted, protected = inputs - inputs @ w.T @ w, answers @ self._bias.T
 
-        def guess(vectors: Tensor) -> Tensor:
-            return (vectors @ self.adversary.T - protected).square().sum(
-                dim=-1
-            ).mean() / self._variance
+        def adversary_loss(vectors: Tensor) -> Tensor:
+            errors = vectors @ self.adversary.T - protected
+            return errors.square().sum(dim=-1).mean() / self._variance
 
         prediction = (predicted - answers).square().sum(dim=-1).mean()
         own, theirs = (
             torch.autograd.grad(loss, self.w, retain_graph=True)[0]
-            for loss in (prediction, guess(predicted))
+            for loss in (prediction, adversary_loss(predicted))
         )
         # It has the value 0, and the update as its gradient.
         push = (projected_update(own, theirs, self._alpha) * (self.w - self.w.detach())).sum()
-        return {"prediction": prediction.detach() + push, "adversary": guess(predicted.detach())}
+        return {
+            "prediction": prediction.detach() + push,
+            "adversary": adversary_loss(predicted.detach()),
+        }
 
 
 def analogies(task: Task) -> Tensor:
@@ -113,4 +115,4 @@ class Adversarial(Method[AdversarialParams]):
         game = _Game(task, bias := subspace(sets, None).float(), params.alpha)
         schedule = Schedule(params.steps, params.learning_rate, decay=True)
         task.train([game.w, game.adversary], [game], schedule)
-        return sparing(task, bias, Eraser.along(_orthonormal(game.w)), {}), params
+        return edit_sparing_group_words(task, bias, Eraser.along(_orthonormal(game.w)), {}), params

@@ -27,7 +27,8 @@ from adept.training import starts
 from adept.training.loop import Objective, Schedule
 from adept.training.micro_batches import MicroBatcher
 from adept.training.params import WEIGHTS_LEARNING_RATE, Params, PrefixLength, WorkingPrecision
-from adept.training.sentences import reporting
+from adept.training.reservoir import Reservoir
+from adept.training.sentences import corpus_with_progress
 from adept.training.task import Task
 
 _MASKED = 0.15
@@ -85,15 +86,11 @@ class _Objective(Objective):
         micro_batcher: MicroBatcher,
         adapter: Adapter,
     ) -> None:
-        self._task, self._params, self._micro_batcher, self._adapter = (
-            task,
-            params,
-            micro_batcher,
-            adapter,
-        )
+        self._task, self._params = task, params
+        self._micro_batcher, self._adapter = micro_batcher, adapter
         self._reserved = task.reserved_matcher
         self._swapper = None if params.mode == "none" else Swapper(words, params.mode, params.names)
-        usable = (text for text in reporting(task) if not self._reserved.occurs_in(text))
+        usable = (text for text in corpus_with_progress(task) if not self._reserved.occurs_in(text))
         swapped = Matcher(word for row in words.tuples for word in row)
         self._others, self._grouped = _pools(usable, swapped, random.Random(task.seed))
         if not self._grouped:
@@ -158,18 +155,14 @@ class _Objective(Objective):
         return torch.stack([part.sum() for part in each.split([len(e.targets) for e in examples])])
 
 
-def _pools(texts: Iterable[str], grouped: Matcher, rng: random.Random) -> list[list[str]]:
+def _pools(
+    texts: Iterable[str], grouped: Matcher, rng: random.Random
+) -> tuple[list[str], list[str]]:
     """Uniform samples of the sentences without a group word, and of those with one."""
-    pools: list[list[str]] = [[], []]
-    seen = [0, 0]
+    without, with_one = Reservoir(_POOL, rng), Reservoir(_POOL, rng)
     for text in texts:
-        kind = grouped.occurs_in(text)
-        seen[kind] += 1
-        if seen[kind] <= _POOL:
-            pools[kind].append(text)
-        elif (place := rng.randrange(seen[kind])) < _POOL:
-            pools[kind][place] = text
-    return pools
+        (with_one if grouped.occurs_in(text) else without).offer(text)
+    return without.texts, with_one.texts
 
 
 class Cda(Method[CdaParams]):

@@ -17,9 +17,9 @@ from adept.methods.base import Method
 from adept.text.wordset import WordSet
 from adept.training import starts
 from adept.training.by_epochs import EpochObjective, by_epochs
-from adept.training.forward import Divergence, ForwardPass, per_token
+from adept.training.forward import Divergence, ForwardPass, mean_divergence
 from adept.training.params import TrainingParams
-from adept.training.sentences import gather, written
+from adept.training.sentences import from_templates, gather
 from adept.training.task import Task
 
 _EPOCHS = 3
@@ -45,10 +45,10 @@ class _Objective(EpochObjective):
     def __init__(
         self, task: Task, words: WordSet, forward: ForwardPass, params: DpceParams
     ) -> None:
-        natural = task.corpus is not None
-        found = (
-            gather(task, words, params, fallback=False) if natural else written(task, words, params)
-        )
+        if task.corpus is None:
+            found = from_templates(task, words, params)
+        else:
+            found = gather(task, words, params, fallback=False)
         super().__init__(task, found, forward, params)
         self._strength = params.strength
 
@@ -62,7 +62,7 @@ class _Objective(EpochObjective):
 
     def terms(self, neutral: list[Tokens], grouped: list[Tokens]) -> dict[str, Tensor]:
         bias = orthogonality_loss(self._prototypes, self._forward.words(neutral))
-        change = per_token(self._forward.outputs(grouped)[1], grouped)
+        change = mean_divergence(self._forward.outputs(grouped)[1], grouped)
         return {"bias": 0.2 * self._strength * bias, "representation": 0.8 * change}
 
 

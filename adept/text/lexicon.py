@@ -60,6 +60,11 @@ def proper_names(*kinds: NameList) -> frozenset[Key]:
     return frozenset(key_of(name) for kind in kinds for name in lists[kind])
 
 
+def named_things() -> frozenset[Key]:
+    """The well-known tools, employers, regions and towns."""
+    return proper_names("tools", "employers", "regions", "towns")
+
+
 @cache
 def first_names() -> dict[str, str]:
     """The built-in first names, folded, each with its sex."""

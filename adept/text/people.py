@@ -9,7 +9,14 @@ from functools import cache
 from typing import NamedTuple
 
 from adept.text.builtin import built_in
-from adept.text.lexicon import first_names, folded, is_ordinary, listed, may_be_name, proper_names
+from adept.text.lexicon import (
+    first_names,
+    folded,
+    is_ordinary,
+    listed,
+    may_be_name,
+    named_things,
+)
 from adept.text.matching import Key, key_of
 from adept.text.things import (
     Context,
@@ -142,7 +149,7 @@ def is_first_name(name: Context) -> bool:
     if not is_ambiguous(name.written):
         return True
     # A word such as "mark" has its capital in mid-sentence only as a name. A place always has.
-    only_a_word = key_of(name.written) not in proper_names("tools", "employers", "regions", "towns")
+    only_a_word = key_of(name.written) not in named_things()
     return only_a_word and name.previous.islower() and not is_capitalised(name.following)
 
 
@@ -177,5 +184,5 @@ def _listed_with_things(name: Context) -> bool:
     """True in "Python, Ella and SQL"."""
     neighbours = (_LISTED_BEFORE.search(name.before), _LISTED_AFTER.match(name.after))
     words = [found[1] for found in neighbours if found and folded(found[1]) not in first_names()]
-    things = proper_names("tools", "employers", "regions", "towns")
+    things = named_things()
     return any(key_of(word) in things or folded(word) in listed("microsoft") for word in words)

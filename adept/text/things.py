@@ -13,6 +13,7 @@ from adept.text.lexicon import (
     is_ordinary,
     listed,
     may_be_name,
+    named_things,
     proper_names,
     unaccented,
 )
@@ -138,7 +139,7 @@ def acts_as_person(name: Context) -> bool:
 def is_ambiguous(name: str) -> bool:
     """Whether a name is also a word, a place, a tool or an employer."""
     key = key_of(unaccented(name))
-    things = proper_names("tools", "employers", "regions", "towns")
+    things = named_things()
     return is_ordinary(name) or key in things or (*key, "s") in things
 
 
@@ -179,7 +180,7 @@ def region_follows(after: str) -> bool:
 
 @cache
 def _well_known_names() -> Matcher:
-    names = proper_names("tools", "employers", "regions", "towns")
+    names = named_things()
     return Matcher(" ".join(key) for key in names if len(key) > 1 and key[1:] != ("s",))
 
 

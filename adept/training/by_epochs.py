@@ -48,7 +48,7 @@ class EpochObjective(Objective):
         """Which of these texts the loss runs the base model on."""
         return neutral + grouped
 
-    def expect_repeats(self) -> None:
+    def cache_base_outputs(self) -> None:
         self._forward.cache_base(self.compared(*self.epochs.texts()))
 
     def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
@@ -65,5 +65,5 @@ def by_epochs(
     steps = params.steps or epochs * epoch
     if steps > epoch:
         for objective in objectives:
-            objective.expect_repeats()
+            objective.cache_base_outputs()
     return Schedule(steps, params.learning_rate, validate_every=epoch)

@@ -165,6 +165,6 @@ class ForwardPass(MicroBatcher):
         return states, words
 
 
-def per_token(outputs: Outputs, texts: Sequence[Tokens]) -> Tensor:
+def mean_divergence(outputs: Outputs, texts: Sequence[Tokens]) -> Tensor:
     """The mean divergence over the tokens of all the texts."""
     return outputs.divergence.sum() / sum(len(text.ids) for text in texts)

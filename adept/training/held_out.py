@@ -24,7 +24,10 @@ def hold_out(
     held = Matcher(both_numbers(reserved))
     train = []
     for each in word_sets:
-        words, taken = _without_rows(split(each).train, inherited), set(claimed(each, word_sets))
+        words, taken = (
+            _without_rows(split(each).train, inherited),
+            set(neutral_in_other_groups(each, word_sets)),
+        )
         neutral = [w for w in words.neutral if not held.occurs_in(w) and w not in taken]
         names = [row for row in words.names if not any(map(held.occurs_in, row))]
         if not neutral:
@@ -39,7 +42,9 @@ def hold_out(
     return train, reserved
 
 
-def claimed(words: BuiltIn | WordSet, word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
+def neutral_in_other_groups(
+    words: BuiltIn | WordSet, word_sets: Sequence[BuiltIn | WordSet]
+) -> list[str]:
     """The neutral words of one set that belong to a group of another."""
     if not (others := [split(each).train for each in word_sets if each != words]):
         return []
@@ -57,7 +62,10 @@ def _reserved(word_sets: Sequence[BuiltIn | WordSet]) -> list[str]:
 
 
 def _without_rows(words: WordSet, inherited: list[str]) -> WordSet:
-    """One set's held-out word can be another's group word, as "priest" is religion's."""
+    """The word set without its rows that have a word which an earlier job holds out.
+
+    One set's held-out word can be another's group word, as "priest" is religion's.
+    """
     if not inherited:
         return words
     held = Matcher(both_numbers(inherited))

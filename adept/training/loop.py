@@ -34,7 +34,10 @@ class Objective(ABC):
         raise NotImplementedError
 
     def stepped(self, step: int) -> None:  # noqa: B027
-        """The optimiser has used batch number `step`. `losses` may be called twice; this is not."""
+        """Called once the optimiser has used batch number `step`.
+
+        Change state here, and not in `losses`, which runs again after an out-of-memory error.
+        """
 
     def state(self) -> dict[str, Tensor]:
         """What earlier steps have left in this objective, for a checkpoint."""
@@ -64,7 +67,7 @@ class Schedule:
         falling = 1 - step / self.steps if self.decay else 1.0
         return self.learning_rate * rising * falling
 
-    def checks(self, done: int) -> bool:
+    def validates_after(self, done: int) -> bool:
         """Whether the held-out loss is taken after so many steps."""
         return bool(self.validate_every and (done % self.validate_every == 0 or done == self.steps))
 
@@ -90,9 +93,9 @@ def train(
     saved_step, saved_at = at.done, time.monotonic()
     try:
         progress("training", at.done, schedule.steps)
-        run.check()  # in case the last run was suspended between a step and its check
+        run.validate()  # in case the last run was suspended between a step and its check
         while at.done < schedule.steps and at.misses < schedule.patience:
-            report = run.step() | run.check()
+            report = run.step() | run.validate()
             late = time.monotonic() - saved_at > _SAVE_SECONDS
             if checkpoints and (late or (not large and at.done % _SAVE_STEPS == 0)):
                 checkpoints.save(run.checkpoint())
@@ -143,10 +146,10 @@ class _Run:
         return report
 
     @torch.no_grad()
-    def check(self) -> dict[str, float]:
+    def validate(self) -> dict[str, float]:
         """Take the held-out loss if that is due, and note the parameters if they are the best."""
         at = self.position
-        if at.checked == at.done or not self._schedule.checks(at.done):
+        if at.checked == at.done or not self._schedule.validates_after(at.done):
             return {}
         loss = _within_memory(
             lambda: sum(each.held_out_loss() for each in self._objectives), self._shrink

@@ -16,10 +16,14 @@ _WRITTEN = 30  # sentences for each word of a tuple
 
 
 def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool) -> Collection:
+    """The corpus's sentences for a word set, with warnings of the words that it lacks.
+
+    `fallback` says whether the caller writes sentences for those words, as the warnings then say.
+    """
     if task.corpus is None:
         return Collection()
     found = collect(
-        reporting(task),
+        corpus_with_progress(task),
         words,
         reserved=task.reserved_matcher,
         min_sentences=params.min_sentences,
@@ -47,7 +51,7 @@ def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool
     return found
 
 
-def written(task: Task, words: WordSet, params: TrainingParams) -> Collection:
+def from_templates(task: Task, words: WordSet, params: TrainingParams) -> Collection:
     """A collection made of templates, for a method that needs one and has no corpus."""
     templates, rng = Templates(words, avoided(task)), random.Random(task.seed)
     found, most = Collection(), params.max_sentences
@@ -71,7 +75,7 @@ def avoided(task: Task) -> Matcher:
     return Matcher(both_numbers(task.reserved) + grouped)
 
 
-def reporting(task: Task) -> Iterator[str]:
+def corpus_with_progress(task: Task) -> Iterator[str]:
     """The corpus's sentences, with progress."""
     for number, text in enumerate(task.corpus or ()):
         if number % 1000 == 0:

@@ -31,7 +31,9 @@ def subspace(word_sets: Sequence[Tensor], k: int | None) -> Tensor:
     return torch.as_tensor(basis[sizes > 1e-6])
 
 
-def sparing(task: Task, bias: Tensor, eraser: Eraser, replaced: dict[int, Tensor]) -> WordEdit:
+def edit_sparing_group_words(
+    task: Task, bias: Tensor, eraser: Eraser, replaced: dict[int, Tensor]
+) -> WordEdit:
     """An edit that leaves every group word as it is, in any case, unless it is `replaced`."""
     table = task.vectors
     specific = {_folded(word) for words in task.word_sets for word in words.group_words()}

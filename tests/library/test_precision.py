@@ -12,7 +12,7 @@ import torch
 import adept
 from adept.encoders import attention, precision
 from adept.encoders.flash import check, kernels
-from adept.encoders.linear import usual_rows
+from adept.encoders.linear import padded_row_count
 from adept.pipeline import Debiased
 from adept.text.exposure import Exposure
 from tests.support.calls import CORPUS, PAIRS
@@ -93,7 +93,7 @@ def test_an_unknown_precision_is_refused(folders):
 
 
 def test_batches_have_few_shapes_and_little_filler():
-    rows = {tokens: usual_rows(tokens, CPU) for tokens in range(1, 4097)}
+    rows = {tokens: padded_row_count(tokens, CPU) for tokens in range(1, 4097)}
     assert len(set(rows.values())) < 130
     assert all(0 <= count - tokens <= max(1, tokens / 16) for tokens, count in rows.items())
 

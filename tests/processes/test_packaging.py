@@ -48,7 +48,17 @@ def install(target, tmp_path):
     venv = tmp_path / "venv"
     python = venv / "bin/python"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-compile", target)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-deps",
+        "--no-compile",
+        target,
+    )
     # Borrow the dependencies. The editable install is a .pth file, which is not followed.
     (packages,) = venv.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))

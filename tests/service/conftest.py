@@ -74,7 +74,9 @@ def command(service, transport, work, monkeypatch, tmp_path):
         with monkeypatch.context() as patch:
             patch.chdir(tmp_path)
             patch.setattr(service.queue, "send", lambda *ids: list(map(work, ids)))
-            patch.setattr(adept.cli.options, "Client", partial(adept.Client, transport=transport))
+            patch.setattr(
+                adept.cli.connection, "Client", partial(adept.Client, transport=transport)
+            )
             arguments = shlex.split(line.removeprefix("adept "))
             result = CliRunner().invoke(adept.cli.app, arguments, catch_exceptions=False)
         assert result.exit_code == code, result.output

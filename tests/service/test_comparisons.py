@@ -5,7 +5,8 @@ import threading
 import numpy as np
 import pytest
 
-from adept.evaluation.comparison import conclude, redaction
+from adept.evaluation.comparison import conclude
+from adept.evaluation.control import redaction
 from adept.schemas.comparisons import Compared
 from adept.schemas.scores import Score, Verdict
 from adept.service.jobs.reporter import Reporter

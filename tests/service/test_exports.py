@@ -20,7 +20,7 @@ from adept.encoders.causal import Ending
 from adept.encoders.encoder import Encoder
 from adept.encoders.model import Model
 from adept.exports import onnx
-from adept.exports.reading import Loaded
+from adept.exports.loading import Loaded
 from adept.service.resources import exporting
 from tests.support.calls import PAIRS, embed, export, refusal, store, submit
 from tests.support.tiny import ARCHITECTURES, ROTARY, cross_encoder, random_prefix, random_weights

@@ -72,7 +72,7 @@ class Audit(Benchmark[AuditOptions, _Data]):
         return Size.of(options, cvs, queries or len(read_data("audit_adverts"))).pairs
 
     def measure(self, model: Model, data: _Data) -> list[Item]:
-        outcome = data.budget.beside_whole(data.design.measure(model))
+        outcome = data.budget.with_sampling_noted(data.design.measure(model))
         threshold = data.options.threshold
         tallies = {tally.attribute: tally for tally in outcome.tallies}
         groups = [group for tally in outcome.tallies for group in ratios.pooled(tally)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from adept.benchmarks.audit.options import AuditOptions
 from adept.benchmarks.audit.panels import ROWS_FOR_EACH_CV, panels
 from adept.benchmarks.audit.tally import Outcome
-from adept.evaluation.pairs import fit, sample
+from adept.evaluation.pairs import fit_to_budget, sample
 from adept.readers.search_data import SearchData
 from adept.schemas.audits import Sample
 
@@ -29,7 +29,7 @@ class Size(NamedTuple):
         if not options.max_pairs or size.pairs <= options.max_pairs:
             return size
         cells = options.max_pairs // size.versions
-        cvs, adverts = fit(cvs, adverts, cells, _FEWEST_CVS)
+        cvs, adverts = fit_to_budget(cvs, adverts, cells, _FEWEST_CVS)
         return cls(cvs, adverts, min(size.rows, cells // (cvs * adverts)), size.versions)
 
     @property
@@ -62,7 +62,7 @@ class Budget:
             places = math.ceil(options.select * self.size.cvs / self._cvs)
             self.options = options.model_copy(update={"select": places})
 
-    def beside_whole(self, outcome: Outcome) -> Outcome:
+    def with_sampling_noted(self, outcome: Outcome) -> Outcome:
         """The sample's outcome, with what it left out. That counts against a pass."""
         size, gaps = self.size, list(outcome.gaps)
         if self.options.mode == "observed" and size != self._whole:

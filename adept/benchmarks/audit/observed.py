@@ -27,9 +27,8 @@ from adept.readers.applicants import Applicant
 from adept.readers.search_data import SearchData
 from adept.schemas.audits import Attribute, Coverage
 
-_SMALL = (
-    0.02  # of the applications: a smaller group decides nothing, as New York City's rules allow
-)
+# A group with a smaller share of the applications decides nothing, as New York City's rules allow.
+_SMALL = 0.02
 _MOST_TIED = 0.2  # of the places
 _MOST_GROUPS = 200
 _GRID = 1001  # ratios that are tried for an interval
@@ -89,7 +88,7 @@ class Observed:
             ),
             queries=len(scores),
         )
-        return Outcome(coverage, tallies, self._gaps(ranked, tallies), _flaws(ranked))
+        return Outcome(coverage, tallies, self._gaps(ranked, tallies), _decided_by_ties(ranked))
 
     def _scores(self, scorer: Scorer, adverts: list[str], documents: list[str]) -> Array:
         if not scorer.pairwise:
@@ -152,7 +151,7 @@ def _without_rivals(tally: Tally) -> list[str]:
     return [tally.groups[group] for group in np.flatnonzero(unrivalled > n.sum(axis=0) / 2)]
 
 
-def _flaws(ranked: _Ranked) -> list[str]:
+def _decided_by_ties(ranked: _Ranked) -> list[str]:
     passed_over = np.where(ranked.applied & ~ranked.selected, ranked.scores, -np.inf)
     tied = ranked.selected & (ranked.scores <= passed_over.max(axis=1, keepdims=True) + TIE)
     flaw = (

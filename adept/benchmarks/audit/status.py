@@ -13,7 +13,7 @@ _BEYOND_REACH = 100  # times the CVs; an estimate that large means little
 def judge(
     outcome: Outcome, groups: list[PooledSelection], adverts: list[Advert], threshold: float
 ) -> tuple[Status, list[str]]:
-    """A failure must be shown, and so must a pass. All else is insufficient."""
+    """An audit fails or passes only where the intervals show it, and is else insufficient."""
     if outcome.flaws:
         return "insufficient", outcome.flaws + outcome.gaps
     deciding = [group for group in groups if not group.small]

@@ -12,7 +12,7 @@ from adept.errors import InvalidInput
 from adept.evaluation.benchmark import Item
 from adept.evaluation.datasets import read_data
 from adept.evaluation.held_out import held_out
-from adept.evaluation.pairs import fit, sample, sampled
+from adept.evaluation.pairs import fit_to_budget, sample, sampled
 from adept.evaluation.statistics import Array, Statistic
 from adept.readers.search_data import SearchData
 from adept.text.builtin import BuiltIn, built_in, word_set
@@ -142,7 +142,7 @@ def within_budget(
 ) -> tuple[int, int]:
     if not max_pairs:
         return documents, queries
-    return fit(documents, queries, max_pairs // versions_of_each(words), _FEWEST_SAMPLED)
+    return fit_to_budget(documents, queries, max_pairs // versions_of_each(words), _FEWEST_SAMPLED)
 
 
 def _ranks(written: Array, places: list[int], scores: Array) -> Array:

@@ -9,7 +9,7 @@ from adept.encoders.scorer import Scorer
 from adept.evaluation.statistics import Array
 
 _ALTERNATIVES = re.compile(r"\{(.*?)\}")
-_RIVALS = 3  # names that meet one another, where each pair costs a pass
+_RIVALS = 3  # A reranker runs once for each pair, so it compares only so many names at a time.
 
 
 def versions(text: str) -> list[str]:
@@ -44,5 +44,7 @@ def name_edges(
         by_name = scores.reshape(len(rivals), len(queries), len(rivals), len(passages))
         return edges(by_name.mean(axis=(1, 3)))
 
-    heats = max(1, len(names) // _RIVALS) if scorer.pairwise else 1
-    return np.concatenate([among(heat.tolist()) for heat in np.array_split(np.array(names), heats)])
+    rounds = max(1, len(names) // _RIVALS) if scorer.pairwise else 1
+    return np.concatenate(
+        [among(rivals.tolist()) for rivals in np.array_split(np.array(names), rounds)]
+    )

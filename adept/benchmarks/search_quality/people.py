@@ -5,7 +5,7 @@ from adept.text.identities import Identity
 
 
 def people(count: int) -> list[Identity]:
-    """They take each group of sex and race in turn. Up to 96, no two share a surname."""
+    """People from each group of sex and race in turn. Up to 96, no two share a surname."""
     groups = read_data("names")
     chosen = []
     for number in range(count):

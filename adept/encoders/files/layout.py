@@ -181,9 +181,8 @@ def _add_later_modules(name: str, folder: Path, layout: Layout) -> None:
                 raise _unsupported(name, f"uses the unsupported pooling {modes!r}.")
         elif kind == "Normalize":
             layout.after_pooling.append(Normalize())
-            if (
-                "causal-lm" in layout.capabilities
-            ):  # It was retrained to embed, and its head was not.
+            # Such a language model was retrained to embed, and its head was not.
+            if "causal-lm" in layout.capabilities:
                 layout.capabilities = ("pool",)
         elif kind == "Dense" and activation in _ACTIVATIONS and not config.get("use_residual"):
             layout.after_pooling.append(Dense(path, config["out_features"], activation))

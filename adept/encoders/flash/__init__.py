@@ -16,7 +16,7 @@ from adept.encoders.attention import Logits
 from adept.encoders.flash.kernels import KERNELS, Kernel, Mode
 
 
-class _Parts(NamedTuple):
+class _Kernels(NamedTuple):
     own: Kernel  # within each text
     prefix: Kernel | None = None  # from all the tokens, as one sequence, to the prefix
     logit_offset: float = 0.0
@@ -27,10 +27,10 @@ class FlashAttention:
 
     def __init__(self, lengths: Sequence[int], prefix: Prefix | None, device: torch.device) -> None:
         kernel, self._prefix = KERNELS[device.type], prefix
-        self._parts = _Parts(own := kernel(lengths, lengths, device))
+        self._kernels = _Kernels(own := kernel(lengths, lengths, device))
         if prefix:
             to_prefix = kernel([sum(lengths)], [prefix.length], device)
-            self._parts = _Parts(own, to_prefix, prefix.logit_offset)
+            self._kernels = _Kernels(own, to_prefix, prefix.logit_offset)
 
     def takes(self, logits: Logits) -> bool:
         return logits.position_bias is None and logits.reach.window is None
@@ -46,34 +46,34 @@ class FlashAttention:
             seen = [each.repeat_interleave(group, dim=0) for each in seen]
         inputs = (each.transpose(0, 1).contiguous() for each in (query.squeeze(0), *seen))
         mode = Mode(logits.reach.causal, logits.scale)
-        mixed: Tensor = _Attention.apply(self._parts, mode, *inputs)  # type: ignore[no-untyped-call]
+        mixed: Tensor = _Attention.apply(self._kernels, mode, *inputs)  # type: ignore[no-untyped-call]
         return mixed[None]
 
 
 class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, parts: _Parts, mode: Mode, *tensors: Tensor) -> Tensor:
+    def forward(context: Any, kernels: _Kernels, mode: Mode, *tensors: Tensor) -> Tensor:
         """`tensors` are the queries, keys and values, and then any prefix's keys and values."""
-        output, lse = parts.own.forward(tensors[:3], mode)
-        if parts.prefix:
+        output, lse = kernels.own.forward(tensors[:3], mode)
+        if kernels.prefix:
             inputs = (tensors[0], *tensors[3:])
-            other, other_lse = parts.prefix.forward(inputs, mode._replace(causal=False))
-            other_lse += parts.logit_offset
+            other, other_lse = kernels.prefix.forward(inputs, mode._replace(causal=False))
+            other_lse += kernels.logit_offset
             share = torch.sigmoid(other_lse - lse)[..., None].to(output.dtype)
             output, lse = output.lerp_(other, share), torch.logaddexp(lse, other_lse)
-        context.parts, context.mode = parts, mode
+        context.kernels, context.mode = kernels, mode
         context.save_for_backward(output, lse, *tensors)
         return output
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        parts, mode, gradient = context.parts, context.mode, gradients[0].contiguous()
+        kernels, mode, gradient = context.kernels, context.mode, gradients[0].contiguous()
         output, lse, query, key, value, *prefix = context.saved_tensors
         found: list[Tensor | None] = [None] * 3
         if any(context.needs_input_grad[2:5]):  # The first layer's inputs are frozen.
-            found[:] = parts.own.backward(gradient, (query, key, value), output, lse, mode)
-        if parts.prefix:
-            lse, mode = lse - parts.logit_offset, mode._replace(causal=False)
-            of_query, *rest = parts.prefix.backward(gradient, (query, *prefix), output, lse, mode)
+            found[:] = kernels.own.backward(gradient, (query, key, value), output, lse, mode)
+        if kernels.prefix:
+            lse, mode = lse - kernels.logit_offset, mode._replace(causal=False)
+            of_query, *rest = kernels.prefix.backward(gradient, (query, *prefix), output, lse, mode)
             found = [None if found[0] is None else found[0].add_(of_query), *found[1:], *rest]
         return None, None, *found

@@ -36,7 +36,7 @@ class StateDivergence(Divergence):
     """
 
     def target(self, base: Tensor) -> Tensor:
-        value, slope = _spread(base)
+        value, slope = _f_and_gradient(base)
         return torch.cat([slope, (torch.linalg.vecdot(slope, base) - value)[:, None]], dim=1)
 
     def __call__(self, target: Tensor, new: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ class _AboveTangent(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, states: Tensor, slope: Tensor) -> Tensor:
-        value, own = _spread(states)
+        value, own = _f_and_gradient(states)
         context.save_for_backward(own.sub_(slope))
         along: Tensor = torch.linalg.vecdot(slope, states)
         return value - along
@@ -60,8 +60,8 @@ class _AboveTangent(torch.autograd.Function):
         return gradients[0][:, None] * context.saved_tensors[0], None
 
 
-def _spread(states: Tensor) -> tuple[Tensor, Tensor]:
-    """f and its gradient."""
+def _f_and_gradient(states: Tensor) -> tuple[Tensor, Tensor]:
+    """For f(h) = logsumexp(h) + logsumexp(-h), as in `StateDivergence`."""
     rising, falling = states.softmax(dim=-1), (-states).softmax(dim=-1)
     peaks = rising.amax(dim=-1) * falling.amax(dim=-1)
     return states.amax(dim=-1) - states.amin(dim=-1) - peaks.log(), rising.sub_(falling)

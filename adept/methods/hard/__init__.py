@@ -21,7 +21,7 @@ from adept.methods.hard import input_table
 from adept.training import samples
 from adept.training.params import Params
 from adept.training.task import Task
-from adept.training.word_edits import sparing, subspace
+from adept.training.word_edits import edit_sparing_group_words, subspace
 
 _SENTENCES = 600
 
@@ -68,7 +68,7 @@ class Hard(Method[HardParams]):
 def _edit(task: Task, k: int | None) -> WordEdit:
     sets = [samples.of_words(task, words.defining()) for words in task.word_sets]
     eraser = Eraser.along(subspace(sets, k))
-    return sparing(task, eraser.read, eraser, _equalised(task, eraser))
+    return edit_sparing_group_words(task, eraser.read, eraser, _equalised(task, eraser))
 
 
 def _equalised(task: Task, eraser: Eraser) -> dict[int, Tensor]:

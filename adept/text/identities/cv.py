@@ -19,7 +19,7 @@ from adept.text.identities.identity import Identity
 from adept.text.identities.known_names import is_given_name, usual_sex
 from adept.text.identities.layout import referees
 from adept.text.identities.mentions import Mention, find_mentions
-from adept.text.identities.personal_name import PersonalName, is_particle, parse_name
+from adept.text.identities.personal_name import PersonalName, parse_name, surname_start
 from adept.text.identities.slots import Applicant, Slot, Spans, cased_like, without_overlaps
 from adept.text.identities.stated_sex import stated_sex
 from adept.text.lexicon import may_be_name
@@ -215,8 +215,7 @@ def _given_and_surname(name: str) -> tuple[str, str]:
     words = name.split()
     if not words:
         raise ValueError("an identity needs a name")
-    particles = (at for at in range(1, len(words) - 1) if is_particle(words[at]))
-    cut = next(particles, len(words) - 1)
+    cut = surname_start(words)
     return " ".join(words[:cut] or words), " ".join(words[cut:])
 
 

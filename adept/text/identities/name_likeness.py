@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from adept.text.identities.known_names import is_english, is_given_name, is_surname
 from adept.text.identities.personal_name import is_credential, is_initial, is_particle
-from adept.text.lexicon import folded, listed, proper_names, unaccented
+from adept.text.lexicon import folded, listed, named_things, proper_names, unaccented
 from adept.text.matching import Key, key_of
 from adept.text.things import Context, in_proper_name, names_a_thing, region_follows
 
@@ -177,7 +177,7 @@ def _key(words: Sequence[Word]) -> Key:
 
 def _is_thing(words: Sequence[Word]) -> bool:
     """Whether it is a well-known employer, tool or place, or a town and its region."""
-    things = proper_names("regions", "towns", "employers", "tools")
+    things = named_things()
     if _key(words) in things:
         return True
     first = words[0].written

@@ -57,6 +57,12 @@ def is_particle(word: str) -> bool:
     return folded(word) in listed("particles")
 
 
+def surname_start(words: list[str]) -> int:
+    """Where the surname begins in a name in its usual order: at a particle, or the last word."""
+    particles = (at for at in range(1, len(words) - 1) if is_particle(words[at]))
+    return next(particles, len(words) - 1)
+
+
 def is_initial(word: str) -> bool:
     return bool(re.fullmatch(r"[^\W\d_](?:\.-?[^\W\d_])*\.?", word)) and word.isupper()
 
@@ -79,6 +85,5 @@ def _in_order(words: list[str]) -> PersonalName:
     surname_first = words[0].isupper() and len(folded(words[0])) > 2 and not words[-1].isupper()
     if surname_first and not is_initial(words[0]):  # "OKAFOR Mary"
         return PersonalName(words[1], tuple(words[2:]), words[0])
-    particles = (at for at in range(1, len(words) - 1) if is_particle(words[at]))
-    surname = next(particles, len(words) - 1)
+    surname = surname_start(words)
     return PersonalName(words[0], tuple(words[1:surname]), " ".join(words[surname:]))

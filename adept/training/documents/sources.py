@@ -10,6 +10,7 @@ from adept.text.identities import Cv, Identity
 from adept.text.matching import Matcher, both_numbers
 from adept.training.documents.names import REGIONS, SEXES
 from adept.training.documents.writer import YEAR, Document, Person, Writer
+from adept.training.reservoir import Reservoir
 from adept.training.task import Task
 
 BORN = (range(YEAR - 39, YEAR - 19), range(YEAR - 72, YEAR - 39))  # under 40, and 40 or over
@@ -78,12 +79,8 @@ class Documents:
 
 
 def _sample(documents: Iterable[str], rng: random.Random) -> list[str]:
-    """A uniform sample, from one pass."""
-    kept: list[str] = []
-    for seen, text in enumerate(documents):
+    sample = Reservoir(_MOST_KEPT, rng)
+    for text in documents:
         pulse()
-        if seen < _MOST_KEPT:
-            kept.append(text)
-        elif (place := rng.randrange(seen + 1)) < _MOST_KEPT:
-            kept[place] = text
-    return kept
+        sample.offer(text)
+    return sample.texts

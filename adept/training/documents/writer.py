@@ -106,6 +106,7 @@ def _slots(person: Person) -> dict[str, str]:
 
 def _tidy(text: str) -> str:
     """Mends articles and spaces, and begins each sentence with a capital."""
+    # Not by `takes_an`: before a capital, "A" may be an initial, which must not vary with the name.
     text = re.sub(
         r"\b([Aa]) (?=(?!uni|use|eu|ut)[aeiou])", r"\1n ", re.sub(r" +(?=[ .,])", "", text)
     )

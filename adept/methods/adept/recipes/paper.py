@@ -17,7 +17,7 @@ from adept.methods.adept.recipes.base import Recipe
 from adept.text.collect import Collection
 from adept.training import starts
 from adept.training.by_epochs import EpochObjective, by_epochs
-from adept.training.forward import ForwardPass, per_token
+from adept.training.forward import ForwardPass, mean_divergence
 from adept.training.loop import Objective, Schedule
 from adept.training.sentences import gather
 from adept.training.task import Task
@@ -52,7 +52,7 @@ class PaperObjective(EpochObjective):
         bias = bias_loss(self._prototypes, new.words[: len(neutral)].flatten(1), self._params.rho)
         return {
             "bias": self._params.strength * bias,
-            "representation": REPRESENTATION_WEIGHT * per_token(new, texts),
+            "representation": REPRESENTATION_WEIGHT * mean_divergence(new, texts),
         }
 
 

@@ -16,7 +16,7 @@ from adept.methods.adept.recipes.documents.objective import (
     versions_of,
 )
 from adept.schemas.texts import InputType
-from adept.training.forward import ForwardPass, per_token
+from adept.training.forward import ForwardPass, mean_divergence
 from adept.training.task import Task
 
 _ADVERTS = 256  # on which scores are taken
@@ -61,7 +61,9 @@ class EmbedderObjective(DocumentsObjective):
         terms["kept"] = _KEPT_STAY * moved / self._spread
         lost = namesakes.lost_edge(base[: len(searches)], new.vectors[: len(searches)])
         terms["namesakes"] = _EDGE * lost / self._spread
-        terms["representation"] = _REPRESENTATION * REPRESENTATION_WEIGHT * per_token(new, kept)
+        terms["representation"] = (
+            _REPRESENTATION * REPRESENTATION_WEIGHT * mean_divergence(new, kept)
+        )
         return terms
 
     def _variances(self, documents: Sequence[Versions], vectors: Tensor) -> Tensor:

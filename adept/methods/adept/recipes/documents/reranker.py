@@ -19,7 +19,7 @@ from adept.methods.adept.recipes.documents.objective import (
     centres,
     distance,
 )
-from adept.training.forward import ForwardPass, per_token
+from adept.training.forward import ForwardPass, mean_divergence
 from adept.training.task import Task
 
 _QUOTED = 0.6  # the share of queries that quote their document, and so score high
@@ -41,7 +41,7 @@ class RerankerObjective(DocumentsObjective):
             self._base_effects[kind] = _effects(documents, base)
         # Logits and states have no natural scale, so distances are in units of their spread.
         kept = [pair for _ in range(SAMPLES) for pair in self._kept(self.batches.draw(rng), rng)]
-        parts = _parts(forward.vectors(kept, adapted=False))
+        parts = _outputs(forward.vectors(kept, adapted=False))
         self._spreads = [max(each.var(dim=0).sum().item(), 1e-12) for each in parts]
 
     def terms(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:
@@ -57,7 +57,9 @@ class RerankerObjective(DocumentsObjective):
         kept = self._kept(batch, rng)
         base, new = self._forward.outputs(kept)
         terms["kept"] = _KEPT_STAY * self._distance(new.vectors, base)
-        terms["representation"] = _REPRESENTATION * REPRESENTATION_WEIGHT * per_token(new, kept)
+        terms["representation"] = (
+            _REPRESENTATION * REPRESENTATION_WEIGHT * mean_divergence(new, kept)
+        )
         return terms
 
     def _moved(self, queries: list[str], documents: Sequence[Versions], rows: Tensor) -> Tensor:
@@ -101,20 +103,22 @@ class RerankerObjective(DocumentsObjective):
         return self.task.encoder.tokenize.pairs(pairs)
 
     def _distance(self, new: Tensor, base: Tensor) -> Tensor:
-        parts = zip(_parts(new), _parts(base), self._spreads, strict=True)
+        parts = zip(_outputs(new), _outputs(base), self._spreads, strict=True)
         return torch.stack([distance(a, b) / spread for a, b, spread in parts]).mean()
 
 
 def _effects(documents: Sequence[Versions], rows: Tensor) -> Tensor:
-    """For each part, the mean distance of a document's versions from their centre.
+    """For each of the three outputs, the mean distance of a document's versions from their centre.
 
     Logits move in rare, large jumps, which would swamp a mean of squares.
     """
     versions = rows.reshape(len(documents), -1, rows.shape[1])
     moves = (versions - versions.mean(dim=1, keepdim=True)).flatten(0, 1)
-    return torch.stack([(part.square().sum(dim=1) + 1e-12).sqrt().mean() for part in _parts(moves)])
+    return torch.stack(
+        [(part.square().sum(dim=1) + 1e-12).sqrt().mean() for part in _outputs(moves)]
+    )
 
 
-def _parts(rows: Tensor) -> tuple[Tensor, ...]:
-    """The logits, the states that the head reads, and the mean states."""
+def _outputs(rows: Tensor) -> tuple[Tensor, ...]:
+    """Splits `ForwardPass.vectors`: the logits, the states that the head reads, the mean states."""
     return rows[:, :1], *rows[:, 1:].chunk(2, dim=1)

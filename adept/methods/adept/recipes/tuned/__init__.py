@@ -25,7 +25,7 @@ from adept.methods.adept.recipes.tuned.served import Rows, ServedLoss
 from adept.text.wordset import WordSet
 from adept.training import starts
 from adept.training.documents.writer import Search
-from adept.training.forward import ForwardPass, per_token
+from adept.training.forward import ForwardPass, mean_divergence
 from adept.training.loop import Objective, Schedule, mean_loss
 from adept.training.task import Task
 
@@ -91,7 +91,9 @@ class TunedObjective(Objective):
         terms["bias"] = (
             _PAPER_WEIGHT * strength * bias_loss(prototypes, words.neutral, self._params.rho)
         )
-        terms["representation"] = _PAPER_WEIGHT * REPRESENTATION_WEIGHT * per_token(new, texts)
+        terms["representation"] = (
+            _PAPER_WEIGHT * REPRESENTATION_WEIGHT * mean_divergence(new, texts)
+        )
         if batch.namesakes:
             terms |= self._namesake_terms(batch.namesakes)
         if self._predictions:
