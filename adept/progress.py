@@ -56,3 +56,11 @@ def watched_by(watcher: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         _WATCHER.reset(token)
+
+
+def duration(seconds: float) -> str:
+    """Such as "45 s", "12 min" or "2.5 h"."""
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"

@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from adept.client import Client
+from adept.progress import duration
 from adept.schemas.comparisons import ComparedScore, Comparison, Scored
 from adept.schemas.jobs import Job
 from adept.schemas.scores import Score, Scores
@@ -30,7 +31,10 @@ def follow(console: Console, client: Client, id: str) -> Job:
     def update(job: Job) -> None:
         now, is_first = job.progress, not printed
         counts = f"{now.done}/{now.total}" if now.total else ""
-        counts += f", {now.eta_seconds:.0f} s left" if now.eta_seconds else ""
+        if job.queue_position:
+            counts = f"at place {job.queue_position}"
+        elif now.overall_eta_seconds:
+            counts += f" (about {duration(now.overall_eta_seconds)} left in all)"
         bar.update(task, description=now.stage, completed=now.done, total=now.total, counts=counts)
         # A log file cannot redraw a bar, so it gets a line for each tenth.
         tenth = (now.stage, 10 * now.done // max(1, now.total))

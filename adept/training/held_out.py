@@ -24,10 +24,8 @@ def hold_out(
     held = Matcher(both_numbers(reserved))
     train = []
     for each in word_sets:
-        words, taken = (
-            _without_rows(split(each).train, inherited),
-            set(neutral_in_other_groups(each, word_sets)),
-        )
+        words = _without_rows(split(each).train, inherited)
+        taken = set(neutral_in_other_groups(each, word_sets))
         neutral = [w for w in words.neutral if not held.occurs_in(w) and w not in taken]
         names = [row for row in words.names if not any(map(held.occurs_in, row))]
         if not neutral:

@@ -17,8 +17,9 @@ from adept.readers.word_sets import read_word_set
 from adept.schemas.jobs import JobRequest
 from adept.service.context import Service
 from adept.service.jobs.submission import submit
-from adept.service.resources import catalogue, corpora, datasets, word_sets
+from adept.service.resources import catalogue, corpora, word_sets
 from adept.service.resources.preview import Preview, preview
+from adept.service.resources.sources import sources_of
 from adept.service.storage.database import page
 from adept.service.storage.tables import CorpusRow, WordSetRow
 from adept.text.builtin import BUILT_IN, expanded
@@ -103,7 +104,7 @@ def _preview(
         limit, column = service.settings.max_upload_bytes, form.column or None
         with closing(read_documents(texts, limit, column, warnings, form.encoding)) as documents:
             return preview(words, sentences_of(documents))
-    sources = datasets.sources(service)
+    sources = sources_of(service)
     if form.corpus == wikitext.NAME:
         return preview(words, wikitext.read_wikitext(sources))
     return preview(words, sources.own.corpus(form.corpus)[0] if form.corpus else None)

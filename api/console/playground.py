@@ -49,10 +49,8 @@ async def rank_cvs(request: Request, service: Connected) -> Response:
         shown = partial(_page, request, service, model, advert, boxes)
         try:
             read = partial(_candidates, service, boxes, files_of(data, "files"), warnings)
-            cvs, most = (
-                await run_for_caller(request, read),
-                _MOST_RENAMED if renaming else _MOST_CVS,
-            )
+            cvs = await run_for_caller(request, read)
+            most = _MOST_RENAMED if renaming else _MOST_CVS
             if not advert or not 1 <= len(cvs) <= most:
                 raise InvalidInput("invalid_value", f"Give an advert, and 1 to {most} CVs.")
             work = (try_other_names if renaming else rank)(engine_of(request), model, advert, cvs)

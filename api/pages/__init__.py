@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from adept.progress import duration
 from adept.schemas.scores import named
 
 from . import explaining
@@ -22,13 +23,6 @@ _POLICY = (
     "script-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
     "frame-ancestors 'none'"
 )
-
-
-def _duration(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 
 def _when(time: datetime | float) -> str:
@@ -46,7 +40,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "named": named,
-    "duration": _duration,
+    "duration": duration,
     "when": _when,
     "figure": "{:.4g}".format,
     "percent": "{:.1%}".format,

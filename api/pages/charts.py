@@ -64,9 +64,8 @@ def map_chart(word_map: WordMap, side: str) -> str:
                 marker = "." if group is None else _MARKERS[group % len(_MARKERS)]
                 x, y = zip(*points, strict=True)
                 marks.append(axes.scatter(x, y, 22, colour, marker=marker))
-                names.append(
-                    f" {short_label(name)}"
-                )  # A label that begins with _ would be left out.
+                # Without the space, a label that begins with _ would be left out.
+                names.append(f" {short_label(name)}")
         axes.margins(0.14, 0.06)
         _label_points(axes, {short_label(p.word): getattr(p, side) for p in word_map.points})
         axes.set_axis_off()

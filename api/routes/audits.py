@@ -9,8 +9,9 @@ from adept.errors import AdeptError
 from adept.reports.audit import Subject, advert_titles, audit_report
 from adept.schemas.audits import Audit
 from adept.schemas.common import Page
-from adept.service.resources import audits, datasets
+from adept.service.resources import audits
 from adept.service.resources.model_settings import ModelSettings, describes
+from adept.service.resources.sources import sources_of
 from adept.service.storage.database import get
 from adept.service.storage.tables import AuditRow, ModelRow
 
@@ -50,5 +51,5 @@ def get_audit_report(id: str, service: Connected) -> HTMLResponse:
     titles = {}
     if audit.dataset_id and audit.own_queries:
         with suppress(AdeptError):  # Once the data set is deleted, adverts have only their ids.
-            titles = advert_titles(datasets.sources(service).search_data(audit.dataset_id))
+            titles = advert_titles(sources_of(service).search_data(audit.dataset_id))
     return html_response(audit_report(audit, subject, titles))

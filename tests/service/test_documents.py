@@ -10,6 +10,7 @@ from adept.evaluation.benchmark import Options
 from adept.readers.search_data import Applicant
 from adept.service.resources import datasets
 from adept.service.resources.corpora import StoredDocuments, StoredSentences
+from adept.service.resources.sources import sources_of
 from adept.service.storage.database import get
 from adept.service.storage.tables import CorpusRow, DatasetRow
 from tests.support.calls import refusal
@@ -42,7 +43,7 @@ def test_cvs_adverts_and_applicants_are_stored_and_erased(client, service, lefto
     assert client.get(f"/datasets/{reply['id']}").json() == reply
     for name in ("Wrenfield", "Oakhollow"):
         assert name in str(reply["warnings"]) and name not in caplog.text
-    data = datasets.sources(service).search_data(reply["id"])
+    data = sources_of(service).search_data(reply["id"])
     assert data.documents == {"zoe": ZOE, "tom": TOM}
     assert data.applicants == {"zoe": Applicant(sex="female", age="40 or over", queries=["nurse"])}
     assert row_of(service, DatasetRow, reply).version == 2

@@ -53,9 +53,7 @@ class _Gate:
         self._jobs = scoring_jobs(session, model)
         found = scores.read(session, model.id)
         self._rows, self._verdict = found.scores, found.verdict
-        self._skipped = found.skipped + [
-            each for job in self._jobs for each in unscored(session, job, model)
-        ]
+        self._skipped = found.skipped + unscored(session, self._jobs, model)
         self._margins = scores.margins(session, model) if policy.margins is None else policy.margins
         if self._verdict and policy.margins is not None:
             self._verdict = self._judge(self._rows)

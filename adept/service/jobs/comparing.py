@@ -18,7 +18,8 @@ from adept.service.jobs.lease import INTERRUPTIONS, Lease
 from adept.service.jobs.plan import Plan
 from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.stages import Stages
-from adept.service.resources import audits, datasets, debiased_models, scores
+from adept.service.resources import audits, debiased_models, scores
+from adept.service.resources.sources import sources_of
 from adept.service.storage.tables import JobRow, ModelRow
 from adept.text.builtin import chained
 from adept.text.exposure import Exposure
@@ -116,7 +117,7 @@ class Comparing(Stages):
             words,
             hold_out(words)[0],
             self.plan.chosen_benchmarks(),
-            datasets.sources(service),
+            sources_of(service),
             partial(self.run_benchmarks, exposure=Exposure()),
         )
         found = [score for run in runs for score in run.scores]

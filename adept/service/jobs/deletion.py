@@ -50,7 +50,7 @@ def _hand_over(session: Session, job: JobRow, model: ModelRow) -> None:
     """Give the model what its verdict, its report and the gate read from the job."""
     if job.kind != "evaluate":
         model.job_log = evidence.job_log(session, model).model_dump(mode="json")
-    for each in unscored(session, job, model):
+    for each in unscored(session, [job], model):
         run = Run(each.benchmark, each.options, skipped=each.reason)
         scores.save(session, model.id, job.id, run)
     if job.margins is not None and job.model_id:

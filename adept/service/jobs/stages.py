@@ -20,10 +20,11 @@ from adept.service.jobs.forecast import Forecast, expected_stages
 from adept.service.jobs.lease import INTERRUPTIONS, Lease
 from adept.service.jobs.plan import Plan
 from adept.service.jobs.reporter import Reporter
-from adept.service.resources import bases, catalogue, datasets, debiased_models, scores
+from adept.service.resources import bases, catalogue, debiased_models, scores
 from adept.service.resources.corpora import StoredDocuments
 from adept.service.resources.earlier_models import earlier_settings
 from adept.service.resources.model_settings import ModelSettings
+from adept.service.resources.sources import sources_of
 from adept.service.storage.database import get
 from adept.service.storage.tables import CorpusRow, JobRow, ModelRow
 from adept.text.builtin import BuiltIn, is_about_applicants
@@ -129,10 +130,8 @@ class Stages:
         self, model: Model, choices: Sequence[Choice], exposure: Exposure
     ) -> Iterator[Run]:
         """The job takes on their warnings, and warns of each one that is skipped."""
-        sources, storage = (
-            datasets.sources(self._service),
-            _BaseRuns(self.lease, self._input.base_id, self._settings),
-        )
+        sources = sources_of(self._service)
+        storage = _BaseRuns(self.lease, self._input.base_id, self._settings)
         model = replace(model, source=bases.in_precision(model.source, self.plan.precision))
         for run in run_benchmarks(model, choices, sources, exposure, storage):
             warnings = [f"{run.benchmark}: {warning}" for warning in run.warnings]
@@ -152,7 +151,7 @@ class Stages:
     @cached_property
     def _corpus(self) -> tuple[Iterable[str] | None, str | None]:
         """Its sentences and its SHA-256. A compare job's methods share one reading."""
-        sources = datasets.sources(self._service)
+        sources = sources_of(self._service)
         if self.plan.public_corpus:
             return read_wikitext(sources), sources.used[0]["sha256"]
         if not self.job.corpus_id:

@@ -3,7 +3,7 @@
 A job that is stopped between two benchmarks leaves a verdict that rests on the first alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -23,7 +23,11 @@ def scoring_jobs(session: Session, model: ModelRow) -> Sequence[JobRow]:
     return session.scalars(query.order_by(JobRow.seq)).all()
 
 
-def unscored(session: Session, job: JobRow, model: ModelRow) -> list[Skipped]:
+def unscored(session: Session, jobs: Iterable[JobRow], model: ModelRow) -> list[Skipped]:
+    return [each for job in jobs for each in _of_job(session, job, model)]
+
+
+def _of_job(session: Session, job: JobRow, model: ModelRow) -> list[Skipped]:
     """An evaluate job that stored nothing has left the model's evidence as it was."""
     if job.status not in ("failed", "cancelled"):
         return []

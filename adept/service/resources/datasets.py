@@ -1,8 +1,7 @@
 """Users' stored evaluation data: a row, and one JSON file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import IO, Any
 
 import ijson
@@ -11,16 +10,14 @@ from sqlalchemy.orm import Session
 
 from adept.errors import InvalidInput, listed
 from adept.evaluation.benchmark import Options
-from adept.evaluation.datasets import Sources
 from adept.readers.labelled import LabelledData
 from adept.readers.search_data import SearchData, read_dataset
 from adept.service.context import Service
 from adept.service.jobs.lifecycle import refuse_if_needed
 from adept.service.resources import names, shards
-from adept.service.resources.corpora import StoredSentences
 from adept.service.storage import files
 from adept.service.storage.database import check_version, find, get
-from adept.service.storage.tables import CorpusRow, DatasetRow, JobRow, ShardRow, new_id
+from adept.service.storage.tables import DatasetRow, JobRow, ShardRow, new_id
 
 VERSION = 2
 _WITHOUT_APPLICANTS = 1  # Such data is still stored in the first format.
@@ -79,10 +76,9 @@ def check(session: Session, options: Options) -> None:
         options.check_columns(row.columns)
 
 
-def sources(service: Service) -> Sources:
-    """Where this machine's jobs find public data sets and stored ones."""
-    settings = service.settings
-    return Sources(settings.data_dir / "datasets", settings.datasets_dir, _Stored(service))
+def load(service: Service, id: str) -> SearchData | LabelledData:
+    with _opened(service, id) as (row, file):
+        return (LabelledData if row.examples else SearchData).model_validate_json(file.read())
 
 
 def documents(service: Service, id: str) -> Iterator[tuple[str, str]]:
@@ -99,20 +95,6 @@ def _opened(service: Service, id: str) -> Iterator[tuple[DatasetRow, IO[bytes]]]
         check_version("dataset", row.version, VERSION)
     with service.store.open(_key(id), row.sha256) as file:
         yield row, file
-
-
-@dataclass(frozen=True)
-class _Stored:
-    service: Service
-
-    def dataset(self, name: str) -> SearchData | LabelledData:
-        with _opened(self.service, name) as (row, file):
-            return (LabelledData if row.examples else SearchData).model_validate_json(file.read())
-
-    def corpus(self, name: str) -> tuple[Iterable[str], str]:
-        with self.service.database.read() as session:
-            row = get(session, CorpusRow, name)
-        return StoredSentences(self.service.store, row), row.sha256
 
 
 def delete(service: Service, id: str) -> None:

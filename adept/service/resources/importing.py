@@ -1,6 +1,5 @@
 """Takes in a model that was exported from this installation or another."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -110,7 +109,7 @@ def _earlier(service: Service, base: ModelRow, made: Training, *ids: str) -> Mod
 def _save_scores(session: Session, model_id: str, manifest: Manifest) -> None:
     runs: dict[tuple[str, str], list[ExportedScore]] = {}
     for row in manifest.scores:
-        runs.setdefault((row.benchmark, json.dumps(row.options)), []).append(row)
+        runs.setdefault(scores.run_key(row.benchmark, row.options), []).append(row)
     for rows in runs.values():
         first = rows[0]
         run = Run(first.benchmark, first.options, first.protocol | {"imported": True}, scores=rows)

@@ -60,7 +60,6 @@ def of(session: Session, model: ModelRow, found: Scores | None = None) -> Standi
     """`found` are its scores. By default, those of the model as it is served."""
     jobs = scoring_jobs(session, model)  # first: one that ends meanwhile then counts as unfinished
     found = found or scores.read(session, model.id)
-    unreached = [each for job in jobs for each in unscored(session, job, model)]
     labels, groups = (model.provenance or {}).get("words", []), word_sets_of(found.scores)
     if all(label in BUILT_IN or label in groups for label in labels):
         bias = _named(labels, groups)
@@ -69,7 +68,7 @@ def of(session: Session, model: ModelRow, found: Scores | None = None) -> Standi
     return Standing(
         ModelInfo.model_validate(model),
         bias,
-        found.model_copy(update={"skipped": found.skipped + unreached}),
+        found.model_copy(update={"skipped": found.skipped + unscored(session, jobs, model)}),
         next((job.id for job in jobs if job.status in UNFINISHED), None),
         list(session.scalars(select(AliasRow.name).where(AliasRow.model_id == model.id))),
     )

@@ -141,9 +141,7 @@ class DatasetRow(Named):
     queries: Mapped[int]
     documents: Mapped[int]
     judgements: Mapped[int]
-    examples: Mapped[int] = mapped_column(
-        server_default="0"
-    )  # of labelled data, which has no others
+    examples: Mapped[int] = mapped_column(server_default="0")  # of labelled data alone
     applicants: Mapped[int] = mapped_column(server_default="0")
     columns: Mapped[list[Any]] = mapped_column(server_default="[]")  # that describe applicants
     sha256: Mapped[str]
