@@ -53,11 +53,6 @@ def read_documents(
         yield from _of_many_files(entries, max_bytes, column, warnings)
 
 
-def read_corpus(file: TextFile, name: str = "", column: str | None = None) -> Iterator[str]:
-    """The sentences of one text file."""
-    return sentences_of(_of_text_file(file, name, column))
-
-
 def sentences_of(documents: Iterable[Document]) -> Iterator[str]:
     return sentences(passage for document in documents for passage in document.passages)
 

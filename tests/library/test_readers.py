@@ -13,8 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adept.errors import InvalidInput
-from adept.readers.corpus import read_corpus
-from adept.readers.decoding import TextFile
+from adept.readers.corpus import read_documents, sentences_of
 from adept.readers.search_data import SearchData, read_dataset
 from adept.readers.word_sets import read_word_set
 from adept.text.wordset import WordSet
@@ -49,8 +48,11 @@ CORPORA = [
 ]
 
 
-def corpus(data, name="", column=None, limit=10**6):
-    return list(read_corpus(TextFile(io.BytesIO(data), limit), name, column))
+def corpus(data, name="", column=None, limit=10**6, warnings=None):
+    files = [(name, io.BytesIO(data))]
+    return list(
+        sentences_of(read_documents(files, limit, column, [] if warnings is None else warnings))
+    )
 
 
 @pytest.mark.parametrize(("name", "text"), CORPORA)
@@ -76,9 +78,9 @@ def test_several_text_columns_are_listed_until_one_is_named():
 
 
 def test_records_without_text_are_counted():
-    file = TextFile(io.BytesIO(b'{"text": "Yes."}\n{"id": 2}\n{"text": ""}'), 100)
-    assert list(read_corpus(file)) == ["Yes."]
-    assert file.warnings == [
+    warnings = []
+    assert corpus(b'{"text": "Yes."}\n{"id": 2}\n{"text": ""}', warnings=warnings) == ["Yes."]
+    assert warnings == [
         "2 record(s) have nothing in 'text', and are left out. The first is line 2."
     ]
 
@@ -97,7 +99,7 @@ def test_lines_without_full_stops_are_not_taken_for_wrapped_text():
 @pytest.mark.parametrize(
     ("data", "name", "message"),
     [
-        (b"%PDF-1.7 text", "", "a PDF"),
+        (b"%PDF-1.7 text", "", "be read. It is a damaged PDF"),
         (bytes(range(256)), "", "binary"),
         (gzip.compress(b"word " * 10**6), "", "limit of 1,000,000 bytes"),
         (gzip.compress(b"some text")[:-6], "", "damaged or cut short"),

@@ -68,7 +68,10 @@ class DocumentReader:
         return left_out + doubts
 
     def nothing_readable(self) -> InvalidInput:
-        causes = [f"{listed(names)}: {cause}" for cause, names in self._left_out.items()]
+        causes = [  # A request's body has no name.
+            f"{listed(names)}: {cause}" if any(names) else cause
+            for cause, names in self._left_out.items()
+        ]
         return unreadable(" ".join(["No file can be read.", *causes[:10]]))
 
     def close(self) -> None:
