@@ -7,7 +7,7 @@ from tests.support.stack import STACKS, Stack, installation
 @pytest.fixture(params=STACKS)
 def stack(request, tmp_path, folders):
     postgres = request.getfixturevalue("postgres") if request.param != "sqlite" else None
-    with installation(tmp_path, folders.values(), postgres) as stack:
+    with installation(tmp_path, folders.values(), postgres, forked=True) as stack:
         yield stack
 
 
@@ -20,6 +20,8 @@ def ranker(tmp_path_factory):
 def keyed_stack(tmp_path_factory, folders, ranker):
     """One running installation for a whole file of tests."""
     folder = tmp_path_factory.mktemp("keyed")
-    with Stack(folder, allowed_models=f"{folders['bert']},{ranker}", api_keys="key") as stack:
+    with Stack(
+        folder, forked=True, allowed_models=f"{folders['bert']},{ranker}", api_keys="key"
+    ) as stack:
         stack.start()
         yield stack

@@ -2,8 +2,10 @@ import re
 import socket
 
 import pytest
+from fastapi.testclient import TestClient
 
 from adept.evaluation.registry import DEFAULT
+from api.app import create_app
 from tests.support.calls import embed
 from tests.support.servers import free_port
 from tests.support.stack import Stack
@@ -41,7 +43,7 @@ def test_the_demo_halves_the_search_gap_and_its_model_can_be_used(tmp_path):
         result = stack.run("demo", "--words", "gender", "--steps", "120")  # half, for time
         assert result.returncode == 0, result.stderr
         print(result.stdout)
-        client = stack.start()
+        client = TestClient(create_app(stack.service()), base_url="http://127.0.0.1")
         id = re.search(r"mdl_\w+", result.stdout)[0]
         rows = client.get(f"/models/{id}/scores").json()["scores"]
         assert embed(client, id)["dimensions"] == 384

@@ -1,6 +1,5 @@
 """A comparison's runs on two real workers."""
 
-import signal
 
 import pytest
 
@@ -17,7 +16,7 @@ def test_two_workers_train_at_once_and_a_killed_ones_run_is_taken_over(stack):
     line = "compare --model bert --words gender --method adept:steps=100 --benchmark drift"
     id = stack.run(*line.split(), "--seeds", "0,1", "--no-wait").stdout.strip()
     job_when(client, id, lambda job: job["progress"]["stage"].count(": training") == 2)
-    spare.send_signal(signal.SIGKILL)
+    spare.kill()
 
     row, _ = succeeded(client, id)["result"]["rows"]
     runs = [client.get(f"/jobs/{run['job_id']}").json() for run in row["runs"]]

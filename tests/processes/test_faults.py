@@ -45,7 +45,9 @@ def receiver():
 def stack(request, tmp_path_factory, folders, receiver):
     postgres = request.getfixturevalue("postgres") if request.param != "sqlite" else None
     folder = tmp_path_factory.mktemp("faults")
-    with installation(folder, folders.values(), postgres, **receiver.settings) as stack:
+    with installation(
+        folder, folders.values(), postgres, forked=True, **receiver.settings
+    ) as stack:
         stack.start()
         yield stack
 
@@ -127,16 +129,6 @@ def test_a_worker_that_wakes_after_its_lease_changes_nothing(stack, client, undi
     spare.wait()
 
 
-def test_a_job_that_always_crashes_fails_and_the_next_one_runs(stack, client):
-    id = submit(client, **ENDLESS)
-    for attempt in (1, 2, 3):
-        training(client, id, attempt)
-        stack.replace_worker(signal.SIGKILL)
-    job = job_when(client, id, lambda job: job["status"] == "failed")
-    assert (job["attempt"], job["error"]["code"], job["model_id"]) == (3, "worker_lost", None)
-    succeeded(client, submit(client))
-
-
 def test_duplicate_messages_run_a_job_once(stack, client):
     queue = Queue(Settings(data_dir=stack.folder / "data", broker_url=stack.broker_url))
     id = submit(client)
@@ -152,23 +144,6 @@ def test_a_cancelled_job_frees_its_worker(client):
     assert client.post(f"/jobs/{id}/cancel").json()["status"] == "cancelled"
     succeeded(client, submit(client))
     assert models_of(client, id) == []
-
-
-def test_an_embed_job_whose_worker_is_killed_loses_and_repeats_no_row(stack, client):
-    texts = {f"{n:04}": f"{CORPUS[n % 401]} {CORPUS[n % 11]}" for n in range(2 * SHARD + 9)}
-    for id in list(texts)[SHARD : 2 * SHARD]:  # The first run's second shard takes seconds.
-        texts[id] += " ".join(random.Random(id).choices(CORPUS, k=80))  # No two windows are alike.
-    fields = {"dataset": upload_documents(client, texts), "long_texts": "mean"}
-    id = submit(client, kind="embed", **fields)
-    first = [job for job in client.get("/jobs").json()["data"] if job["parent_id"] == id][-1]["id"]
-    job_when(client, first, lambda job: job["progress"]["done"] > SHARD)
-    stack.replace_worker(signal.SIGKILL)
-    assert succeeded(client, id)["attempt"] == 2
-    assert events(client, first, "resumed") == [{"documents": SHARD}]
-    table = vectors(client, id)
-    assert table["id"].to_pylist() == list(texts)
-    served = embed(client, "bert", list(texts.values())[::16], long_texts="mean")["embeddings"]
-    np.testing.assert_allclose(table["embedding"].to_pylist()[::16], served, atol=1e-5)
 
 
 def test_the_api_is_killed_while_the_webhooks_receiver_is_down(
@@ -211,7 +186,36 @@ def test_a_full_disk(stack, client, undisturbed):
 
 
 @pytest.mark.parametrize("stack", STACKS[1:], indirect=True)
-class TestTheServers:
+class TestTheFullStack:
+    def test_a_job_that_always_crashes_fails_and_the_next_one_runs(self, stack, client):
+        id = submit(client, **ENDLESS)
+        for attempt in (1, 2, 3):
+            training(client, id, attempt)
+            stack.replace_worker(signal.SIGKILL)
+        job = job_when(client, id, lambda job: job["status"] == "failed")
+        assert (job["attempt"], job["error"]["code"], job["model_id"]) == (3, "worker_lost", None)
+        succeeded(client, submit(client))
+
+    def test_an_embed_job_whose_worker_is_killed_loses_and_repeats_no_row(self, stack, client):
+        texts = {f"{n:04}": f"{CORPUS[n % 401]} {CORPUS[n % 11]}" for n in range(2 * SHARD + 9)}
+        for id in list(texts)[SHARD : 2 * SHARD]:  # The first run's second shard takes seconds.
+            texts[id] += " ".join(
+                random.Random(id).choices(CORPUS, k=80)
+            )  # No two windows are alike.
+        fields = {"dataset": upload_documents(client, texts), "long_texts": "mean"}
+        id = submit(client, kind="embed", **fields)
+        first = [job for job in client.get("/jobs").json()["data"] if job["parent_id"] == id][-1][
+            "id"
+        ]
+        job_when(client, first, lambda job: job["progress"]["done"] > SHARD)
+        stack.replace_worker(signal.SIGKILL)
+        assert succeeded(client, id)["attempt"] == 2
+        assert events(client, first, "resumed") == [{"documents": SHARD}]
+        table = vectors(client, id)
+        assert table["id"].to_pylist() == list(texts)
+        served = embed(client, "bert", list(texts.values())[::16], long_texts="mean")["embeddings"]
+        np.testing.assert_allclose(table["embedding"].to_pylist()[::16], served, atol=1e-5)
+
     def test_redis_is_flushed(self, stack, client):
         blocker = submit(client, **ENDLESS)
         training(client, blocker)

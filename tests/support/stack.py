@@ -16,6 +16,7 @@ import httpx
 from adept.cli.supervisor import stop
 from adept.service.context import Service
 from adept.service.settings import Settings
+from tests.support.forked import Forked
 from tests.support.servers import Redis, free_port, wait_for
 
 ADEPT = Path(sys.executable).with_name("adept")
@@ -23,7 +24,7 @@ STACKS = ["sqlite", "postgresql+redis"]
 
 
 @contextmanager
-def installation(folder, models, postgres=None, **settings):
+def installation(folder, models, postgres=None, *, forked=False, **settings):
     """The embedded stack or, given a PostgreSQL server, the full one with a Redis of its own."""
     settings["allowed_models"], redis = ",".join(map(str, models)), postgres and Redis()
     if postgres:
@@ -34,7 +35,7 @@ def installation(folder, models, postgres=None, **settings):
             "api_keys": "test-key",
         }
     try:
-        with Stack(folder, **settings) as stack:
+        with Stack(folder, forked=forked, **settings) as stack:
             stack.redis = redis
             yield stack
     finally:
@@ -61,8 +62,10 @@ def megabytes(pid, kind="VmHWM"):
 
 
 class Stack:
-    def __init__(self, folder, adept=ADEPT, **settings):
+    def __init__(self, folder, adept=ADEPT, *, forked=False, **settings):
+        """`forked` processes start much sooner, and share memory, so measure none of them."""
         self.folder, self._adept, self._port = folder, adept, free_port()
+        self._forked = forked
         self.env = os.environ | {
             "ADEPT_DATA_DIR": str(folder / "data"),
             "ADEPT_LEASE_SECONDS": "6",
@@ -101,10 +104,14 @@ class Stack:
         )
 
     def spawn(self, *arguments):
-        with (self.folder / "log").open("ab") as log:
-            process = subprocess.Popen(
-                [self._adept, *arguments], env=self.env, cwd=self.folder, stdout=log, stderr=log
-            )
+        if self._forked:
+            process = Forked(arguments, self.env, self.folder, self.folder / "log")
+        else:
+            with (self.folder / "log").open("ab") as log:
+                command = [self._adept, *arguments]
+                process = subprocess.Popen(
+                    command, env=self.env, cwd=self.folder, stdout=log, stderr=log
+                )
         self._processes.append(process)
         return process
 

@@ -1,0 +1,58 @@
+"""Runs the `adept` command in a fork of a process that has already imported its modules.
+
+Importing torch and transformers takes many seconds, and the tests of faults start many workers.
+"""
+
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import subprocess
+import sys
+from unittest.mock import patch
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(
+    ["adept.cli.processes", "api.app", "worker.app", "transformers.models.bert.modeling_bert"]
+)
+# The libraries read these as they are imported.
+_AT_IMPORT = {
+    "OMP_NUM_THREADS": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "TRANSFORMERS_VERBOSITY": "error",
+}
+
+
+class Forked:
+    """A real process, with the methods of `subprocess.Popen` that the tests use."""
+
+    stdin = None
+
+    def __init__(self, arguments, env, cwd, log):
+        with patch.dict(os.environ, _AT_IMPORT):
+            multiprocessing.forkserver.ensure_running()
+        self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, log))
+        self._process.start()
+        self.pid = self._process.pid
+        self.terminate, self.kill = self._process.terminate, self._process.kill
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired("adept", timeout)
+        return self.poll()
+
+
+def _run(arguments, env, cwd, log):
+    from adept.cli import main
+
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    with log.open("ab") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    sys.argv = ["adept", *arguments]
+    main()
