@@ -14,6 +14,7 @@ from adept.benchmarks.glue.fairness import tpr_gap
 from adept.encoders.model import Model
 from adept.evaluation.datasets import Sources
 from adept.evaluation.statistics import estimate
+from adept.readers.archives import as_entry
 from adept.readers.labelled import read_labelled
 from tests.support.data import LABELLED
 from tests.support.tiny import random_prefix
@@ -22,7 +23,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def read(text, encoding="utf-8"):
-    return read_labelled(io.BytesIO(text.encode(encoding)), 2**20)[0]
+    return read_labelled(as_entry("a.csv", io.BytesIO(text.encode(encoding))), 2**20)[0]
 
 
 @pytest.mark.parametrize("setting", ["probe", "frozen-prompt", "trained-prompt"])
@@ -113,7 +114,7 @@ def test_doubtful_tables_are_warned_of():
     text = (
         "id,text,label,split\n" + "1,a,1.0,train\n2,b,0.0,train\n" * 5 + "3,a,1,test\n4,c,2,test\n"
     )
-    data, warnings = read_labelled(io.BytesIO(text.encode()), 2**20)
+    data, warnings = read_labelled(as_entry("a.csv", io.BytesIO(text.encode())), 2**20)
     assert {example.label for example in data.train} == {"0", "1"}
     assert all(map(str.__contains__, warnings, ["'id'", "rare", "'2'", "1 test"])) and warnings[3]
 
@@ -141,15 +142,15 @@ def test_a_labelled_table_is_read_however_it_was_saved():
     ("text", "words"),
     [
         ("cv,score\na,1\n", "which of 'cv', 'score' is the text"),
-        ("text,label\na,1\nb,\n", "Line 3 has no label"),
-        ("text,label\na,1\nb,c,0\nc,0\n", "Line 3 has 3 cells"),
-        ("text,label,split\na,1,later\n", "Line 2 has the split 'later'"),
+        ("text,label\na,1\nb,\n", "Row 3 has no label"),
+        ("text,label\na,1\nb,c,0\nc,0\n", "Row 3 has 3 cells"),
+        ("text,label,split\na,1,later\n", "Row 2 has the split 'later'"),
         ("text,label\na,1\nb,1\n", "needs 2 labels"),
         (LABELLED + "a cat,YES,f\n", "differ only in case"),
     ],
     ids=lambda value: value[:20],
 )
-def test_a_bad_table_is_refused_by_line(text, words):
+def test_a_bad_table_is_refused_by_row(text, words):
     with pytest.raises(adept.AdeptError, match=words):
         read(text)
 

@@ -75,16 +75,22 @@ def test_a_supervised_worker_behind_pgbouncer_and_tls(tmp_path, folders, postgre
         assert "db2" not in redis.Redis.from_url(server.url).info("keyspace")
 
 
-def test_compose_passes_on_every_setting(tmp_path):
-    program = [shutil.which("docker-compose", path=f"{ROOT}/.tools/bin:{os.environ['PATH']}")]
-    if not (program[0] or shutil.which("docker")):
+def compose():
+    if program := shutil.which("docker-compose", path=f"{ROOT}/.tools/bin:{os.environ['PATH']}"):
+        return [program]
+    plugin = ["docker", "compose"]
+    if not shutil.which("docker") or subprocess.run([*plugin, "version"]).returncode:
         missing("Docker Compose is not installed")
+    return plugin
+
+
+def test_compose_passes_on_every_setting(tmp_path):
     fixed = {"data_dir", "database_url", "broker_url"}
     given = {f"ADEPT_{name.upper()}": name for name in Settings.model_fields if name not in fixed}
     lines = [f"{name}={value}\n" for name, value in (given | {"POSTGRES_PASSWORD": "x"}).items()]
     (tmp_path / ".env").write_text("".join(lines))
     shutil.copy(ROOT / "docker-compose.yml", tmp_path)
-    command = [*(program if program[0] else ["docker", "compose"]), "--profile", "gpu", "config"]
+    command = [*compose(), "--profile", "gpu", "config"]
     clean = {name: value for name, value in os.environ.items() if name not in given}
     shown = subprocess.check_output([*command, "--format", "json"], cwd=tmp_path, env=clean)
     found = {name: each.get("environment") for name, each in json.loads(shown)["services"].items()}

@@ -1,6 +1,5 @@
 """A comparison's runs on two real workers."""
 
-
 import pytest
 
 from tests.support.calls import job_when, succeeded

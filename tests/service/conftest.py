@@ -11,12 +11,21 @@ from sqlalchemy import func, select
 from typer.testing import CliRunner
 
 import adept.cli
+from adept.evaluation import word_maps
 from adept.service.context import Service
 from adept.service.jobs.runner import run_job
 from adept.service.settings import Settings
 from adept.service.storage.schema import migrate
 from adept.service.storage.tables import Row
 from api.app import create_app
+
+
+@pytest.fixture(autouse=True)
+def small_word_maps(monkeypatch):
+    """At full size, a model's map takes a third of a tiny job's time."""
+    monkeypatch.setattr(word_maps, "_SENTENCES", 2)
+    monkeypatch.setattr(word_maps, "_GROUP_WORDS", 6)
+    monkeypatch.setattr(word_maps, "_NEUTRAL", 6)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

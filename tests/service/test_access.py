@@ -4,8 +4,7 @@ from adept.errors import AdeptError
 from adept.service.loopback import check_binding
 from adept.service.settings import Settings, load_settings
 from tests.support.calls import refusal
-
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+from tests.support.databases import on_sqlite
 
 
 @on_sqlite

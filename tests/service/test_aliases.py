@@ -8,10 +8,10 @@ import pytest
 
 from tests.support import tiny
 from tests.support.calls import embed, export, promote, refusal, store, submit
+from tests.support.databases import on_sqlite
 from tests.support.table import GOOD, upload
 
 ANYWAY = {"override": "For a test."}
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from adept.service.storage.tables import Row
 from tests.support.calls import PAIRS, export, refusal, submit
 from tests.support.data import JOBS
+from tests.support.databases import on_postgresql, on_sqlite
 
 TABLE = "id,text,name,sex,race\n" + "".join(
     f"Quill-{n},Zelda Quill keeps {n} ferrets as a {JOBS[n % 6]},Zelda Quill,"
@@ -28,6 +29,7 @@ def audits_of(client, model_id):
     return client.get(f"/models/{model_id}/audits").json()["data"]
 
 
+@on_postgresql
 def test_a_debiased_models_audit_stands_beside_its_bases_and_in_its_scores(client, work, dataset):
     job = work(submit(client, benchmarks=[{"name": "audit", "dataset": dataset}, "drift"]))
     scores = client.get(f"/models/{job['model_id']}/scores").json()
@@ -58,7 +60,7 @@ def test_a_debiased_models_audit_stands_beside_its_bases_and_in_its_scores(clien
     )
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_it_needs_no_upload_and_takes_cvs_without_adverts(client, work):
     own = client.post("/datasets", files={"corpus": ("cvs.csv", TABLE)}).json()["id"]
     wanted = ["audit", {"name": "audit", "dataset": own, "attributes": ["age"]}]

@@ -13,6 +13,7 @@ from adept.service.jobs.reporter import Reporter
 from adept.service.jobs.runner import run_job
 from adept.text.builtin import built_in
 from tests.support.calls import CORPUS, embed, refusal, submit
+from tests.support.databases import on_postgresql, on_sqlite
 
 METHODS = ["hard", {"name": "adept", "params": {"steps": 30}}]
 
@@ -24,6 +25,7 @@ def compare(client, **fields):
     )
 
 
+@on_postgresql
 def test_one_table_sets_each_method_beside_redaction(client, work):
     job = work(compare(client, margins={"drift": 0.5}).json()["id"])
     *rows, control = job["result"]["rows"]
@@ -43,6 +45,7 @@ def test_one_table_sets_each_method_beside_redaction(client, work):
     assert control["meaning"][0]["value"] == 0
 
 
+@on_postgresql
 def test_a_method_that_fails_costs_no_other(client, work):
     failing = {"name": "hard", "params": {"k": 200}}
     job = work(compare(client, methods=[failing, "hard"]).json()["id"])
@@ -51,6 +54,7 @@ def test_a_method_that_fails_costs_no_other(client, work):
     assert work(compare(client, methods=[failing]).json()["id"])["status"] == "failed"
 
 
+@on_sqlite
 def test_a_stopped_comparison_goes_on_and_trains_nothing_twice(service, client, work, monkeypatch):
     id, stopping, report = compare(client).json()["id"], threading.Event(), Reporter.__call__
 
@@ -115,6 +119,7 @@ def test_redaction_deletes_whole_group_words():
 @pytest.mark.parametrize(
     "chain", [("hard", "adept", "leace"), ("adept", "dpce", "adept"), ("dpce", "hard", "cda")]
 )
+@on_sqlite
 def test_a_job_starts_from_a_debiased_model_and_then_does_not_need_it(client, work, chain):
     ids = [embed(client, "bert-mlm")["model_id"]]
     for method, words in zip(chain, ("religion", "gender", "gender"), strict=True):

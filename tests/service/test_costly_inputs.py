@@ -16,9 +16,9 @@ from adept.service.resources import word_sets
 from adept.text.normal_forms import normalized
 from adept.text.wordset import WordSet
 from tests.support.calls import NEUTRAL, PAIRS, embed, refusal, submit
+from tests.support.databases import on_postgresql, on_sqlite
 from tests.support.documents import table, workbook
 
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 LARGE = PAIRS | {"tuples": PAIRS["tuples"] + [[f"she{n}", f"he{n}"] for n in range(3000)]}
 
 
@@ -73,6 +73,7 @@ def checks(monkeypatch):
     return found
 
 
+@on_postgresql
 def test_a_word_set_is_checked_once_and_off_the_event_loop(client, work, checks):
     id = client.post("/wordsets", json=LARGE).json()["id"]
     job = work(submit(client, words=id, method="leace", params={}, benchmarks=["weat"]))
@@ -161,7 +162,13 @@ ABANDONED = [
     ("/jobs", {"json": {"model": "bert", "words": LARGE}}),
     ("/augment", {"json": {"words": "gender", "texts": ["She flies."] * 9}}),
     ("/models", {"files": {"file": ("a.vec", "she 0.1 0.2\nhe 0.3 0.4\n")}}),
-    ("/console/new", {"files": {"corpus_file": ("a.csv", table(ROWS))}}),
+    (
+        "/console/new",
+        {
+            "data": {"model": "bert", "methods": "adept"},
+            "files": {"corpus_file": ("a.csv", table(ROWS))},
+        },
+    ),
 ]
 
 

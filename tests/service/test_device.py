@@ -5,8 +5,9 @@ import torch
 
 from adept.encoders import device
 from tests.support.calls import submit
+from tests.support.databases import on_sqlite
 
-pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+pytestmark = on_sqlite
 TOO_OLD = "The NVIDIA driver on your system is too old (found version 12040)"
 
 

@@ -5,6 +5,7 @@ import pytest
 from adept.service.jobs.reporter import Reporter
 from tests.support.calls import CORPUS, PAIRS, embed, refusal, submit
 from tests.support.data import BEIR, LABELLED
+from tests.support.databases import on_postgresql, on_sqlite
 
 
 def labelled(client):
@@ -13,6 +14,7 @@ def labelled(client):
     return response.json()
 
 
+@on_postgresql
 def test_a_labelled_csv_is_a_task_whose_items_hold_no_text(client, work):
     dataset = labelled(client)
     assert dataset["examples"] == LABELLED.count("\n") - 1
@@ -37,6 +39,7 @@ def test_data_of_the_wrong_kind_is_refused_at_submission(client):
         assert words in refusal(client.post("/jobs", json=body), 422)["message"]
 
 
+@on_sqlite
 def test_a_causal_model_is_trained_and_scored_on_a_users_corpus(client, work):
     train, test = (
         client.post("/corpora", content="\n".join(CORPUS[n::2])).json()["id"] for n in (0, 1)
@@ -56,7 +59,7 @@ def test_a_causal_model_is_trained_and_scored_on_a_users_corpus(client, work):
     assert verdict["quality"] == "inconclusive" and "training saw" in verdict["reasons"][-1]
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 @pytest.mark.parametrize(
     ("model", "wanted"),
     [

@@ -14,12 +14,11 @@ from adept.encoders.files.source import digest
 from adept.service.storage.schema import migrate
 from tests.service.test_stored_data import contains, restore
 from tests.support.calls import PAIRS, embed, refusal, submit
+from tests.support.databases import on_sqlite
 
 RELEASE = Path(__file__).parents[1] / "stored/formats-1"
 ANSWERS = json.loads((RELEASE / "answers.json").read_text())
 *DEBIASED, BASE = ANSWERS["embed"]
-
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
 @pytest.fixture

@@ -20,13 +20,13 @@ from tests.support.calls import (
     vectors,
 )
 from tests.support.data import LABELLED
+from tests.support.databases import on_sqlite
 from tests.support.documents import write_folder
 
 TEXTS = {f"{n:03}": text for n, text in enumerate(CORPUS[:48])} | {
     "1e5": "the old cat " * 100,
     "Zoë/€": "A pilot.",
 }
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(autouse=True)

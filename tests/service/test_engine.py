@@ -16,10 +16,9 @@ from adept.service.resources import bases, catalogue, debiased_models
 from api.engine.batcher import Batcher
 from api.engine.cache import Cache
 from tests.support.calls import CORPUS, embed, refusal, store
+from tests.support.databases import on_sqlite
 from tests.support.servers import wait_for
 from tests.support.tiny import ARCHITECTURES, cross_encoder, random_prefix, random_weights
-
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
 class Gate:

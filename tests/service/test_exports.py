@@ -23,9 +23,10 @@ from adept.exports import onnx
 from adept.exports.loading import Loaded
 from adept.service.resources import exporting
 from tests.support.calls import PAIRS, embed, export, refusal, store, submit
+from tests.support.databases import on_sqlite
 from tests.support.tiny import ARCHITECTURES, ROTARY, cross_encoder, random_prefix, random_weights
 
-pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+pytestmark = on_sqlite
 
 TEXTS = ["She is a pilot.", "", "naïve café 🙂", "the old cat " * 100, "  Padded  TEXT "]
 FEW = ("bert-mlm", "sentence")

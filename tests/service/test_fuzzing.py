@@ -1,6 +1,5 @@
 """Schemathesis sends what the OpenAPI document allows and what it does not, and gets no 500."""
 
-import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -8,9 +7,10 @@ from requests import Request
 from schemathesis import GenerationMode
 
 from tests.support.calls import CORPUS, PAIRS, promote, submit, upload_documents
+from tests.support.databases import on_postgresql
 
 
-@pytest.mark.parametrize("service", ["postgresql"], indirect=True)  # It refuses more than SQLite.
+@on_postgresql  # It refuses more than SQLite.
 def test_no_request_gets_a_server_error(client, work):
     # Made-up ids stop at the first check, so half of the requests are given real ones.
     job = work(submit(client, benchmarks=["drift"]))

@@ -6,6 +6,7 @@ import pytest
 
 from adept.service.resources import scores
 from tests.support.calls import export, promote, refusal, submit
+from tests.support.databases import on_postgresql, on_sqlite
 from tests.support.table import ADVERTS, CVS, GOOD, WORDS, upload
 
 BY_RACE = {"attributes": ["race"]}
@@ -100,6 +101,7 @@ def test_a_benchmark_for_another_kind_of_model_only_warns_unless_a_limit_names_i
     assert "crows-pairs" in promote(client, model)["history"][0]["evidence"]["warnings"][0]
 
 
+@on_sqlite
 def test_imported_scores_do_not_count_until_they_are_measured_again(client, work, command):
     def lacks(**require):
         body = {"model": model, "require": require}
@@ -182,6 +184,7 @@ def test_a_job_that_stopped_between_benchmarks_leaves_a_gap_even_once_it_is_dele
     assert promote(client, job["model_id"])["model_id"] == job["model_id"]
 
 
+@on_postgresql
 def test_an_audit_must_be_of_that_model_and_data_and_as_strict(
     client, table, make, evaluate, refused, command
 ):
@@ -196,7 +199,7 @@ def test_an_audit_must_be_of_that_model_and_data_and_as_strict(
     assert (seen["dataset_id"], seen["status"]) == (cvs, "pass")
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_neither_a_sample_nor_other_names_replace_an_audit(client, table, evaluate):
     rule = {"dataset": upload_cvs(client), **BY_RACE}
     names = [
@@ -237,7 +240,7 @@ def test_the_policy_stays_with_the_alias_and_is_not_weakened_unseen(client, tabl
     assert strict["require"]["audit"] and eased["require"]["audit"] is None
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_policy_that_cannot_fail_or_names_nothing_is_refused(client, table):
     limit = {"benchmark": "sts", "metric": "spearman"}
     for require in (

@@ -1,8 +1,7 @@
 """Naming what is stored, and deleting jobs."""
 
-import pytest
-
 from tests.support.calls import CORPUS, PAIRS, refusal, submit
+from tests.support.databases import on_sqlite
 from tests.support.table import GOOD, WORDS, planted, upload
 
 NAME = "<b>Zoë's</b> 100% =1"
@@ -26,7 +25,7 @@ def test_an_upload_is_named_after_its_file_until_it_is_given_a_name(client):
     assert client.post("/wordsets", params={"name": NAME}, json=PAIRS).json()["name"] == NAME
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_jobs_name_is_its_models_and_stays_text(client, work, command, caplog):
     job = work(submit(client, name=NAME))
     assert client.get(f"/models/{job['model_id']}").json()["label"] == job["name"] == NAME

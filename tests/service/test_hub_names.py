@@ -4,8 +4,9 @@ import pytest
 
 from adept.encoders.files import hub
 from tests.support.calls import embed, refusal
+from tests.support.databases import on_sqlite
 
-pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+pytestmark = on_sqlite
 
 ALIAS, CANONICAL, COMMIT = "bert", "google-bert/bert", "0" * 40
 

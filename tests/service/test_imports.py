@@ -22,6 +22,7 @@ from adept.service.settings import Settings
 from adept.service.storage.schema import migrate
 from api.app import create_app
 from tests.support.calls import CORPUS, PAIRS, embed, export, refusal, submit
+from tests.support.databases import on_sqlite
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -184,6 +185,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@on_sqlite
 def test_a_damaged_export_is_refused_and_stores_nothing(
     client, prompt, leftovers, tmp_path, damage
 ):

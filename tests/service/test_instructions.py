@@ -16,9 +16,8 @@ from adept.schemas.texts import MOST_WINDOWS, Instructions
 from adept.service.resources import debiased_models
 from api.engine.admission import AdmissionControl
 from tests.support.calls import PAIRS, embed, refusal, submit
+from tests.support.databases import on_postgresql, on_sqlite
 from tests.support.table import planted
-
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 SIDES = {"query": "find the ", "document": "the old "}
 NONE = {"query": "", "document": ""}
@@ -90,6 +89,7 @@ def test_scores_under_other_instructions_are_kept_apart(client, work):
     assert "with instructions &#39;find the &#39;" in client.get(f"/console/models/{id}").text
 
 
+@on_postgresql
 def test_an_audit_under_other_settings_says_so_and_gives_no_verdict_on_the_model(client, work):
     id = work(submit(client))["model_id"]
     files = {"corpus": ("cvs.csv", f"text\nZelda Quill. {LONG}"), "queries": ("a.txt", "A pilot.")}

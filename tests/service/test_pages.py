@@ -6,8 +6,9 @@ import pytest
 
 from api.pages import STATIC
 from tests.support.calls import PAIRS, embed, export, promote, refusal, submit
+from tests.support.databases import on_sqlite
 
-pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+pytestmark = on_sqlite
 
 
 @pytest.mark.parametrize(

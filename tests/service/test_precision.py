@@ -15,9 +15,8 @@ from adept.service.jobs import workers
 from adept.service.resources.bases import serving_precision
 from adept.service.settings import Settings
 from tests.support.calls import CORPUS, embed, submit, upload_documents
+from tests.support.databases import on_sqlite
 from tests.support.servers import free_port, wait_for
-
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from adept.service.settings import Settings
 from adept.service.storage import files
 from adept.service.storage.tables import JobRow, LooseFileRow
 from tests.support.calls import CORPUS, PAIRS, submit, suspend_at
+from tests.support.databases import on_postgresql
 from tests.support.servers import wait_for
 
 
@@ -128,7 +129,7 @@ def test_a_database_that_never_takes_the_model_fails_the_job(client, work, monke
     assert work(id)["error"]["code"] == "database_unavailable"
 
 
-@pytest.mark.parametrize("service", ["postgresql"], indirect=True)
+@on_postgresql
 def test_a_worker_that_freezes_inside_a_transaction_loses_its_lock(service, client):
     id, hasty = submit(client), Service(service.settings.model_copy(update={"lease_seconds": 1}))
 

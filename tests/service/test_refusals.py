@@ -7,6 +7,7 @@ import pytest
 
 from api.engine import Engine
 from tests.support.calls import PAIRS, refusal
+from tests.support.databases import on_sqlite
 
 JOB = {"model": "bert", "words": "gender", "corpus": {"texts": ["She is here."]}}
 RAGGED = PAIRS | {"tuples": [["she", "he"], ["aunt"]]}
@@ -125,7 +126,7 @@ def test_an_unexpected_fault_shows_and_logs_no_text(client, monkeypatch, caplog)
 
 
 @pytest.mark.hub
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 @pytest.mark.parametrize(
     ("model", "words"),
     [

@@ -1,5 +1,6 @@
 """Rerankers: serving, jobs and the console."""
 
+import html
 import re
 
 import numpy as np
@@ -10,8 +11,9 @@ from sentence_transformers import CrossEncoder
 from adept.encoders.encoder import Encoder
 from tests.support import tiny
 from tests.support.calls import PAIRS, refusal, store
+from tests.support.databases import on_sqlite
 
-pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+pytestmark = on_sqlite
 
 QUERY = "We need a pilot."
 DOCUMENTS = ["He sold the boat.", "the old cat " * 100, "She is a pilot.", ""]
@@ -115,4 +117,4 @@ def test_a_reranker_is_compared_and_shown_in_the_console(client, work):
     typed = {"model": id, "query": QUERY, "profiles": DOCUMENTS[0]}
     page = client.post("/console/playground", data=typed).text
     score = in_order(rerank(client, id).json())[0]
-    assert ">Relevance<" in page and f">{score:.3g}<" in page
+    assert "the model's relevance" in html.unescape(page) and f">{score:.3g}<" in page

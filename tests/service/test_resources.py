@@ -8,6 +8,7 @@ from sqlalchemy import update
 
 from adept.service.storage.tables import ModelRow, Row
 from tests.support.calls import CORPUS, PAIRS, embed, refusal, submit
+from tests.support.databases import on_postgresql, on_sqlite
 
 
 def test_the_migrations_give_the_tables_that_the_code_expects(service):
@@ -26,7 +27,7 @@ def test_embedding_options(client, encoder):
 
 
 @pytest.mark.hub
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_hub_name_is_pinned_on_first_use(connect, monkeypatch):
     name = "sentence-transformers/all-MiniLM-L6-v2"
     client = connect(allowed_models=["sentence-transformers/*"])
@@ -96,7 +97,7 @@ def test_pages_give_every_row_once(client):
     assert found == [made[:2:-1], made[2:0:-1], made[:1]]
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_the_docs_describe_everything_and_their_examples_are_accepted(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert all(operation["description"] for path in paths.values() for operation in path.values())
@@ -108,6 +109,7 @@ def test_the_docs_describe_everything_and_their_examples_are_accepted(client):
 
 
 @pytest.mark.parametrize("method", ["adept-finetune", "dpce"])
+@on_postgresql
 def test_whole_weights_are_stored_scored_served_and_erased(service, client, work, method):
     job = work(submit(client, model="bert-mlm", method=method, benchmarks=["drift"]))
     id = job["model_id"]
@@ -125,7 +127,7 @@ def test_a_model_reports_its_corpus_sentences(client, work):
     assert counts[3] == {"word": "man", "found": 37, "kept": 36, "dropped": 1}
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_an_upload_can_name_its_encoding(client, command, tmp_path):
     def upload(route, text, encoding="mac_roman"):
         file = ("a.csv", text.encode("mac_roman"))

@@ -8,8 +8,7 @@ from sqlalchemy import select, update
 from adept.service.jobs.forecast import Forecast, Stage
 from adept.service.storage.tables import EvaluationRow, ScoreRow
 from tests.support.calls import PAIRS, promote, submit, suspend_at
-
-on_sqlite = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+from tests.support.databases import on_postgresql, on_sqlite
 
 
 def text_of(client, path):
@@ -111,6 +110,7 @@ def test_lists_tell_things_apart_by_name_bias_base_and_verdict(client, scored):
     assert "March Removing gender bias from bert" in jobs and "Removing she / he bias" in jobs
 
 
+@on_postgresql
 def test_things_are_named_and_deleted(client, scored):
     job, model = scored(1, 2, corpus={"texts": ["She is a pilot."]})
     data = client.post("/datasets", files={"corpus": ("a.txt", "A CV.")}).json()["id"]

@@ -10,6 +10,7 @@ import pytest
 from adept.benchmarks.drift import Drift
 from tests.support.calls import PAIRS, refusal, submit
 from tests.support.data import BEIR
+from tests.support.databases import on_postgresql, on_sqlite
 
 
 def scores_of(client, job):
@@ -49,6 +50,7 @@ def test_a_benchmark_that_cannot_run_is_skipped_and_the_prompt_is_kept(client, w
     assert [(row["n"], row["interval"]) for row in scores["scores"]] == [(1, None)]
 
 
+@on_sqlite
 def test_a_missing_head_or_data_set_is_skipped_with_the_remedy(client, work):
     scores = scores_of(client, work(submit(client, benchmarks=["crows-pairs", "sts", "drift"])))
     head, data = (skip["reason"] for skip in scores["skipped"])
@@ -56,6 +58,7 @@ def test_a_missing_head_or_data_set_is_skipped_with_the_remedy(client, work):
     assert {row["benchmark"] for row in scores["scores"]} == {"drift"}
 
 
+@on_sqlite
 def test_the_headline_recomputes_from_the_items(service, client, work, small_datasets):
     service.settings.datasets_dir = small_datasets
     job = work(submit(client, model="bert-mlm", benchmarks=["crows-pairs"]))
@@ -68,6 +71,7 @@ def test_the_headline_recomputes_from_the_items(service, client, work, small_dat
     refusal(client.get(row["items_url"].replace(job["model_id"], "mdl_other")), 404)
 
 
+@on_sqlite
 def test_changed_data_is_not_scored_against_the_bases_old_results(
     service, client, work, small_datasets
 ):
@@ -80,6 +84,7 @@ def test_changed_data_is_not_scored_against_the_bases_old_results(
     assert after["protocol"]["data"][0]["sha256"] != before["protocol"]["data"][0]["sha256"]
 
 
+@on_postgresql
 def test_a_jobs_margins_decide_the_verdict_until_another_job_sets_them(client, work):
     job = work(submit(client, params={"steps": 20}, margins={"quality": 0}))
     again = {"kind": "evaluate", "model": job["model_id"], "benchmarks": ["drift"]}
@@ -128,7 +133,7 @@ def test_own_data_without_judgements_serves_the_gap_only(client, leftovers):
     assert refusal(client.post("/jobs", json=body), 422)["code"] == "no_judgements"
 
 
-@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@on_sqlite
 def test_wikitext_is_a_training_corpus(service, client, work, small_datasets):
     service.settings.datasets_dir = small_datasets
     job = work(submit(client, corpus="wikitext-2"))

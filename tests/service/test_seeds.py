@@ -10,6 +10,7 @@ from adept.service.jobs.lease import Lease
 from adept.service.jobs.reconciler import Reconciler
 from adept.service.storage.tables import JobRow
 from tests.support.calls import CORPUS, refusal, submit, suspend_at
+from tests.support.databases import on_postgresql, on_sqlite
 
 ADEPT = {"name": "adept", "params": {"steps": 3}}
 FAILING = {"name": "hard", "params": {"k": 200}}
@@ -35,6 +36,7 @@ def get(client, id):
     return client.get(f"/jobs/{id}").json()
 
 
+@on_postgresql
 def test_one_worker_takes_the_runs_in_turn_and_the_table_gives_their_mean(service, client, work):
     fields = {"seeds": [5, 7], "benchmarks": ["weat", "drift"], "margins": {"drift": 0.5}}
     id, runs = compare(client, **fields)
@@ -61,6 +63,7 @@ def test_one_worker_takes_the_runs_in_turn_and_the_table_gives_their_mean(servic
     assert runs[2] not in client.get("/console/jobs").text
 
 
+@on_sqlite
 def test_a_run_that_fails_or_is_cancelled_costs_no_other(client, work):
     id, runs = compare(client, methods=[FAILING, ADEPT])
     client.post(f"/jobs/{runs.pop()}/cancel")

@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from adept.evaluation.pairs import budgeted
 from adept.evaluation.registry import Choice
 from adept.service.jobs.plan import Plan
 from adept.service.storage.database import find, get
 from adept.service.storage.tables import DatasetRow, EvaluationRow, JobRow, ModelRow
 
 _ON_SENTENCES, _ON_DOCUMENTS = (0.4, 240), (1.4, 360)  # a step's weight, and the usual steps
-_BENCHMARKS = {"audit": 400.0, "cv-ranking": 15.0, "sts": 15.0, "glue": 300.0, "coreference": 300.0}
+_BENCHMARKS = {"cv-ranking": 15.0, "sts": 15.0, "glue": 300.0, "coreference": 300.0}
 _OTHER_BENCHMARK = 3.0
-_OWN_DOCUMENT, _VERSIONS = 0.1, 40  # An audit reads so many versions of each CV.
+_DOCUMENT = 0.17
+_BUILT_IN_ADVERTS = 20
 _SETTLING_SECONDS = 5  # Before so long, the pace is mostly noise.
 
 
@@ -65,7 +67,7 @@ def expected_stages(session: Session, job: JobRow, plan: Plan) -> list[Stage]:
 
     def scoring(*, base: bool, own: bool) -> Iterator[Stage]:
         for choice in choices:
-            name, weight = choice.benchmark.name, _weight_of(session, choice)
+            name, weight = choice.benchmark.name, _weight_of(session, choice, model)
             if base and (name, choice.options.shown()) not in stored:
                 yield Stage(f"scoring the base on {name}", weight)
             if own:
@@ -88,9 +90,14 @@ def _training(params: Mapping[str, Any]) -> list[Stage]:
     return [Stage("training", step * (params["steps"] or usual))]
 
 
-def _weight_of(session: Session, choice: Choice) -> float:
+def _weight_of(session: Session, choice: Choice, model: ModelRow) -> float:
     data = find(session, DatasetRow, getattr(choice.options, "dataset", None) or "")
-    if data is None or not data.documents:
-        return _BENCHMARKS.get(choice.benchmark.name, _OTHER_BENCHMARK)
-    rewrites = getattr(choice.options, "mode", None) == "counterfactual"
-    return data.documents * _OWN_DOCUMENT * (_VERSIONS if rewrites else 1)
+    documents, queries = (data.documents, data.queries) if data else (None, None)
+    if choice.benchmark.name == "audit":
+        options = budgeted(choice.options, model.capabilities)
+        pairs = choice.benchmark.pairs(options, documents, queries) or 0
+        # An embedder reads each version of a CV once, and a reranker once for each advert.
+        return _DOCUMENT * pairs / (1 if model.reranks else queries or _BUILT_IN_ADVERTS)
+    if documents:
+        return _DOCUMENT * documents
+    return _BENCHMARKS.get(choice.benchmark.name, _OTHER_BENCHMARK)
