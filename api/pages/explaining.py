@@ -1,5 +1,6 @@
 """Scores and verdicts in plain words."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -87,6 +88,16 @@ def tone(*outcomes: str) -> str:
 
 def outcome(score: Score, scores: Sequence[Score], verdict: Verdict) -> str:
     return finding(score, scores, verdict.margins)[0]
+
+
+def tally(verdict: Verdict, scores: Sequence[Score]) -> str:
+    """How many measures of bias, and of quality, had each outcome."""
+    sentences = []
+    for role in ("bias", "quality"):
+        found = Counter(outcome(each, scores, verdict) for each in scores if each.role == role)
+        counts = ", ".join(f"{count} {name}" for name, count in found.most_common())
+        sentences.append(f"Measures of {role}: {counts or 'none'}.")
+    return " ".join(sentences)
 
 
 def reasons(verdict: Verdict, scores: Sequence[Score]) -> Reasons:

@@ -45,7 +45,16 @@ def scored(service, client, work):
 @pytest.mark.parametrize(
     ("bias", "quality", "words"),
     [
-        (1, 2, ["less bias than its base", "-50%", "audit it on your own"]),
+        (
+            1,
+            2,
+            [
+                "less bias than its base",
+                "bias: 3 better. Measures of quality: 1 held.",
+                "-50%",
+                "audit it on your own",
+            ],
+        ),
         (3, 2, ["more bias than its base", "+50%", "Do not use this model"]),
         (1, 1, ["-50%", "a model that lost quality can look fair", "Do not use this model"]),
         (1.9, 2, ["-5.0%", "within 10% of its old distance", "Do not rely on this model"]),

@@ -16,7 +16,7 @@ from adept.service.jobs.plan import Plan
 from adept.service.storage.database import find, get
 from adept.service.storage.tables import DatasetRow, EvaluationRow, JobRow, ModelRow
 
-_ON_SENTENCES, _ON_DOCUMENTS = (0.4, 240), (1.4, 360)  # a step's weight, and the usual steps
+_ON_SENTENCES, _ON_DOCUMENTS = (0.9, 240), (2.0, 360)  # a step's weight, and the usual steps
 _BENCHMARKS = {"cv-ranking": 15.0, "sts": 15.0, "glue": 300.0, "coreference": 300.0}
 _OTHER_BENCHMARK = 3.0
 _DOCUMENT = 0.17

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from adept.schemas.resources import ModelInfo
-from adept.schemas.scores import Scores, Verdict, word_sets_of
+from adept.schemas.scores import Scores, StoredScore, Verdict, word_sets_of
 from adept.service.jobs.unscored import scoring_jobs, unscored
 from adept.service.resources import debiased_models, scores
 from adept.service.storage.tables import UNFINISHED, AliasRow, ModelRow
@@ -29,6 +29,12 @@ class Standing:
     def verdict(self) -> Verdict | None:
         """None while scoring goes on: a verdict on half of the benchmarks would mislead."""
         return None if self.scoring_job else self.scores.verdict
+
+    @property
+    def in_verdict(self) -> list[StoredScore]:
+        """Its scores, less any from other instructions or `long_texts` than the verdict's."""
+        found = self.scores
+        return [row for row in found.scores if row.other_settings == found.other_settings]
 
     @property
     def base_name(self) -> str:
