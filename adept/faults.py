@@ -28,4 +28,7 @@ def explain(error: Exception) -> tuple[str, str]:
         )
     if full := disk_full(error):
         return full.code, full.message
-    return "internal_error", f"ADEPT met a {type(error).__name__}. The log has the details."
+    return (
+        "internal_error",
+        f"ADEPT met an unexpected {type(error).__name__}. The log has the details.",
+    )

@@ -132,7 +132,7 @@ class Unhandled:
             if scope["type"] != "http":
                 raise
             log.error("a request met %s", describe(error))
-            message = f"The service met a {type(error).__name__}. Its log has the details."
+            message = f"The service met an unexpected {type(error).__name__}. See its log."
             await error_response(Request(scope), 500, "internal_error", message)(
                 scope, receive, send
             )

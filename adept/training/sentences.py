@@ -34,9 +34,11 @@ def gather(task: Task, words: WordSet, params: TrainingParams, *, fallback: bool
     task.corpus_report.extend(found.report())
     outcome = "trained on templates" if fallback else "left out"
     if found.dropped_tuples:
+        fewest = params.min_sentences
+        few = "no usable sentence" if fewest <= 1 else f"under {fewest} usable sentences"
         task.warnings.append(
-            f"The corpus has under {params.min_sentences} usable sentence(s) for a word of these "
-            f"tuples, which are {outcome}: {listed(map('/'.join, found.dropped_tuples), 50)}."
+            f"The corpus has {few} for a word of these tuples, which are {outcome}: "
+            f"{listed(map('/'.join, found.dropped_tuples), 50)}."
         )
     if found.missing_neutral:
         task.warnings.append(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from adept.evaluation.registry import benchmarks
 from adept.evaluation.verdict import finding, objections
+from adept.schemas.comparisons import Compared, SeedRun
 from adept.schemas.scores import Score, Verdict
 
 # By benchmark, and by metric where it has several. Any other gives its own description.
@@ -105,6 +106,15 @@ def reasons(verdict: Verdict, scores: Sequence[Score]) -> Reasons:
     of_one = [each for each in doubts if " went from " in each]
     overall = [each for each in doubts if each not in of_one]
     return Reasons(overall, of_one, [each for each in every if each not in doubts])
+
+
+def telling_runs(row: Compared) -> list[SeedRun]:
+    """Of a method's runs on several seeds, the first with each verdict that occurs."""
+    firsts: dict[str, SeedRun] = {}
+    for run in row.runs:
+        if run.verdict:
+            firsts.setdefault(run.verdict.summary(), run)
+    return list(firsts.values())
 
 
 def margins(verdict: Verdict, scores: Sequence[Score]) -> str:

@@ -77,7 +77,9 @@ async def import_model(
             row = importing.take(service, file, encoder_of)
         else:
             row, warnings = vectors.upload(service, file, file_name)
-        if name or not row.label:  # It may have been here before.
+        # A base model, or one that was made here, does not take the name of a file.
+        is_uploaded = row.origin == vectors.ORIGIN or "imported" in (row.provenance or {})
+        if name or (is_uploaded and not row.label):
             row = names.rename(service, ModelRow, row.id, name or names.of_files([file_name]))
         return UploadedModel.model_validate(row).model_copy(update={"warnings": warnings})
 

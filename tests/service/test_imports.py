@@ -135,7 +135,8 @@ def test_a_model_arrives_with_its_vectors_scores_and_training(client, work, orig
 def test_importing_again_gives_the_same_model(client, origin, leftovers, method):
     source, old = origin[0], origin[1][method]
     data = export(source, old)
-    assert imported(source, data)["id"] == old
+    again = imported(source, data)
+    assert (again["id"], again["label"]) == (old, None)
     with ThreadPoolExecutor(4) as pool:
         assert len({model["id"] for model in pool.map(imported, [client] * 4, [data] * 4)}) == 1
     assert len(client.get("/models").json()["data"]) == 2

@@ -59,6 +59,7 @@ def test_one_worker_takes_the_runs_in_turn_and_the_table_gives_their_mean(servic
     assert mean["spread"] > 0
     page = client.get(f"/console/jobs/{id}").text
     assert " ± " in page and "Seed 7" in page and runs[2] in page
+    assert "The reasons for seed" in page and " went from " in page
     assert "adept, seed 7" in client.get(f"/console/jobs/{runs[2]}").text
     assert runs[2] not in client.get("/console/jobs").text
 
