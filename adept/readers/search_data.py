@@ -14,7 +14,6 @@ from adept.readers.applicants import Applicant, columns_of, read_applicants
 from adept.readers.archives import (
     Entry,
     check_limits,
-    folder_files,
     naming,
     open_path,
     split_ending,
@@ -28,16 +27,6 @@ from adept.readers.labelled import LabelledData, has_labels, read_labelled
 from adept.readers.layout import ROLE_OF_PART, Part, arrange, beir_files
 from adept.readers.records import JSON_ENDINGS
 from adept.readers.texts import DOCUMENTS, QUERIES, Texts, read_texts
-
-__all__ = [
-    "ANY_SIZE",
-    "Applicant",
-    "SearchData",
-    "folder_files",
-    "read_dataset",
-    "read_dataset_at",
-    "read_paths",
-]
 
 ANY_SIZE = 2**62  # the limit on a user's own machine
 

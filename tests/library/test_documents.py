@@ -19,12 +19,12 @@ from adept.benchmarks.search_gap import GapOptions, SearchGap
 from adept.errors import InvalidInput, TooLarge
 from adept.evaluation.datasets import Sources
 from adept.readers import archives, documents
+from adept.readers.applicants import Applicant
+from adept.readers.archives import folder_files
 from adept.readers.corpus import read_documents, sentences_of
 from adept.readers.documents import extractor
 from adept.readers.search_data import (
-    Applicant,
     SearchData,
-    folder_files,
     read_dataset,
     read_dataset_at,
     read_paths,

@@ -7,7 +7,7 @@ import pytest
 
 from adept.errors import Corrupt, Unavailable
 from adept.evaluation.benchmark import Options
-from adept.readers.search_data import Applicant
+from adept.readers.applicants import Applicant
 from adept.service.resources import datasets
 from adept.service.resources.corpora import StoredDocuments, StoredSentences
 from adept.service.resources.sources import sources_of
