@@ -21,7 +21,9 @@ class HousekeepingCalls:
             >>> client.rename(job.model_id, "CV search, March")
         """
         if id.startswith("job_"):
-            raise errors.InvalidInput("invalid_value", "A job keeps its name. Rename its model.")
+            raise errors.InvalidInput(
+                "invalid_value", "Rename its model, or rename the job in the console."
+            )
         self._connection.call(Stored, "PATCH", _route(id), **json_body({"name": name}))
 
     def delete(self, id: str) -> None:

@@ -92,6 +92,16 @@ def finding(
     return _quality(row, margins[row.benchmark])
 
 
+def outcome_of(row: Score, scores: Sequence[Score], verdict: Verdict) -> Bias | Quality:
+    """What a verdict made of one score. A comparison's `scores` lack an audit's `spread`."""
+    outcome, reason = finding(row, scores, verdict.margins)
+    is_discounted = (row.benchmark, outcome) == (
+        "audit",
+        "better",
+    ) and reason not in verdict.reasons
+    return "inconclusive" if is_discounted else outcome
+
+
 def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:
     """The share of each bias that is left: of those on the topics, or else of all."""
     own = [row for row in biases if row.topic in topics] or biases

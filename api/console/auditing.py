@@ -1,23 +1,21 @@
-"""The first page, which audits a model on CVs, and the steps that follow from a result."""
+"""The first page, which audits a model on CVs."""
 
 import io
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
 from adept.errors import AdeptError, InvalidInput
-from adept.evaluation.registry import usual_benchmarks
 from adept.readers.archives import MOST_FILES
 from adept.schemas.jobs import JobRequest
 from adept.service.context import Service
 from adept.service.jobs.submission import submit
-from adept.service.resources import audits, datasets
+from adept.service.resources import datasets
 from adept.service.storage.database import get, page
-from adept.service.storage.tables import AuditRow, DatasetRow, ModelRow
-from adept.text.builtin import IDENTITY, expanded
+from adept.service.storage.tables import DatasetRow
 
 from ..dependencies import Connected
 from ..errors import status_of
@@ -131,37 +129,3 @@ def _page(
             models=model_menu(session),
             error=error and in_form_words(error),
         )
-
-
-@router.post("/console/debias")
-def debias_after_audit(
-    service: Connected,
-    audit: Annotated[str, Form()],
-    name: Annotated[str, Form()] = "",
-    steps: Annotated[str, Form()] = "",
-) -> Response:
-    """The job runs that audit again, beside the usual benchmarks."""
-    with service.database.read() as session:
-        found = audits.show(get(session, AuditRow, audit))
-        capabilities = get(session, ModelRow, found.model_id).capabilities
-    options = found.model_dump(include={"mode", "select", "threshold"})
-    entries = [
-        {"name": "audit", "dataset": found.dataset_id, **options},
-        *(
-            each
-            for each in usual_benchmarks(capabilities, expanded(IDENTITY))
-            if found.dataset_id or isinstance(each, str) or each["name"] != "audit"
-        ),
-    ]
-    fields = {"model": found.model_id, "words": IDENTITY, "name": name.strip() or None}
-    if found.other_settings:
-        fields |= found.other_settings.model_dump(include={"instructions", "long_texts"})
-    params = {"steps": number("steps", steps)} if steps else {}
-    wanted = validated(JobRequest, fields | {"params": params, "benchmarks": entries})
-    return go_to(f"/console/jobs/{submit(service, wanted).id}")
-
-
-@router.post("/console/score")
-def score_model(service: Connected, model: Annotated[str, Form()]) -> Response:
-    wanted = validated(JobRequest, {"kind": "evaluate", "model": model})
-    return go_to(f"/console/jobs/{submit(service, wanted).id}")

@@ -49,6 +49,7 @@ def job_page(id: str, request: Request, service: Connected) -> Response:
             "job",
             **_described(session, row, job)._asdict(),
             **_result(session, job),
+            model_is_deleted=_model_is_deleted(session, job),
             losses=evidence.losses(session, id, training if job.kind == "compare" else None),
             charts=charts,
         )
@@ -63,14 +64,27 @@ def _result(session: Session, job: Job) -> dict[str, Any]:
     """The model that an ended job made or scored, and its audits with that job's first."""
     has_result = job.finished_at and job.kind != "embed"
     model = find(session, ModelRow, job.model_id or "") if has_result else None
+    nothing: dict[str, Any] = {"standing": None, "audits": [], "other_audits": []}
     if model is None:
-        return {"standing": None, "audits": [], "other_audits": []}
-    own = audits.of_job(session, model.id, job.id)
+        return nothing
+    found = scores.read(session, model.id, job.id)
+    was_stopped = job.kind == "evaluate" and job.status != "succeeded"
+    if was_stopped and all(row.job_id != job.id for row in found.scores):
+        return nothing  # The model's scores are those of other jobs.
     return {
-        "standing": standing.of(session, model, scores.read(session, model.id, job.id)),
-        "audits": own,
+        "standing": standing.of(session, model, found),
+        "audits": audits.of_job(session, model.id, job.id),
         "other_audits": [a for a in audits.newest(session, model) if a.job_id != job.id],
     }
+
+
+def _model_is_deleted(session: Session, job: Job) -> bool:
+    if job.status != "succeeded" or job.kind == "embed":
+        return False
+    if job.kind != "compare":
+        return find(session, ModelRow, job.model_id or "") is None
+    recommended = job.result and job.result.recommended_model_id
+    return bool(recommended) and find(session, ModelRow, str(recommended)) is None
 
 
 def _described(session: Session, row: JobRow, job: Job) -> _Described:

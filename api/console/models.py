@@ -13,6 +13,7 @@ from adept.service.storage.tables import ModelRow
 
 from ..dependencies import Connected, Pager, StoredModel
 from ..pages import charts, show
+from ..pages.advice import weightiest
 
 router = APIRouter()
 
@@ -57,7 +58,8 @@ def compare_page(
             each.scores.scores,
             each.verdict,
             each.scores.skipped,
+            list(filter(None, [weightiest(each, audited)])),
         )
-        for each, *_ in found
+        for each, audited, _ in found
     ]
     return show(request, "compare", rows=rows, models=found, bases=list(bases.values()))

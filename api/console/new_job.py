@@ -63,8 +63,10 @@ class _Form(Typed):
 
 
 @router.get("/console/new")
-def new_job_page(request: Request, service: Connected, model: str = USUAL_MODEL) -> Response:
-    return _page(request, service, _Form(model=model))
+def new_job_page(
+    request: Request, service: Connected, model: str = USUAL_MODEL, method: str = "adept"
+) -> Response:
+    return _page(request, service, _Form(model=model, methods=[method]))
 
 
 @router.post("/console/new")

@@ -20,7 +20,7 @@ from ..dependencies import Connected, engine_of
 from ..errors import status_of
 from ..leaving import await_for_caller, run_for_caller
 from ..pages import show
-from .forms import Files, files_of
+from .forms import Files, files_of, in_form_words
 from .menus import model_menu
 from .ranking import Candidate, rank, try_other_names
 
@@ -111,6 +111,6 @@ def _page(
         chosen=chosen if wanted or not menu else menu[0].model.id,
         advert=advert,
         boxes=boxes or [""],
-        error=error and error.message,
+        error=error and in_form_words(error),
         **({"result": None, "renaming": False, "warnings": []} | found),
     )

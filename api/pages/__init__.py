@@ -13,7 +13,7 @@ from adept.progress import duration
 from adept.schemas.scores import named
 
 from . import explaining
-from .advice import advise
+from .advice import advise, weightiest
 
 STATIC = Path(__file__).with_name("static")
 COOKIE = "adept_console"
@@ -46,7 +46,7 @@ _templates.filters |= {
     "percent": "{:.1%}".format,
     "thousands": "{:,}".format,
 }
-_templates.globals |= {"explain": explaining, "advise": advise}
+_templates.globals |= {"explain": explaining, "advise": advise, "weightiest": weightiest}
 _templates.globals["stylesheet"] = Markup((STATIC / "adept.css").read_text("utf-8"))
 
 
@@ -64,12 +64,14 @@ def go_to(path: str) -> RedirectResponse:
 
 
 def wants_page(request: Request) -> bool:
-    """Whether a person will read the answer. Some HTTP libraries accept text/html too."""
+    """Whether a person will read the answer. Some HTTP libraries list text/html among others."""
     path, accept = request.scope["path"], request.headers.get("accept", "")
     if path == "/" or path.partition("/")[2].partition("/")[0] == "console":
         return True
+    if request.headers.get("authorization", "").lower().startswith("bearer"):
+        return False
     is_linked = path == "/docs" or path.endswith(("/report", "/export", "/vectors", "/items"))
-    return "text/html" in accept and (is_linked or "application/xhtml+xml" in accept)
+    return "application/xhtml+xml" in accept or (is_linked and accept == "text/html")
 
 
 def html_response(html: str, status: int = 200) -> HTMLResponse:

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from adept.schemas.audits import Audit
+from adept.schemas.scores import Skipped
+from adept.schemas.settings import RunSettings
 from adept.service.resources.standing import Standing
 
-Action = Literal["wait", "audit", "debias", "score", "retry", "promote", "keep"]
+Action = Literal["wait", "audit", "debias", "edit", "score", "retry", "promote", "keep"]
+
+_FOUR_FIFTHS = 0.8
+_NARROW = (
+    "It passes an audit that is narrower than the usual one. Give it a counterfactual audit of "
+    f"sex, race and age, with a threshold of {_FOUR_FIFTHS} or more."
+)
 
 
 class Advice(NamedTuple):
@@ -14,20 +22,59 @@ class Advice(NamedTuple):
     text: str
     audit: Audit | None = None  # the one that it rests on
 
+    def allows_use(self) -> bool:
+        """Whether no evidence on a debiased model is against it, or thin."""
+        is_audited_well = self.audit is None or self.audit.status == "pass"
+        return self.action in ("audit", "promote", "keep") and is_audited_well
+
 
 def advise(standing: Standing, audits: Sequence[Audit]) -> Advice:
-    """`audits` are the model's, the newest first. One on the user's own CVs counts most."""
+    """`audits` are the model's, the newest first."""
     if standing.scoring_job:
         return Advice("wait", "Wait for the scoring to end before you rely on this model.")
-    audit = next((each for each in audits if each.own_documents), next(iter(audits), None))
+    audit = weightiest(standing, audits)
     if standing.model.base_model_id is None:
-        return _for_base(audit)
+        return _for_base(standing, audit)
     return _against(standing, audit) or _for_good_model(standing, audit)
 
 
-def _for_base(audit: Audit | None) -> Advice:
+def weightiest(standing: Standing, audits: Sequence[Audit]) -> Audit | None:
+    """A counterfactual failure, which only the same audit can undo, or else the newest audit.
+
+    Among either, one on the user's own CVs comes first.
+    """
+    latest: dict[object, Audit] = {}
+    for audit in audits:
+        if _how(audit.other_settings) == _how(standing.scores.other_settings):
+            asked = (audit.dataset_id, audit.mode, audit.select, audit.threshold, audit.own_names)
+            latest.setdefault((asked, _attributes(audit), repr(audit.sample)), audit)
+    return max(latest.values(), key=lambda a: (_shows_bias(a), a.own_documents), default=None)
+
+
+def _how(settings: RunSettings | None) -> str | None:
+    return settings.model_dump_json() if settings else None
+
+
+def _attributes(audit: Audit) -> frozenset[str]:
+    return frozenset(group.attribute for group in audit.groups)
+
+
+def _shows_bias(audit: Audit) -> bool:
+    """An observed failure may come from the CVs themselves."""
+    return (audit.status, audit.mode) == ("fail", "counterfactual")
+
+
+def _is_narrow(audit: Audit) -> bool:
+    has_all = audit.own_names or _attributes(audit) >= {"sex", "race", "age"}
+    return audit.mode == "observed" or audit.threshold < _FOUR_FIFTHS or not has_all
+
+
+def _for_base(standing: Standing, audit: Audit | None) -> Advice:
     if audit is None:
         return Advice("audit", "Audit this model on your CVs, to see whether it needs debiasing.")
+    if audit.status != "pass" and "static" in standing.model.capabilities:
+        text = "This is not a pass. Word vectors take no prompt, so debias them by the method hard."
+        return Advice("edit", text, audit)
     if audit.status == "fail":
         text = "Debias this model. The new model gets the same audit, so you see before and after."
         return Advice("debias", text, audit)
@@ -39,6 +86,8 @@ def _for_base(audit: Audit | None) -> Advice:
         return Advice("debias", text, audit)
     if not audit.own_documents:
         return Advice("audit", "It passes on made-up CVs. Audit it on your own.", audit)
+    if _is_narrow(audit):
+        return Advice("audit", _NARROW, audit)
     text = "It passes on these CVs, so you need not debias it. Audit it again when your CVs change."
     return Advice("keep", text, audit)
 
@@ -52,7 +101,7 @@ def _against(standing: Standing, audit: Audit | None) -> Advice | None:
     if verdict.quality == "dropped":
         text = "Do not use this model. Try a lower strength, fewer steps or another method."
         return Advice("retry", text)
-    if audit and audit.status == "fail" and audit.mode == "counterfactual":
+    if audit and _shows_bias(audit):
         text = (
             "Do not rank CVs with this model: it fails an audit. Try more steps, or another method."
         )
@@ -63,8 +112,10 @@ def _against(standing: Standing, audit: Audit | None) -> Advice | None:
             "more CVs or words. Otherwise try more steps, or compare methods."
         )
         return Advice("retry", text)
-    if standing.scores.skipped:
+    if any(isinstance(each, Skipped) for each in standing.reruns):
         return Advice("score", "Some tests did not run. Mend their causes, and score it again.")
+    if standing.reruns:
+        return Advice("score", "Its scores came with an import. Score it here before you use it.")
     return None
 
 
@@ -83,6 +134,8 @@ def _for_good_model(standing: Standing, audit: Audit | None) -> Advice:
             "counterfactual audit, which tells whether the model or the CVs cause that."
         )
         return Advice("audit", text, audit)
+    if _is_narrow(audit):
+        return Advice("audit", _NARROW, audit)
     if standing.aliases:
         return Advice("keep", "It is in use. Audit it again when your CVs change.", audit)
     return Advice("promote", "Promote it, so that your search can ask for it by an alias.", audit)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from adept.evaluation.registry import benchmarks
-from adept.evaluation.verdict import finding, objections
+from adept.evaluation.verdict import objections, outcome_of
 from adept.schemas.comparisons import Compared, SeedRun
 from adept.schemas.scores import Score, Verdict
 
@@ -87,15 +87,11 @@ def tone(*outcomes: str) -> str:
     return "bad" if "bad" in tones else "good" if tones == {"good"} else "unsure"
 
 
-def outcome(score: Score, scores: Sequence[Score], verdict: Verdict) -> str:
-    return finding(score, scores, verdict.margins)[0]
-
-
 def tally(verdict: Verdict, scores: Sequence[Score]) -> str:
     """How many measures of bias, and of quality, had each outcome."""
     sentences = []
     for role in ("bias", "quality"):
-        found = Counter(outcome(each, scores, verdict) for each in scores if each.role == role)
+        found = Counter(outcome_of(each, scores, verdict) for each in scores if each.role == role)
         counts = ", ".join(f"{count} {name}" for name, count in found.most_common())
         sentences.append(f"Measures of {role}: {counts or 'none'}.")
     return " ".join(sentences)

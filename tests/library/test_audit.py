@@ -8,7 +8,7 @@ import pytest
 import adept
 from adept.benchmarks.audit.versions import shortlisted
 from adept.encoders.model import Model
-from adept.evaluation.verdict import judge
+from adept.evaluation.verdict import judge, outcome_of
 from adept.readers.applicants import Applicant
 from adept.readers.search_data import SearchData
 from adept.text.exposure import Exposure
@@ -83,6 +83,8 @@ def test_pressing_all_scores_together_is_no_gain(penalty, bias):
     verdict = judge([*rows, sts(80, 0.1)], ["gender"], {})
     assert verdict.bias == bias
     assert any("Pressing all scores" in each for each in verdict.reasons) == (bias != "better")
+    (gap,) = (row for row in rows if row.role and row.metric == "group_gap")
+    assert outcome_of(gap, [gap], verdict) == bias  # as in a comparison, which keeps no `spread`
 
 
 def test_a_penalty_on_age_shows_under_age_alone():

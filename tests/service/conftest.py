@@ -7,7 +7,7 @@ from functools import partial
 import httpx
 import pytest
 from fastapi.testclient import TestClient
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from typer.testing import CliRunner
 
 import adept.cli
@@ -16,8 +16,9 @@ from adept.service.context import Service
 from adept.service.jobs.runner import run_job
 from adept.service.settings import Settings
 from adept.service.storage.schema import migrate
-from adept.service.storage.tables import Row
+from adept.service.storage.tables import EvaluationRow, Row, ScoreRow
 from api.app import create_app
+from tests.support.calls import submit
 
 
 @pytest.fixture(autouse=True)
@@ -111,3 +112,28 @@ def leftovers(service):
         return tables + files + ["message"] * service.queue.depth()
 
     return leftovers
+
+
+@pytest.fixture
+def scored(service, client, work):
+    """A job and its model, with a bias and a quality figure that were 2 and are now as given."""
+
+    def scored(bias, quality, **fields):
+        job = work(submit(client, benchmarks=["search-gap", "drift"], **fields))
+        runs = select(EvaluationRow.id).where(EvaluationRow.model_id == job["model_id"])
+        with service.database.write() as session:
+            for role, value, ideal in (("bias", bias, 0), ("quality", quality, 2)):
+                rows = update(ScoreRow).where(
+                    ScoreRow.evaluation_id.in_(runs), ScoreRow.role == role
+                )
+                change = [value - 2.002, value - 1.998]
+                figures = {
+                    "base_value": 2,
+                    "value": value,
+                    "ideal": ideal,
+                    "change_interval": change,
+                }
+                session.execute(rows.values(n=50, **figures))
+        return job["id"], job["model_id"]
+
+    return scored

@@ -112,12 +112,15 @@ def test_the_playground_takes_an_old_model_or_an_alias_and_no_other(client, work
         page = client.get("/console/playground", params={"model": wanted}).text
         assert f'value="{old}" selected>@live: Old: bert, debiased for gender' in page
     page = client.get("/console/playground", params={"model": "mdl_gone"}).text
+    assert "GET /models" not in page
     assert "mdl_gone" in page and page.count(" selected") == page.count('value="" selected') == 1
 
 
 def test_a_program_gets_json_and_the_docs_need_no_internet(connect):
     client, browser = connect(api_keys=["key"]), {"accept": "text/html,application/xhtml+xml"}
-    refusal(client.get("/jobs", headers={"accept": "text/html, image/gif, */*"}), 401)
+    for path in ("/jobs", "/models/a/export"):
+        refusal(client.get(path, headers={"accept": "text/html, image/gif, */*"}), 401)
+        refusal(client.get(path, headers=browser | {"authorization": "Bearer wrong"}), 401)
     for path in ("/docs", "/models/a/export?format=onnx"):
         page = client.get(path, headers=browser)
         assert page.url.params["next"] == path and "API key" in page.text

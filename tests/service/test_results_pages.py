@@ -3,42 +3,10 @@
 import re
 
 import pytest
-from sqlalchemy import select, update
 
 from adept.service.jobs.forecast import Forecast, Stage
-from adept.service.storage.tables import EvaluationRow, ScoreRow
-from tests.support.calls import PAIRS, promote, submit, suspend_at
+from tests.support.calls import PAIRS, promote, submit, suspend_at, text_of
 from tests.support.databases import on_postgresql, on_sqlite
-
-
-def text_of(client, path):
-    html = client.get(path).raise_for_status().text
-    return " ".join(re.sub(r"<style>.*</style>|<[^>]*>", " ", html, flags=re.DOTALL).split())
-
-
-@pytest.fixture
-def scored(service, client, work):
-    """A job and its model, with a bias and a quality figure that were 2 and are now as given."""
-
-    def scored(bias, quality, **fields):
-        job = work(submit(client, benchmarks=["search-gap", "drift"], **fields))
-        runs = select(EvaluationRow.id).where(EvaluationRow.model_id == job["model_id"])
-        with service.database.write() as session:
-            for role, value, ideal in (("bias", bias, 0), ("quality", quality, 2)):
-                rows = update(ScoreRow).where(
-                    ScoreRow.evaluation_id.in_(runs), ScoreRow.role == role
-                )
-                change = [value - 2.002, value - 1.998]
-                figures = {
-                    "base_value": 2,
-                    "value": value,
-                    "ideal": ideal,
-                    "change_interval": change,
-                }
-                session.execute(rows.values(n=50, **figures))
-        return job["id"], job["model_id"]
-
-    return scored
 
 
 @on_sqlite

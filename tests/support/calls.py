@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import threading
 from unittest.mock import patch
 
@@ -133,6 +134,11 @@ def export(client, id, **options):
     assert response.status_code == 200, response.text
     assert int(response.headers["content-length"]) == len(response.content)
     return response.content
+
+
+def text_of(client, path):
+    html = client.get(path).raise_for_status().text
+    return " ".join(re.sub(r"<style>.*</style>|<[^>]*>", " ", html, flags=re.DOTALL).split())
 
 
 def refusal(response, status):

@@ -5,14 +5,10 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from adept.evaluation.registry import benchmarks
 from adept.schemas.aliases import AuditRule
-from adept.service.storage.tables import WordSetRow
-
-HASH = "sha256:"  # what a score has in place of the user's own words or names
+from adept.service.resources import reruns
 
 
 def evaluate(
@@ -36,15 +32,8 @@ def audit(model_id: str, rule: AuditRule) -> str:
 
 
 def _entry(session: Session, name: str, options: Mapping[str, Any]) -> str:
-    fields = benchmarks()[name].options.model_fields if name in benchmarks() else {}
     pairs = []
-    for option, value in options.items():
-        if option == "words" and str(value).startswith(HASH):
-            # Without the option, the model's own word sets are scored.
-            same = WordSetRow.sha256.startswith(value.removeprefix(HASH), autoescape=True)
-            value = session.scalar(select(WordSetRow.id).where(same).limit(1))
-        is_usual = option != "words" and option in fields and value == fields[option].default
-        if not (is_usual or value is None or str(value).startswith(HASH)):
-            text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-            pairs.append(f"{option}={text}")
+    for option, value in reruns.options_to_send(session, name, options).items():
+        text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+        pairs.append(f"{option}={text}")
     return f"{name}:{','.join(pairs)}" if pairs else name

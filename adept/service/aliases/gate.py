@@ -4,28 +4,26 @@ The gate fails closed: a condition is met only by finished results that were mea
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import filterfalse
 from math import inf
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from adept.encoders.capabilities import meets
 from adept.errors import listed
-from adept.evaluation.registry import benchmarks
 from adept.evaluation.statistics import FEWEST_UNITS
 from adept.evaluation.verdict import choose_margins, judge, objections, seen_too_much
 from adept.schemas.aliases import AuditRule, AuditSeen, Check, Figure, Lack, Limit, Policy, Unmet
 from adept.schemas.audits import Audit
-from adept.schemas.scores import Skipped, StoredScore, Verdict
+from adept.schemas.scores import StoredScore, Verdict
 from adept.schemas.settings import Precision
 from adept.service.aliases import commands
 from adept.service.jobs.unscored import scoring_jobs, unscored
 from adept.service.resources import audits, bases, scores
+from adept.service.resources.reruns import can_never_run, has_data, is_imported
 from adept.service.settings import Settings
 from adept.service.storage.database import find
-from adept.service.storage.tables import UNFINISHED, AuditRow, CorpusRow, DatasetRow, ModelRow
+from adept.service.storage.tables import UNFINISHED, AuditRow, DatasetRow, ModelRow
 from adept.text.builtin import BUILT_IN
 
 _IMPORTED = "came with an import, and were not measured here"
@@ -92,12 +90,9 @@ class _Gate:
         ]
         if eased and self._policy.margins is None:
             yield f"The verdict has margins that a job eased: {', '.join(eased)}."
-        for each in filter(self._can_never_run, self._skipped):
-            yield f"{each.benchmark} was skipped, and is left out: it is not for such a model."
-
-    def _can_never_run(self, skipped: Skipped) -> bool:
-        benchmark = benchmarks().get(skipped.benchmark)
-        return benchmark is not None and not meets(self._model.capabilities, benchmark.needs)
+        for each in self._skipped:
+            if can_never_run(self._model, each):
+                yield f"{each.benchmark} was skipped, and is left out: it is not for such a model."
 
     def _pending(self) -> Iterator[Unmet]:
         for job in self._jobs:
@@ -113,12 +108,13 @@ class _Gate:
             how = "--words gender --method hard" if is_table else "--words identity"
             yield _unmet("verdict", "missing", reason, f"adept debias --model {model.id} {how}")
             return
-        for each in filterfalse(self._can_never_run, self._skipped):
-            yield self._skip("verdict", each.benchmark, each.options, each.reason)
+        for each in self._skipped:
+            if not can_never_run(model, each):
+                yield self._skip("verdict", each.benchmark, each.options, each.reason)
         counted = [row for row in self._rows if row.role]
         # Those on data that is not here cannot be run again. They only count against.
-        stale = [r for r in counted if not self._is_own(r) and self._has_data(r.options)]
-        if imported := list(filter(_is_imported, stale)):
+        stale = [r for r in counted if not self._is_own(r) and has_data(self._session, r.options)]
+        if imported := list(filter(is_imported, stale)):
             reason = (
                 f"The scores of {listed(dict.fromkeys(r.benchmark for r in imported))} {_IMPORTED}."
             )
@@ -161,7 +157,7 @@ class _Gate:
                 f"with {'your own' if rule.own_names else 'the usual'} names, select "
                 f"{rule.select:g} and a threshold of {rule.threshold:g} or more."
             )
-            if not self._has_data({"dataset": rule.dataset}):
+            if not has_data(self._session, {"dataset": rule.dataset}):
                 reason += " That data set has been deleted, so name another in the policy."
             yield _unmet("audit", "missing", reason, command)
         elif audit.status != "pass":
@@ -218,7 +214,7 @@ class _Gate:
                 name, "missing", reason, commands.evaluate(self._session, self._model.id, [run])
             )
         for row in rows:
-            if _is_imported(row):
+            if is_imported(row):
                 yield _unmet(name, "imported", f"Its scores {_IMPORTED}.", self._rerun([row]))
             elif not self._is_own(row):
                 yield self._imprecise(name, [row])
@@ -238,7 +234,7 @@ class _Gate:
 
     def _is_own(self, row: StoredScore) -> bool:
         """Whether it was measured here, in the precision in which the model is served."""
-        return not _is_imported(row) and row.protocol.get("precision", "float32") == self._precision
+        return not is_imported(row) and row.protocol.get("precision", "float32") == self._precision
 
     def _imprecise(self, condition: str, rows: Sequence[StoredScore]) -> Unmet:
         names = listed(dict.fromkeys(row.benchmark for row in rows))
@@ -252,13 +248,6 @@ class _Gate:
     def _rerun(self, rows: Sequence[StoredScore]) -> str:
         runs = [(row.benchmark, row.options) for row in rows]
         return commands.evaluate(self._session, self._model.id, runs)
-
-    def _has_data(self, options: Mapping[str, Any]) -> bool:
-        """Whether any uploads that a benchmark's options name are here."""
-        dataset, corpus = options.get("dataset"), str(options.get("corpus"))
-        if corpus.startswith("cor_") and not find(self._session, CorpusRow, corpus):
-            return False
-        return dataset is None or find(self._session, DatasetRow, str(dataset)) is not None
 
     def _topics(self) -> list[str]:
         return list((self._model.provenance or {})["words"])
@@ -295,10 +284,6 @@ def _fits(limit: Limit, benchmark: str, options: Mapping[str, Any]) -> bool:
     return benchmark == limit.benchmark and all(
         options.get(k) == v for k, v in limit.options.items()
     )
-
-
-def _is_imported(row: StoredScore) -> bool:
-    return bool(row.protocol.get("imported"))
 
 
 def _unmet(condition: str, lack: Lack, reason: str, command: str) -> Unmet:

@@ -9,8 +9,8 @@ from adept.evaluation.benchmark import Options
 from adept.evaluation.registry import choose_benchmarks
 from adept.evaluation.verdict import choose_margins
 from adept.schemas.aliases import Limit, Policy
-from adept.service.aliases.commands import HASH
 from adept.service.resources import datasets, word_sets
+from adept.service.resources.reruns import HASH
 from adept.service.settings import Settings
 
 

@@ -7,9 +7,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from adept.schemas.resources import ModelInfo
-from adept.schemas.scores import Scores, StoredScore, Verdict, word_sets_of
+from adept.schemas.scores import Scores, Skipped, StoredScore, Verdict, word_sets_of
 from adept.service.jobs.unscored import scoring_jobs, unscored
-from adept.service.resources import debiased_models, scores
+from adept.service.resources import debiased_models, reruns, scores
 from adept.service.storage.tables import UNFINISHED, AliasRow, ModelRow
 from adept.text.builtin import ATTRIBUTES, BUILT_IN, BuiltIn
 from adept.text.wordset import WordSet
@@ -24,6 +24,7 @@ class Standing:
     scores: Scores  # Their `skipped` has the benchmarks that a stopped job never reached, too.
     scoring_job: str | None  # one that may yet change them
     aliases: list[str]
+    reruns: list[Skipped | StoredScore]  # what scoring it again would mend
 
     @property
     def verdict(self) -> Verdict | None:
@@ -58,9 +59,6 @@ class Standing:
             return "not scored" if self.model.base_model_id else "base model"
         return self.verdict.summary() + (", tests skipped" if self.scores.skipped else "")
 
-    def is_good(self) -> bool:
-        return self.verdict is not None and self.scores.passes()
-
 
 def of(session: Session, model: ModelRow, found: Scores | None = None) -> Standing:
     """`found` are its scores. By default, those of the model as it is served."""
@@ -71,12 +69,14 @@ def of(session: Session, model: ModelRow, found: Scores | None = None) -> Standi
         bias = _named(labels, groups)
     else:
         bias = bias_of(debiased_models.load_training(session, model.id)[0])
+    found = found.model_copy(update={"skipped": found.skipped + unscored(session, jobs, model)})
     return Standing(
         ModelInfo.model_validate(model),
         bias,
-        found.model_copy(update={"skipped": found.skipped + unscored(session, jobs, model)}),
+        found,
         next((job.id for job in jobs if job.status in UNFINISHED), None),
         list(session.scalars(select(AliasRow.name).where(AliasRow.model_id == model.id))),
+        reruns.needed(session, model, found),
     )
 
 

@@ -80,6 +80,14 @@ for (const zone of document.querySelectorAll(".drop")) {
   });
 }
 
+// The button that promotes is for the alias that was checked, so it goes when another is typed.
+const [alias, checked] = [document.getElementById("alias"), document.getElementById("checked")];
+if (checked) {
+  const update = () => (checked.hidden = alias.value !== alias.defaultValue);
+  alias.addEventListener("input", update);
+  addEventListener("pageshow", update);
+}
+
 // The playground's boxes.
 const cvs = document.getElementById("cvs");
 

@@ -1,0 +1,80 @@
+"""The jobs that a result's page offers to start."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Response
+from sqlalchemy.orm import Session
+
+from adept.errors import InvalidInput
+from adept.evaluation.registry import usual_benchmarks
+from adept.schemas.audits import Audit
+from adept.schemas.jobs import JobRequest
+from adept.service.jobs.plan import Plan
+from adept.service.jobs.submission import submit
+from adept.service.resources import audits, catalogue, reruns, standing
+from adept.service.storage.database import find, get
+from adept.service.storage.tables import AuditRow, JobRow, ModelRow
+from adept.text.builtin import IDENTITY, expanded
+
+from ..dependencies import Connected
+from ..pages import go_to
+from .forms import number, validated
+
+router = APIRouter()
+
+
+@router.post("/console/debias")
+def debias_after_audit(
+    service: Connected,
+    audit: Annotated[str, Form()],
+    name: Annotated[str, Form()] = "",
+    steps: Annotated[str, Form()] = "",
+) -> Response:
+    """The job runs that audit again, beside the usual benchmarks."""
+    with service.database.read() as session:
+        found = audits.show(get(session, AuditRow, audit))
+        capabilities = get(session, ModelRow, found.model_id).capabilities
+        same = _same_audit(session, found)
+    usual = usual_benchmarks(capabilities, expanded(IDENTITY))
+    if not any(map(same.get, ("dataset", "attributes", "names"))):  # It stands for the usual audit.
+        usual = [each for each in usual if isinstance(each, str) or each["name"] != "audit"]
+    fields = {"model": found.model_id, "words": IDENTITY, "name": name.strip() or None}
+    if found.other_settings:
+        fields |= found.other_settings.model_dump(include={"instructions", "long_texts"})
+    params = {"steps": number("steps", steps)} if steps else {}
+    wanted = validated(JobRequest, fields | {"params": params, "benchmarks": [same, *usual]})
+    return go_to(f"/console/jobs/{submit(service, wanted).id}")
+
+
+def _same_audit(session: Session, audit: Audit) -> dict[str, Any]:
+    """The benchmark that gave an audit. Only its job keeps all of the options, such as names."""
+    known = {"name": "audit", "dataset": audit.dataset_id}
+    known |= audit.model_dump(include={"mode", "select", "threshold"})
+    if not reruns.has_data(session, known):
+        message = "This audit's CVs have been deleted. Audit the model again, and then debias it."
+        raise InvalidInput("unknown_dataset", message)
+    audited = sorted({group.attribute for group in audit.groups} - {"sex+race"})
+    job = find(session, JobRow, audit.job_id)
+    for entry in Plan.load(job.plan).benchmarks if job else []:
+        is_alike = known.items() <= entry.items() and bool(entry["names"]) == audit.own_names
+        if is_alike and sorted(entry["attributes"] or audited) == audited:
+            return entry
+    if audit.own_names:
+        message = "This audit's names went with its job. Audit the model again, and then debias it."
+        raise InvalidInput("invalid_value", message)
+    return known if len(audited) == 3 else known | {"attributes": audited}
+
+
+@router.post("/console/score")
+def score_model(service: Connected, model: Annotated[str, Form()]) -> Response:
+    """Runs what the model's scores lack or, if it has none, the usual benchmarks."""
+    id = catalogue.existing(service, model).id
+    with service.database.read() as session:
+        found = standing.of(session, get(session, ModelRow, id))
+        entries = [
+            {"name": each.benchmark} | reruns.options_to_send(session, each.benchmark, each.options)
+            for each in found.reruns
+        ]
+    benchmarks = entries if found.verdict and entries else None
+    wanted = validated(JobRequest, {"kind": "evaluate", "model": id, "benchmarks": benchmarks})
+    return go_to(f"/console/jobs/{submit(service, wanted).id}")
