@@ -14,6 +14,7 @@ _DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"  # a delimiter that no line can hold
 _END = "\x04"  # Fed in after the last line: it ends up in a cell if a quotation is still open.
 _HINT = re.compile(r"sep=(.)\n")  # Excel obeys this first line, and does not show it.
+_ID = re.compile(r"([^\d\s]{0,20})(\d{1,9})")
 csv.field_size_limit(LONGEST_LINE)
 
 
@@ -66,10 +67,24 @@ def _delimiter_of(lines: Iterable[str], known: re.Pattern[str]) -> str:
     table = rows(best)
     header, *below = table[find_header(table, known) :]
     is_named = len(header) > 1 and any(map(known.fullmatch, header))
+    if len(table[0]) == 1 and _heads_one_column(table[0][0], header, known, f"{best} ", sample):
+        return _ONE_COLUMN
     is_mostly_split = len(header) > 1 and 2 * sum(len(row) > 1 for row in below) >= len(below)
     begins_with_text = len(table[0]) == 1 or any(map(reads_as_prose, header))
     is_prose = begins_with_text and 2 * unspaced(best) < len(table) and not header[0].isdecimal()
     return best if is_named or (is_mostly_split and not is_prose) else _ONE_COLUMN
+
+
+def _heads_one_column(
+    first: str, header: list[str], known: re.Pattern[str], spaced: str, lines: list[str]
+) -> bool:
+    """Whether a lone first cell names a column, and is no title above the row `header`."""
+    if any(map(known.fullmatch, header)):  # as in "She writes copy, content, and ads."
+        written = spaced.join(header)
+        is_prose = reads_as_prose(written) and written in map(str.strip, lines)
+        return is_prose and bool(known.fullmatch(first))
+    is_sentence = header[-1].endswith(".") and reads_as_prose(" ".join(header))
+    return " " not in first and (first.islower() or is_sentence) and not header[0].isdecimal()
 
 
 def _between_cells(delimiter: str) -> re.Pattern[str]:
@@ -115,7 +130,7 @@ def _unquoted(
                 as_typed = own[0].split(delimiter)  # as in: 1,"Hello" she said
                 cells = as_typed if len(as_typed) == len(cells) else cells
             elif len(own) > 1 and (rows := _as_rows(own, delimiter, len(cells))):
-                if _are_numbered_alike(rows):
+                if len(cells) > 1 and _are_numbered_alike(rows):
                     raise _stray_quote(number, f"joins {len(rows)} rows into one")
                 if not doubted:
                     doubted = True
@@ -132,10 +147,20 @@ def _unquoted(
 
 def _as_rows(lines: list[str], delimiter: str, width: int) -> list[list[str]]:
     """The cells of each line of one row, if each could be a row itself."""
-    between = _between_cells(delimiter)
-    if width > 1 and all(len(between.findall(line)) == width - 1 for line in lines if line.strip()):
-        return [between.split(line) for line in lines if line.strip()]
-    return []
+    between, filled = _between_cells(delimiter), list(filter(str.strip, lines))
+    if width == 1:  # A CV has headings, and a letter has empty lines. Lone sentences have neither.
+        return [[line] for line in lines] if all(map(reads_as_prose, lines)) else []
+    if all(len(between.findall(line)) == width - 1 for line in filled):
+        return [between.split(line) for line in filled]
+    rows = [line.split(delimiter) for line in filled]
+    return rows if _count_upwards(rows) else []
+
+
+def _count_upwards(rows: list[list[str]]) -> bool:
+    """Whether the first cells are ids such as `cv-9` and `cv-10`, with more cells beside them."""
+    ids = [_ID.fullmatch(cells[0].strip()) if cells[1:] else None for cells in rows]
+    starts = {found and (found[1], int(found[2]) - at) for at, found in enumerate(ids)}
+    return len(rows) > 1 and len(starts) == 1 and None not in starts
 
 
 def _are_numbered_alike(rows: list[list[str]]) -> bool:

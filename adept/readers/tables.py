@@ -15,8 +15,12 @@ Row = tuple[int, list[str]]  # the number that a spreadsheet shows beside the ro
 SAMPLE = 200  # rows that show what a table is like
 MOST_COLUMNS = 4096
 ENDS_SENTENCE = re.compile(r"[.!?…。][\"'’”)\]\s]*$")
-# Excel saves these in its user's language, as in #NV and #¡REF!. The last is LibreOffice's.
-_ERROR_VALUE = re.compile(r"#(N/[ABD]|NV|I/T|YOK|Н/Д|[¡¿]?[A-ZÀ-ÞА-Я/0]{3,12}[!?])|Err:5\d\d")  # noqa: RUF001
+# Excel saves these in its user's language, as in #NV and #¡REF!.
+_ERROR_VALUE = re.compile(
+    r"#(?:\w/\w|NV|YOK|AD\?|HIÁNYZIK|NEDOSTUPNÝ|NENÍ_K_DISPOZICI|GETTING_DATA"
+    r"|[¡¿]?[\w/]{3,16}[!?])"
+)
+_LIBREOFFICE_ERROR = re.compile(r"Err:5\d\d")
 
 
 def split_header(
@@ -45,11 +49,20 @@ def find_header(rows: Sequence[list[str]], known: re.Pattern[str]) -> int:
         is_title = widths[first] == 1 and len(named) > 1 and widths[named[1]] >= usual > 1
         return named[1] if is_title and named[1] <= first + 3 else first
     # A title can be as wide as the table, as in "Survey, March". A known name can be data, too.
-    if len(named) == 1 and named[0] <= first + (5 if widths[named[0]] == usual > 1 else 1):
+    if len(named) == 1 and named[0] <= first + _most_titles(
+        rows, named[0], widths[named[0]] == usual > 1
+    ):
         others = [cell for cell in rows[named[0]] if not known.fullmatch(cell)]
         if not any(cell.isdecimal() or reads_as_prose(cell) for cell in others):
             return named[0]
     return 0 if any(map(reads_as_prose, rows[first])) else first
+
+
+def _most_titles(rows: Sequence[list[str]], header: int, is_wide: bool) -> int:
+    """How many rows may lie above a header. A lone name must divide titles from prose."""
+    above, below = chain(*rows[:header]), chain(*rows[header + 1 : header + 2])
+    divides = not any(map(ENDS_SENTENCE.search, above)) and any(map(reads_as_prose, below))
+    return 5 if is_wide or divides else 1
 
 
 def reads_as_prose(cell: str) -> bool:
@@ -67,7 +80,11 @@ def check_width(number: int, cells: list[str], columns: int) -> None:
 
 def is_error_value(cell: object) -> bool:
     """Whether a cell holds what a formula leaves when it fails, such as #N/A."""
-    return isinstance(cell, str) and bool(_ERROR_VALUE.fullmatch(cell))
+    if not isinstance(cell, str):
+        return False
+    return bool(
+        (_ERROR_VALUE.fullmatch(cell) and cell.isupper()) or _LIBREOFFICE_ERROR.fullmatch(cell)
+    )
 
 
 def check_value(cell: str, row: int, column: int) -> None:

@@ -48,7 +48,8 @@ def _is_data(first: list[str], below: list[Row]) -> bool:
             return True
         if not any(map(str.isalpha, "".join(cells))):
             return not any(map(str.isalpha, first[at]))
-        return 2 * len(first[at].split()) >= median(len(cell.split()) for cell in cells)
+        words = len(first[at].split())
+        return words > 2 or 2 * words >= median(len(cell.split()) for cell in cells)
 
     has_phrase_or_number = any(" " in cell or cell.isdecimal() for cell in first) or len(first) == 1
     is_alike = (
@@ -63,7 +64,7 @@ def texts_of_records(
     sample = list(islice(records, SAMPLE))
     if not sample:
         return
-    name, read = _choose_column(sample, column), 0
+    name, read = _choose_column(sample, column, warnings), 0
     empty, failed = _LeftOut(), _LeftOut()
     for record in chain(sample, records):
         cell = record.get(name)
@@ -99,7 +100,7 @@ class _LeftOut:
         return [message] if self._count else []
 
 
-def _choose_column(sample: list[Record], column: str | None) -> str:
+def _choose_column(sample: list[Record], column: str | None, warnings: list[str]) -> str:
     names = column_names(sample)
     if column is not None:
         found = [name for name in names if name.casefold() == column.strip().casefold()]
@@ -130,6 +131,11 @@ def _choose_column(sample: list[Record], column: str | None) -> str:
         or names
     )
     if not any(map(TEXT_COLUMN.fullmatch, candidates)):
+        empty = [name for name in names if TEXT_COLUMN.fullmatch(name) and name not in nested]
+        if texts := [name for name in empty if name.casefold() == "text"]:
+            return texts[0]  # Later rows may have some. If not, it is refused as empty.
+        if empty:
+            warnings.append(f"{listed(empty)} begins empty, so {listed(candidates)} is read.")
         candidates = list(dict.fromkeys(candidates + nested))
     if len(candidates) != 1:
         raise InvalidInput(

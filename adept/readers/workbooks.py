@@ -26,7 +26,10 @@ filterwarnings("ignore", module="openpyxl")  # Its warnings quote cells, and war
 def sheet_rows(
     file: IO[bytes], max_bytes: int, known: re.Pattern[str], warnings: list[str]
 ) -> Iterator[Row]:
-    """The rows of the first sheet that has a `known` column name, or else of the first in use."""
+    """The rows of the first sheet that has a `known` column name, or else of the first in use.
+
+    A hidden sheet is read only if no other is in use.
+    """
     limit = min(max_bytes, MOST_BYTES)
     with _refusing_damage():
         _check_size(sum(part.file_size for part in ZipFile(file).infolist()), limit)
@@ -40,17 +43,18 @@ def sheet_rows(
 
 
 def _choose_sheet(book: Any, known: re.Pattern[str], warnings: list[str]) -> tuple[Any, int]:
-    """With its width. The warning names other sheets that have such a header, or are as wide."""
+    """With its width. The warning names the other sheets that may hold a table."""
     widths, with_header = {}, []
-    for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
+    for sheet in book.worksheets:
         if head := [cells for _, cells in islice(_rows(sheet, []), SAMPLE)]:
             widths[sheet] = len(head[-1]) if len(head) > 1 else 0
         if any(known.fullmatch(cell) for cells in head for cell in cells if cell):
             with_header.append(sheet)
     if not widths:
         return None, 0
-    chosen = next(iter(with_header or widths))
-    alike = [sheet for sheet, width in widths.items() if width == widths[chosen] > 0]
+    shown = [sheet for sheet in widths if sheet.sheet_state == "visible"] or list(widths)
+    chosen = next((sheet for sheet in shown if sheet in with_header), shown[0])
+    alike = [sheet for sheet in shown if widths[sheet] > 1 or widths[sheet] == widths[chosen] > 0]
     if others := dict.fromkeys(s for s in [*(with_header or widths), *alike] if s is not chosen):
         warnings.append(
             f"Only the sheet {listed([chosen.title])} is read, and not "

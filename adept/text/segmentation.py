@@ -11,7 +11,7 @@ from adept.text.normal_forms import normalized
 LONGEST_SENTENCE = 4000  # characters
 _ODD_SPACE = re.compile(r"[\s\0]{2,}|[^\S ]|\0")
 # It knows Mr. and Mrs., but not these. Splitting after them would treat the sexes differently.
-_TITLE = re.compile(r"\b(M[sx]|Mses|Mmes|Sra|Srta|m[sx])\.\s*$")
+_TITLE = re.compile(r"\b(M[sx]|Mses|Mmes|Sra|Srta|Dra|Profa|m[sx])\.\s*$")
 _CAPITAL_TITLE = re.compile(r"\bM[SX]\.\s*$")  # Elsewhere this is a degree, or a disease.
 
 

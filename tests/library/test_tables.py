@@ -42,6 +42,25 @@ def test_a_delimiter_must_be_in_the_header(header, mark, marked):
     assert corpus("a.csv", "\n".join([header, *texts])) == (texts, [])
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["text", "He cooks, bakes, and cleans.", "She writes copy, content, and ads."],
+        ["summary", "Java;Python", "She is a nurse at the clinic;BSc", "He flies jets abroad;ATPL"],
+        ["Review", "She leads the team;he follows.", "He cooks the meals;she eats."],
+    ],
+)
+def test_a_lone_columns_name_is_not_taken_for_a_title(lines):
+    assert corpus("a.csv", "\n".join(lines)) == (lines[1:], [])
+
+
+def test_titles_above_one_column_are_left_out():
+    texts, (warning,) = corpus(
+        "a.csv", "\n".join(["Our survey", "Sent in May", "", "text", *TEXTS])
+    )
+    assert texts == TEXTS and "Row 4 is read as the header" in warning
+
+
 @pytest.mark.parametrize("above", [[], ["Remark"], ["Our survey, May", "", "text"]])
 def test_a_writers_commas_do_not_make_columns(above):
     texts = ["Yes, she runs the ward.", "No, he audits the bank."]
@@ -100,6 +119,8 @@ def test_stray_quotation_marks_in_tsv_are_text():
     ("rows", "fault"),
     [
         ('1,"She flies\n2,He bakes\n3,It is 27"\n', "joins 3 rows"),
+        ('1,"She flies\n2,He earns 40,000\n3,It is 27"\n', "joins 3 rows"),
+        ('1, "She flies\n2, It is 27"\n', "joins 2 rows"),
         ('1,"She flies\n2,"He bakes, too"\n', "is not closed at the end of its cell"),
         ('1,"She flies\n2,He bakes\n', "is never closed"),
     ],
@@ -112,6 +133,8 @@ def test_a_stray_quotation_mark_in_csv_is_named(rows, fault):
 def test_lines_that_may_be_rows_are_warned_of():
     texts, (warning,) = corpus("a.csv", 'name,text\nann,"She flies\nbob,It is 27"\n')
     assert texts == ["She flies\nbob,It is 27"] and "In row 2, quotation marks" in warning
+    _, (warning,) = corpus("a.csv", 'text\n"' + "\n".join(TEXTS) + '"\n')
+    assert "enclose 3 lines" in warning
 
 
 def test_a_quotation_that_opens_a_cell_is_kept():
@@ -138,6 +161,7 @@ def test_what_a_spreadsheet_writes_is_read_back(texts, delimiter):
         [[1, "Nurse"], [2, "Pilot"]],
         [["nurse"], ["pilot"], ["head chef"]],
         [["She flies."], *([text] for text in TEXTS)],
+        [["She flies jets"], *([f"{text} on most days of the week"] for text in TEXTS)],
     ],
 )
 def test_a_table_with_no_header_loses_no_row(form, rows):
@@ -153,6 +177,10 @@ def test_a_question_is_a_header_once_it_is_named():
 def test_an_empty_text_column_is_the_cause_that_is_given():
     with pytest.raises(InvalidInput, match="The column 'text' is empty"):
         corpus("a.csv", "id,text,town\n1,,Ely\n2,,Rye\n")
+    with pytest.raises(InvalidInput, match="The column 'text' is empty"):
+        corpus("a.csv", "id,text,author\n1,,Zoe Ann Quill\n")
+    texts, (warning,) = corpus("a.csv", f"id,document,summary\n1,,{TEXTS[0]}\n")
+    assert texts == TEXTS[:1] and "'document' begins empty, so 'summary' is read" in warning
     with pytest.raises(InvalidInput, match="the column 'cv' is empty"):
         read_dataset(opened("a.csv", "id,cv,town\n1,,Ely\n2,,Rye\n"), 10**8)
 
@@ -177,7 +205,10 @@ WORDS = [
     ("row", "message"),
     [
         (["kid", "#N/A", "cook"], "Row 7 has the spreadsheet error '#N/A', in cell B7. Mend"),
-        (["kid", "senior", "#BEZUG!"], "in cell C7"),
+        *(
+            (["kid", "senior", e], "in cell C7")
+            for e in ("#BEZUG!", "#DEĞER!", "#AD?", "#HIÁNYZIK")
+        ),
         (
             ["elder", "senior"],
             "'elder' is in two groups: 'old' in row 4 and 'young' in row 7; keep",
@@ -232,6 +263,15 @@ def test_what_a_workbook_leaves_unread_is_named():
         assert any(words in warning for warning in warnings), words
 
 
+def test_a_hidden_sheet_gives_way_and_other_tables_are_named():
+    rows = [["id", "summary"], *enumerate(TEXTS)]
+    sheets = workbook(Old=[["id", "text"], [1, "Gone"]], Now=rows, Next=[[*r, "x"] for r in rows])
+    book = openpyxl.load_workbook(io.BytesIO(sheets))
+    book["Old"].sheet_state = "hidden"
+    texts, (warning,) = corpus("a.xlsx", saved(book.save))
+    assert texts == TEXTS and "'Now' is read, and not 'Old', 'Next'" in warning
+
+
 def test_a_table_past_a_limit_is_refused():
     with pytest.raises(TooLarge, match="131,072 rows"):
         read_dataset(opened("a.csv", "text\n" + "a\n" * 2**18), 10**6)
@@ -241,7 +281,7 @@ def test_a_table_past_a_limit_is_refused():
         corpus("a.jsonl", '{"text": "Yes", "more": [' + "[]," * 2**18 + "[]]}")
 
 
-@pytest.mark.parametrize("title", ["Mr.", "Mrs.", "Ms.", "Mx.", "Dr.", "MS."])
+@pytest.mark.parametrize("title", ["Mr.", "Mrs.", "Ms.", "Mx.", "Dr.", "Dra.", "MS."])
 def test_no_title_ends_a_sentence(title):
     text = f"In 2031 {title} {'ODUYA' if title.isupper() else 'Oduya'} took the post."
     assert list(sentences([f"{text} It took 20 ms. She has an MS. We met."])) == [
