@@ -19,6 +19,10 @@ _PARADIGMS = (
     Pronouns("they", "them", "their", "theirs", "themselves"),
 )
 _BY_FORM = {form: paradigm for paradigm in _PARADIGMS for form in paradigm}
+_ROLES = {
+    form: [role for role, own in paradigm._asdict().items() if own == form]
+    for form, paradigm in _BY_FORM.items()
+}
 _BY_SEX = {"female": _PARADIGMS[0], "male": _PARADIGMS[1]}
 
 _GENDERED = r"(s?he|him|his|hers?|(?:him|her)self)"
@@ -64,6 +68,10 @@ def paradigms(row: Sequence[str]) -> list[Pronouns] | None:
     return found if len(set(found)) == len(row) else None
 
 
+def is_pronoun(word: str) -> bool:
+    return word in _BY_FORM
+
+
 def is_subject(word: str) -> bool:
     return _BY_FORM[word].subject == word
 
@@ -79,15 +87,16 @@ def sex_of(pronoun: str) -> str | None:
 
 def speaks_of_anyone(before: str, pronoun: str, after: str) -> bool:
     """True in "he or she", "his/her" and "(s)he". "She/her" is one person's pronouns."""
-    neighbours = (_EITHER_BEFORE.search(before), _EITHER_AFTER.match(after))
-    mixed = any(found and sex_of(found[1]) != sex_of(pronoun) for found in neighbours)
-    return mixed or bool(_OPTIONAL_S.search(before))
+    near = len(before) - len("himself or ")  # Searching all of `before` would take most of a swap.
+    for found in (_EITHER_BEFORE.search(before, near), _EITHER_AFTER.match(after)):
+        if found and sex_of(found[1]) != sex_of(pronoun):
+            return True
+    return bool(_OPTIONAL_S.search(before, near))
 
 
 def role_of(word: str, before: str, after: str) -> str:
     """The field of `Pronouns` that the pronoun `word` fills between two texts."""
-    source = _BY_FORM[word.casefold()]
-    roles = [role for role, form in source._asdict().items() if form == word.casefold()]
+    roles = _ROLES[word.casefold()]
     if len(roles) > 1:
         owns = _owns(before, after, or_object="object" in roles)
         roles = [role for role in roles if (role == "determiner") == owns]
@@ -96,7 +105,7 @@ def role_of(word: str, before: str, after: str) -> str:
 
 def inflect(word: str, before: str, after: str, target: Pronouns) -> str:
     """The form of `target` that can replace the pronoun `word` between two texts."""
-    return target._asdict()[role_of(word, before, after)]  # type: ignore[no-any-return]
+    return getattr(target, role_of(word, before, after))  # type: ignore[no-any-return]
 
 
 def _owns(before: str, after: str, *, or_object: bool) -> bool:

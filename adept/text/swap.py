@@ -8,7 +8,7 @@ from adept.text.addresses import Address, Spellings, addresses, spelt_like
 from adept.text.articles import takes_an
 from adept.text.matching import Key, Match, Matcher, key_of
 from adept.text.people import OPENS_SENTENCE, Person, is_first_name, named_people, rest_of_name
-from adept.text.pronouns import inflect, is_subject, paradigms, speaks_of_anyone
+from adept.text.pronouns import inflect, is_pronoun, is_subject, paradigms, speaks_of_anyone
 from adept.text.things import Context, in_proper_name, is_acronym, is_surname_he, is_title
 from adept.text.wordset import WordSet, spoken
 
@@ -54,6 +54,11 @@ class Swapper:
         for row in words.tuples + words.names:
             for group, word in enumerate(row):
                 self._rows.setdefault(key_of(word), (row, group))
+        self._pronouns = {
+            key: forms
+            for key, (row, _) in self._rows.items()
+            if is_pronoun(key[0]) and (forms := paradigms(row))
+        }
         self._names = {key_of(name) for row in words.names for name in row}
         self._common = self._rows.keys() - self._names
         rows = words.tuples + (words.names if names == "swap" else [])
@@ -137,7 +142,7 @@ class Swapper:
         return pinned
 
     def _is_pronoun(self, match: Match) -> bool:
-        return bool(paradigms(self._rows[match.key][0]))
+        return match.key in self._pronouns
 
     def _may_refer(self, first: Match, person: Person) -> bool:
         """Whether a group's words, which begin with `first`, may be about the person."""
@@ -154,7 +159,7 @@ class Swapper:
             return is_first_name(word) if word.written[0].isupper() else text.islower()
         if is_acronym(word):
             return False
-        if paradigms(row):
+        if self._is_pronoun(match):
             anyone = speaks_of_anyone(word.before, word.written, word.after)
             return not (anyone or is_surname_he(word))
         if match.key in _TITLES:  # in lower case, "20 ms" and "a near miss" are no titles
@@ -190,7 +195,7 @@ class Swapper:
                 fragments += [text[done : match.start], spelt_like(written, row[target])]
                 done = end
                 continue
-            if self._grammar and (pronouns := paradigms(row)):
+            if self._grammar and (pronouns := self._pronouns.get(match.key)):
                 before = text[max(0, match.start - _CONTEXT) : match.start]
                 new = inflect(written, before, text[end : end + _CONTEXT], pronouns[target])
             else:

@@ -238,7 +238,7 @@ def is_surname_he(word: Context) -> bool:
 
 
 _ACRONYMS = {"MAN", "GAL", "SON", "SIR", "MOM", "DAD"}
-_PRONOUNS = {"HE", "SHE", "HIS", "HER", "HIM", "HERS"}
+_SHORT_WORDS = _ACRONYMS | {"HE", "SHE", "HIS", "HER", "HIM", "HERS"}
 _IN_FORMULA = re.compile(r"-(?:\d|Ne|Cd)\b|[ ]2\b(?=[+/-]| positive| negative)")  # HER-2, He-Ne
 _DECLARED = re.compile(r"\b(?:SHE ?/ ?HER|HE ?/ ?HIM)\b")
 _ITEM_BEFORE = re.compile(r"(?:[,/(:;|•]|\b[A-Z]{2,5} (?:and|or|&)|^[-*]|\n[-*]?) ?$")
@@ -250,7 +250,7 @@ def is_acronym(word: Context) -> bool:
     """Whether a short group word is an acronym: "the HIS system", but not "HE said"."""
     if _IN_FORMULA.match(word.after) and word.written[0].isupper():
         return True
-    if word.written not in _ACRONYMS | _PRONOUNS or _DECLARED.search("".join(word)):
+    if word.written not in _SHORT_WORDS or _DECLARED.search("".join(word)):
         return False
     in_list = _ITEM_BEFORE.search(word.before) and _ITEM_AFTER.match(word.after)
     if in_list or _LIST_GOES_ON.match(word.after):
