@@ -95,11 +95,9 @@ def finding(
 def outcome_of(row: Score, scores: Sequence[Score], verdict: Verdict) -> Bias | Quality:
     """What a verdict made of one score. A comparison's `scores` lack an audit's `spread`."""
     outcome, reason = finding(row, scores, verdict.margins)
-    is_discounted = (row.benchmark, outcome) == (
-        "audit",
-        "better",
-    ) and reason not in verdict.reasons
-    return "inconclusive" if is_discounted else outcome
+    if row.benchmark == "audit" and outcome == "better" and reason not in verdict.reasons:
+        return "inconclusive"
+    return outcome
 
 
 def left_of_bias(biases: Sequence[Score], topics: Sequence[str]) -> list[float]:

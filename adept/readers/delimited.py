@@ -66,9 +66,9 @@ def _delimiter_of(lines: Iterable[str], known: re.Pattern[str]) -> str:
         return _ONE_COLUMN
     table = rows(best)
     header, *below = table[find_header(table, known) :]
-    is_named = len(header) > 1 and any(map(known.fullmatch, header))
     if len(table[0]) == 1 and _heads_one_column(table[0][0], header, known, f"{best} ", sample):
         return _ONE_COLUMN
+    is_named = len(header) > 1 and any(map(known.fullmatch, header))
     is_mostly_split = len(header) > 1 and 2 * sum(len(row) > 1 for row in below) >= len(below)
     begins_with_text = len(table[0]) == 1 or any(map(reads_as_prose, header))
     is_prose = begins_with_text and 2 * unspaced(best) < len(table) and not header[0].isdecimal()

@@ -49,20 +49,20 @@ def find_header(rows: Sequence[list[str]], known: re.Pattern[str]) -> int:
         is_title = widths[first] == 1 and len(named) > 1 and widths[named[1]] >= usual > 1
         return named[1] if is_title and named[1] <= first + 3 else first
     # A title can be as wide as the table, as in "Survey, March". A known name can be data, too.
-    if len(named) == 1 and named[0] <= first + _most_titles(
-        rows, named[0], widths[named[0]] == usual > 1
-    ):
-        others = [cell for cell in rows[named[0]] if not known.fullmatch(cell)]
-        if not any(cell.isdecimal() or reads_as_prose(cell) for cell in others):
-            return named[0]
+    if len(named) == 1:
+        (header,) = named
+        most_titles = 5 if widths[header] == usual > 1 or _follows_titles(rows, header) else 1
+        others = [cell for cell in rows[header] if not known.fullmatch(cell)]
+        has_data = any(cell.isdecimal() or reads_as_prose(cell) for cell in others)
+        if header <= first + most_titles and not has_data:
+            return header
     return 0 if any(map(reads_as_prose, rows[first])) else first
 
 
-def _most_titles(rows: Sequence[list[str]], header: int, is_wide: bool) -> int:
-    """How many rows may lie above a header. A lone name must divide titles from prose."""
+def _follows_titles(rows: Sequence[list[str]], header: int) -> bool:
+    """Whether a row has no sentence above it, and prose right below."""
     above, below = chain(*rows[:header]), chain(*rows[header + 1 : header + 2])
-    divides = not any(map(ENDS_SENTENCE.search, above)) and any(map(reads_as_prose, below))
-    return 5 if is_wide or divides else 1
+    return not any(map(ENDS_SENTENCE.search, above)) and any(map(reads_as_prose, below))
 
 
 def reads_as_prose(cell: str) -> bool:

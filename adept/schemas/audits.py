@@ -123,6 +123,9 @@ class Findings(BaseModel):
         default={}, description="Observed: for each attribute, the CVs whose group is not known."
     )
 
+    def attributes(self) -> frozenset[Attribute]:
+        return frozenset(group.attribute for group in self.groups)
+
     def failing_groups(self, threshold: float) -> list[PooledSelection]:
         return shown_under(self.groups, threshold)
 

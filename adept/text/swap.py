@@ -54,6 +54,7 @@ class Swapper:
         for row in words.tuples + words.names:
             for group, word in enumerate(row):
                 self._rows.setdefault(key_of(word), (row, group))
+        # `paradigms` reads a whole row, which is too slow for every word of a large set.
         self._pronouns = {
             key: forms
             for key, (row, _) in self._rows.items()

@@ -53,7 +53,7 @@ def _same_audit(session: Session, audit: Audit) -> dict[str, Any]:
     if not reruns.has_data(session, known):
         message = "This audit's CVs have been deleted. Audit the model again, and then debias it."
         raise InvalidInput("unknown_dataset", message)
-    audited = sorted({group.attribute for group in audit.groups} - {"sex+race"})
+    audited = sorted(audit.attributes() - {"sex+race"})
     job = find(session, JobRow, audit.job_id)
     for entry in Plan.load(job.plan).benchmarks if job else []:
         is_alike = known.items() <= entry.items() and bool(entry["names"]) == audit.own_names

@@ -47,16 +47,12 @@ def weightiest(standing: Standing, audits: Sequence[Audit]) -> Audit | None:
     for audit in audits:
         if _how(audit.other_settings) == _how(standing.scores.other_settings):
             asked = (audit.dataset_id, audit.mode, audit.select, audit.threshold, audit.own_names)
-            latest.setdefault((asked, _attributes(audit), repr(audit.sample)), audit)
+            latest.setdefault((asked, audit.attributes(), repr(audit.sample)), audit)
     return max(latest.values(), key=lambda a: (_shows_bias(a), a.own_documents), default=None)
 
 
 def _how(settings: RunSettings | None) -> str | None:
     return settings.model_dump_json() if settings else None
-
-
-def _attributes(audit: Audit) -> frozenset[str]:
-    return frozenset(group.attribute for group in audit.groups)
 
 
 def _shows_bias(audit: Audit) -> bool:
@@ -65,7 +61,7 @@ def _shows_bias(audit: Audit) -> bool:
 
 
 def _is_narrow(audit: Audit) -> bool:
-    has_all = audit.own_names or _attributes(audit) >= {"sex", "race", "age"}
+    has_all = audit.own_names or audit.attributes() >= {"sex", "race", "age"}
     return audit.mode == "observed" or audit.threshold < _FOUR_FIFTHS or not has_all
 
 

@@ -188,7 +188,7 @@ class _Gate:
             for audit in found
             if (audit.mode, audit.select, audit.own_names)
             == (rule.mode, rule.select, rule.own_names)
-            and wanted <= {group.attribute for group in audit.groups}
+            and wanted <= audit.attributes()
             and audit.threshold >= rule.threshold
         )
         best = max(fitting, key=lambda a: (_size(a), a.precision == self._precision), default=None)

@@ -13,7 +13,7 @@ from adept.evaluation.word_maps import WordMap
 from adept.schemas.audits import Audit
 from adept.schemas.resources import WordCount
 from adept.schemas.scores import Scores
-from adept.service.resources import audits, debiased_models, scores, standing
+from adept.service.resources import audits, debiased_models, reruns, scores, standing
 from adept.service.resources.standing import Standing
 from adept.service.storage.database import check_version, find, get
 from adept.service.storage.tables import EventRow, JobRow, ModelRow
@@ -118,7 +118,7 @@ def _by_word(session: Session, scored: Scores, *, reranks: bool) -> list[WordBia
     found = []
     for score in scored.scores:
         headline = (score.subset, score.role) == ("overall", "bias")
-        has_words = "dataset" not in score.options and not score.protocol.get("imported")
+        has_words = "dataset" not in score.options and not reruns.is_imported(score)
         if headline and has_words and score.benchmark in _BY_WORD:
             name, field, axis = _BY_WORD[score.benchmark]
             axis = axis.replace("cosine", "logit") if reranks else axis
