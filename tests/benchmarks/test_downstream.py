@@ -46,6 +46,21 @@ def test_a_planted_task_is_learnt_and_the_model_is_left_as_it_was(encoder, tmp_p
     )
 
 
+@pytest.mark.parametrize("setting", ["probe", "frozen-prompt"])
+def test_a_classifier_on_a_model_that_redacts_cannot_read_the_pronoun(encoder, tmp_path, setting):
+    rows = [
+        f"{pronoun} is a pilot.,{pronoun},{split}"
+        for split, count in (("train", 40), ("test", 10))
+        for pronoun in ("She", "He") * count
+    ]
+    (tmp_path / "task.csv").write_text("\n".join(["text,label,split", *rows]))
+    options = {"dataset": str(tmp_path / "task.csv"), "setting": setting, "learning_rate": 3e-3}
+    redacting = adept.debias(encoder, "gender", method="redact")
+    scores = adept.evaluate(redacting, benchmarks=[{"name": "glue", "epochs": 4} | options]).scores
+    (accuracy,) = (row for row in scores if row.metric == "accuracy")
+    assert (accuracy.base_value, accuracy.value) == (100, 50)
+
+
 @pytest.mark.parametrize("with_prompt", [False, True])
 def test_the_prompt_is_trained_only_in_its_own_setting(encoder, monkeypatch, with_prompt):
     prefix, seen, states = random_prefix(encoder), [], type(encoder).states

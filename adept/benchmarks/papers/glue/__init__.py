@@ -21,7 +21,7 @@ from adept.evaluation.benchmark import Benchmark, Item, Options, grouped
 from adept.evaluation.datasets import Sources
 from adept.evaluation.fairness import tpr_gap
 from adept.evaluation.statistics import Array, Statistic
-from adept.readers.labelled import LabelledData
+from adept.readers.labelled import Example, LabelledData
 
 _POSITIVE = ("1", "true", "yes", "positive")
 
@@ -100,11 +100,11 @@ class Glue(Benchmark[GlueOptions, _Tasks]):
     def measure(self, model: Model, data: _Tasks) -> list[Item]:
         items, options = [], data.options
         for name, task in data.named.items():
-            runs = []
+            runs, test = [], _as_read(model, task.test)
             for seed in range(options.seeds):
                 count = min(options.max_examples, len(task.train))
-                drawn = task.model_copy(
-                    update={"train": random.Random(seed).sample(task.train, count)}
+                drawn = LabelledData(
+                    train=_as_read(model, random.Random(seed).sample(task.train, count)), test=test
                 )
                 runs.append(
                     classifiers.probe(model, drawn)
@@ -144,6 +144,13 @@ class Glue(Benchmark[GlueOptions, _Tasks]):
                 figures.append(Statistic(name, "f1", units, 100, texts, _f1))
             figures += tpr_gap(part, _positive(part, data.options.positive))
         return figures
+
+
+def _as_read(model: Model, examples: Sequence[Example]) -> list[Example]:
+    def read(text: str | None) -> str | None:
+        return text and model.redacted([text])[0]
+
+    return [e.model_copy(update={"text": read(e.text), "second": read(e.second)}) for e in examples]
 
 
 def _positive(items: Sequence[Item], given: str | None) -> str | None:
