@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -20,9 +19,9 @@ from rich.text import Text
 from adept.client import Client
 from adept.progress import duration
 from adept.schemas.comparisons import Compared, ComparedScore, Comparison, Scored
-from adept.schemas.decisions import Decision, Finding, Verdict
+from adept.schemas.decisions import Decision, Verdict
 from adept.schemas.jobs import Job
-from adept.schemas.scores import Score, Scores
+from adept.schemas.scores import Score, Scores, tally
 
 _FALLING = "Meant to fall, and not in the verdict"
 _MOST_REASONS = 4
@@ -223,26 +222,15 @@ def _show_verdict(
     console: Console, verdict: Verdict, scores: Sequence[Score], *, full: bool = False
 ) -> None:
     console.print(f"Verdict: {verdict.summary()}", style="bold")
-    roles = {score.key(): score.role for score in scores}
-    for role in ("bias", "quality"):
-        own = Counter(f.outcome for f in verdict.findings if roles.get(f.score or "") == role)
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in own.most_common())
-        console.print(f"Scores of {role}: {counts or 'none'}.")
-    found = sorted(verdict.findings, key=_weight)
-    against = [each for each in found if each.outcome not in ("better", "held")]
+    console.print(*tally(verdict, scores), sep="\n")
+    against = verdict.doubts()
+    found = against + [each for each in verdict.findings if each not in against]
     shown = found if full else against[:_MOST_REASONS]
     show_points(console, (each.reason for each in shown))
     if full:
         console.print()
     elif len(against) > len(shown):
         console.print(f"- and {len(against) - len(shown)} more.")
-
-
-def _weight(finding: Finding) -> tuple[bool, ...]:
-    """Harm comes first, then what is said of all the scores, and last what held."""
-    is_good = finding.outcome in ("better", "held")
-    is_harm = finding.outcome in ("worse", "dropped")
-    return is_good, not is_harm, finding.score is not None, finding.code == "within_chance"
 
 
 def _scores_table(scores: Scores) -> Table:

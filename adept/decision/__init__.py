@@ -50,9 +50,7 @@ def decide(evidence: Evidence, policy: Policy | None = None) -> Decision:
 
 def _unmet(findings: Sequence[Finding]) -> list[Unmet]:
     return [
-        Unmet.model_validate(
-            {"condition": f.subject, "lack": f.outcome, "reason": f.reason, "command": f.command}
-        )
+        Unmet.model_validate(dict(f) | {"condition": f.subject, "lack": f.outcome})
         for f in findings
         if f.outcome in get_args(Lack)
     ]

@@ -201,5 +201,11 @@ def _finding(
 ) -> Finding:
     figures = {"threshold": audit.threshold} if audit else {}
     return Finding(
-        subject="audit", outcome=outcome, code=code, figures=figures, reason=reason, command=command
+        subject="audit",
+        outcome=outcome,
+        code=code,
+        figures=figures,
+        reason=reason,
+        audit_id=audit.id if audit else None,
+        command=command,
     )

@@ -75,9 +75,7 @@ def _of_outcome(evidence: Evidence, verdict: Verdict) -> Finding:
     said = f"It is {verdict.summary()}."
     if verdict.is_good():
         return _on("verdict", "met", "verdict_good", said)
-    doubts = [each for each in verdict.findings if each.outcome not in ("better", "held")]
-    # Harm comes first, then what is said of the whole, and then single scores.
-    doubts.sort(key=lambda each: (each.outcome not in ("worse", "dropped"), each.score is not None))
+    doubts = verdict.doubts()
     more = [f"{len(doubts) - _MOST_SAID} more are with its scores."] * (len(doubts) > _MOST_SAID)
     reason = " ".join([said, *(each.reason for each in doubts[:_MOST_SAID]), *more])
     command = commands.show(evidence)

@@ -24,6 +24,7 @@ class Finding(BaseModel):
     figures: dict[str, float] = {}
     reason: str
     score: str | None = Field(default=None, description="The key of the one score that it is on.")
+    audit_id: str | None = Field(default=None, description="Of the stored audit that it is on.")
     command: str | None = Field(
         default=None, description="It supplies the evidence or, for a failure, shows it."
     )
@@ -47,6 +48,15 @@ class Verdict(BaseModel):
     def is_bad(self) -> bool:
         return self.bias == "worse" or self.quality == "dropped"
 
+    def doubts(self) -> list[Finding]:
+        """What stands against it: harm, then what is said of the whole, and then single scores."""
+
+        def weight(found: Finding) -> tuple[bool, ...]:
+            is_harm = found.outcome in ("worse", "dropped")
+            return not is_harm, found.score is not None, found.code == "within_chance"
+
+        return sorted((f for f in self.findings if f.outcome not in ("better", "held")), key=weight)
+
 
 class Unmet(BaseModel):
     """A finding that stops a promotion."""
@@ -55,6 +65,7 @@ class Unmet(BaseModel):
     lack: Lack
     reason: str
     command: str
+    audit_id: str | None = None
 
     def __str__(self) -> str:
         run = f"\n  Run: {self.command}" if self.command else ""

@@ -32,9 +32,11 @@ class AuditRule(Request):
     def _from_an_id(cls, given: Any) -> Any:
         return {"dataset": given} if isinstance(given, str) else given
 
-    def summary(self) -> str:
+    def summary(self, name: str | None = None) -> str:
+        """`name` stands for the data set's id."""
         options = self.model_dump(exclude_defaults=True, exclude={"dataset"})
-        return f"a passing audit on {self.dataset or 'the built-in CVs'}{_in_brackets(options)}"
+        cvs = (name or self.dataset) if self.dataset else "the built-in CVs"
+        return f"a passing audit on {cvs}{_in_brackets(options)}"
 
 
 class Limit(Request):

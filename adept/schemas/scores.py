@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -101,6 +102,16 @@ class Score(Stored):
 def word_sets_of(scores: Iterable[Score]) -> dict[str, list[str]]:
     """The groups of the user's own word sets, by label."""
     return {str(row.word_set()): row.groups for row in scores if row.groups}
+
+
+def tally(verdict: Verdict, scores: Sequence[Score]) -> list[str]:
+    """How many measures of bias, and of quality, had each outcome."""
+    roles, sentences = {score.key(): score.role for score in scores}, []
+    for role in ("bias", "quality"):
+        found = Counter(f.outcome for f in verdict.findings if roles.get(f.score or "") == role)
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in found.most_common())
+        sentences.append(f"Measures of {role}: {counts or 'none'}.")
+    return sentences
 
 
 class StoredScore(Score):

@@ -13,7 +13,7 @@ from adept.audits import outcomes
 from adept.audits.chart import ratio_chart
 from adept.progress import duration
 from adept.schemas.cues import PROTECTED
-from adept.schemas.scores import named
+from adept.schemas.scores import named, tally
 
 from . import charts, wording
 from .labels import field_label
@@ -56,6 +56,7 @@ _templates.globals |= {
     "outcomes": outcomes,
     "protected": PROTECTED,
     "ratio_chart": ratio_chart,
+    "tally": tally,
     "stylesheet": Markup((STATIC / "adept.css").read_text("utf-8")),
 }
 

@@ -1,6 +1,5 @@
 """Scores and verdicts in plain words."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -103,17 +102,6 @@ def tone(*outcomes: str) -> str:
 
 def outcome_of(score: Score, verdict: Verdict) -> str | None:
     return next((each.outcome for each in verdict.findings if each.score == score.key()), None)
-
-
-def tally(verdict: Verdict, scores: Sequence[Score]) -> str:
-    """How many measures of bias, and of quality, had each outcome."""
-    sentences = []
-    for role in ("bias", "quality"):
-        keys = {score.key() for score in scores if score.role == role}
-        found = Counter(each.outcome for each in verdict.findings if each.score in keys)
-        counts = ", ".join(f"{count} {name}" for name, count in found.most_common())
-        sentences.append(f"Measures of {role}: {counts or 'none'}.")
-    return " ".join(sentences) if verdict.findings else ""
 
 
 def reasons(verdict: Verdict, scores: Sequence[Score]) -> Reasons:
