@@ -97,7 +97,8 @@ def demo(
         str, typer.Option(help="The model to debias.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Training steps: 70 for identity.")
+        int | None,
+        typer.Option(min=1, help="Training steps. For identity, fewer than a job's by default."),
     ] = None,
     words: Annotated[str, typer.Option(help="The bias to remove, such as gender.")] = "identity",
     seed: jobs.Seed = 0,

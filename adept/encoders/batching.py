@@ -1,6 +1,6 @@
 """Runs inference on any number of texts, in batches that fit the device's memory."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import TypeVar
 
@@ -8,12 +8,27 @@ import torch
 
 from adept.encoders.device import OutOfMemory
 from adept.encoders.lanes import LANES, side_by_side
-from adept.encoders.tokens import Tokens, by_length
+from adept.encoders.tokens import Tokens
 
 B = TypeVar("B")
 T = TypeVar("T")
 
 _FEWEST_TO_SHARE = 128  # tokens; on fewer, a pass is mostly reading the weights
+
+
+def by_length(texts: Sequence[Tokens], budget: int, padding: int = 2048) -> Iterator[list[int]]:
+    """Indices in batches of like length: within `budget` tokens, `padding` of them not real."""
+    batch: list[int] = []
+    real = 0
+    for index in sorted(range(len(texts)), key=lambda i: len(texts[i].ids)):
+        length = len(texts[index].ids)
+        if batch and ((len(batch) + 1) * length > budget or len(batch) * length - real > padding):
+            yield batch
+            batch, real = [], 0
+        batch.append(index)
+        real += length
+    if batch:
+        yield batch
 
 
 def batches_of(texts: Sequence[Tokens], budget: int, device: torch.device) -> list[list[int]]:

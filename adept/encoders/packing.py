@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from adept.adapters import Prefix
+from adept.encoders.batching import by_length
 from adept.encoders.device import to_device
 from adept.encoders.runtime.attention import Logits, attend
 from adept.encoders.runtime.flash import FlashAttention
 from adept.encoders.runtime.linear import padded_row_count
-from adept.encoders.tokens import Tokens, by_length
+from adept.encoders.tokens import Tokens
 
 # The padding that a block may hold. On a CPU this much costs about as much as another block.
 _PADDING = {"cpu": 32, "other": 8192}

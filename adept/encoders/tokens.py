@@ -1,7 +1,7 @@
-"""Texts to token ids, truncated or in windows, and their grouping into batches."""
+"""Texts to token ids, truncated or in windows."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -370,18 +370,3 @@ def _first(*ids: int | None) -> int:
 
 def _most_characters(tokens: int) -> int:
     return max(_ALWAYS_READ, _MOST_CHARACTERS * tokens)
-
-
-def by_length(texts: Sequence[Tokens], budget: int, padding: int = 2048) -> Iterator[list[int]]:
-    """Indices in batches of like length: within `budget` tokens, `padding` of them not real."""
-    batch: list[int] = []
-    real = 0
-    for index in sorted(range(len(texts)), key=lambda i: len(texts[i].ids)):
-        length = len(texts[index].ids)
-        if batch and ((len(batch) + 1) * length > budget or len(batch) * length - real > padding):
-            yield batch
-            batch, real = [], 0
-        batch.append(index)
-        real += length
-    if batch:
-        yield batch

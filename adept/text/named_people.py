@@ -1,6 +1,7 @@
 """Finds named people in English text, by capital letters and a list of first names.
 
-It errs towards seeing a person: a missed counterpart costs less than a false one.
+It tells a swap what to leave, and errs towards seeing a person: a missed counterpart costs less
+than a false one. Redaction deletes what it finds, so `identities/people.py` errs the other way.
 """
 
 import re

@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
+from adept.encoders.batching import by_length
 from adept.encoders.lanes import LANES
-from adept.encoders.tokens import Tokens, by_length
+from adept.encoders.tokens import Tokens
 from adept.errors import InvalidInput
 from adept.progress import pulse
 from adept.text.sentences.collect import Collection
