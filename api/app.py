@@ -62,6 +62,7 @@ def create_app(service: Service) -> FastAPI:
         title="ADEPT",
         version=version("adept-debias"),
         description=_DESCRIPTION,
+        openapi_tags=[{"name": name} for name in ("jobs", "models", "embeddings")],  # shown first
         lifespan=lifespan,
         docs_url=None,  # FastAPI's page needs the internet, so the console has its own.
         redoc_url=None,
