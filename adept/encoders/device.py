@@ -15,6 +15,8 @@ from adept.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
+GPU_BATCH_TOKENS = 16_384
+
 
 class OutOfMemory(Unavailable):
     @classmethod
@@ -66,8 +68,10 @@ def _run_a_kernel(device: torch.device) -> None:
 def is_fatal(error: BaseException) -> bool:
     """After an error of CUDA's own, such as an illegal address, all its work in this process fails.
 
-    Running out of memory is not one.
+    Running out of memory is not one. The error may be the cause of another, as in `choose_device`.
     """
+    if error.__cause__ and is_fatal(error.__cause__):
+        return True
     is_cudas = isinstance(error, RuntimeError) and str(error).startswith("CUDA error")
     return is_cudas or isinstance(error, torch.AcceleratorError)
 
@@ -88,7 +92,7 @@ def _cause(error: Exception) -> str:
 
 def usual_batch_tokens(device: torch.device) -> int:
     """The padded tokens in one batch. A CPU does best on what fits its caches."""
-    return 1024 if device.type == "cpu" else 16_384
+    return 1024 if device.type == "cpu" else GPU_BATCH_TOKENS
 
 
 def to_device(values: ArrayLike, device: torch.device) -> Tensor:

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from adept.adapters import Adapter, Prefix
 from adept.encoders.batching import halving
-from adept.encoders.device import cuda_obstacle, is_fatal
+from adept.encoders.device import GPU_BATCH_TOKENS, cuda_obstacle, is_fatal
 from adept.encoders.lanes import LANES, keep_to_quota, use_threads
 from adept.encoders.model import Model
 from adept.encoders.tokens import Tokens
 
 # Tokens in a batch. A CPU gains nothing from more, and a small request waits for a whole batch.
-_CPU_BUDGET, _GPU_BUDGET = 512, 16_384
+_CPU_BUDGET = 512
 _CROWD = 4  # requests that one batch answers
 _RETURN_SECONDS = 0.002  # to write one answer and read that client's next request
 
@@ -56,7 +56,7 @@ class Batcher:
         cpu = device.startswith("cpu") or cuda_obstacle() is not None
         keep_to_quota()
         self._threads = torch.get_num_threads()
-        self._budget = batch_tokens or (_CPU_BUDGET if cpu else _GPU_BUDGET)
+        self._budget = batch_tokens or (_CPU_BUDGET if cpu else GPU_BATCH_TOKENS)
         self._lanes = self._idle = min(LANES, self._threads) if cpu else 1
         self._pool = ThreadPoolExecutor(self._lanes, "embed")
         self._queue: deque[_Request] = deque()

@@ -55,6 +55,18 @@ def test_a_fatal_error_skips_no_benchmark_and_queues_the_job_again(
     assert (job["status"], job["attempt"], job["warnings"]) == ("succeeded", 2, [])
 
 
+def test_a_gpu_that_failed_before_the_job_ends_the_worker_too(service, client, work, monkeypatch):
+    def fail(_):
+        raise torch.AcceleratorError("CUDA error: unspecified launch failure")
+
+    id = submit(client, kind="evaluate", benchmarks=["drift"])
+    with monkeypatch.context() as patch, pytest.raises(DeviceFailed):
+        patch.setattr(service.settings, "device", "cuda")
+        patch.setattr(device, "_run_a_kernel", fail)
+        run_job(service, id, threading.Event())
+    assert work(id)["status"] == "succeeded"
+
+
 def test_a_setting_lowers_the_batch_of_requests_and_of_jobs(connect, work, monkeypatch):
     def spy(encoder, texts, *arguments, **options):
         sizes.append(len(texts))
