@@ -120,6 +120,13 @@ def test_a_model_that_still_fails_is_promoted_only_with_a_reason(page, stack):
         id = submit(stack.client, kind="evaluate", benchmarks=[entry])
         expect(page.locator(f"#{id}")).to_contain_text(f"audit: {'' if earlier else 'fail'}")
     stack.client.delete(f"/datasets/{gone}").raise_for_status()
+    page.goto(f"/console/jobs/{id}")
+    page.get_by_label("How").select_option("adept-lora")
+    press(page, "Debias this model")
+    expect(page.get_by_text("not repeated, as its CVs have been deleted")).to_be_visible()
+    expect(page.get_by_text("adept-lora")).to_be_visible()
+    press(page, "Cancel the job")
+    page.goto("/console/jobs")
     follow(page, "Audit a model")
     cvs = {"zoe.pdf": pdf(ZOE), "tom.docx": word(TOM), "scan.pdf": pdf("")}
     choose(page, "Drop your CVs", cvs)
