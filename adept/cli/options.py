@@ -39,7 +39,7 @@ Limit = Annotated[int, typer.Option(min=1, help="How many, from the newest.")]
 Check = Annotated[
     bool,
     typer.Option(
-        "--check", help="Exit with 4 unless bias is better, quality held, and nothing was skipped."
+        "--check", help="Exit with 4 unless the model, or the one recommended, meets its policy."
     ),
 ]
 Expect = Annotated[

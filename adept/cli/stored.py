@@ -120,7 +120,7 @@ def delete(
     url: Url = None,
     as_json: Json = False,
 ) -> None:
-    """Delete a model, an ended job, an upload or an alias."""
+    """Delete a model, an ended job, an audit, an upload or an alias."""
     with connected(url, as_json=as_json) as client:
         client.delete(id)
     print_json({"deleted": id}) if as_json else out.print(f"Deleted {id}")
