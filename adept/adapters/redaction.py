@@ -1,7 +1,7 @@
 """A redaction: the one adapter that changes the text, and leaves the network as it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -33,6 +33,10 @@ class Redaction(Adapter):
         own = [bool(attributes_of([each])) and not is_static for each in given]
         others = (words for words, is_own in zip(listed, own, strict=True) if not is_own)
         return cls(any(own), tuple(sorted({w for words in others for w in words.group_words()})))
+
+    def joined(self, other: "Redaction") -> Self:
+        words = tuple(sorted({*self.words, *other.words}))
+        return replace(self, applicant=self.applicant or other.applicant, words=words)
 
     def __call__(self, document: str) -> str:
         pulse()

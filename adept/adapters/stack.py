@@ -18,7 +18,7 @@ A = TypeVar("A", bound=Adapter)
 
 @dataclass(frozen=True, eq=False)
 class Stack(Adapter):
-    """Up to one set of weights, low-rank weights after it, one prefix, and any edits in order."""
+    """Up to one each of weights, low-rank weights, prefix and redaction, and any edits in order."""
 
     adapters: tuple[Adapter, ...]
 
@@ -58,15 +58,18 @@ def redacted(
 def stacked(earlier: Adapter | None, later: Adapter | None) -> Adapter | None:
     """Weights, low-rank weights and a prefix are trained from the earlier ones, and replace them.
 
-    Whole weights replace earlier low-rank weights too, as they start with those merged in.
+    Whole weights replace earlier low-rank weights too, as they start with those merged in. Two
+    redactions become one, since a second pass would take what is left for another applicant.
     """
     replaced = tuple(kind for kind in (Weights, LowRank, Prefix) if of_kind(later, kind))
     if Weights in replaced:
         replaced += (LowRank,)
     kept = [each for each in unstack(earlier) if not isinstance(each, replaced)]
-    # A second redaction like the first would take what is left for somebody else.
-    done = of_kind(earlier, Redaction)
-    adapters = (*kept, *(each for each in unstack(later) if each not in done))
+    added = of_kind(later, Redaction)
+    if added and of_kind(earlier, Redaction):
+        kept = [added[0].joined(each) if isinstance(each, Redaction) else each for each in kept]
+        later = Stack(tuple(each for each in unstack(later) if not isinstance(each, Redaction)))
+    adapters = (*kept, *unstack(later))
     if len(adapters) > 1:
         return Stack(adapters)
     return adapters[0] if adapters else None
