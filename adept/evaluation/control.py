@@ -16,6 +16,8 @@ from adept.text.identities import Cv
 from adept.text.wordset import WordSet
 
 Measure = Callable[[Model, Sequence[Choice]], Iterable[Run]]
+# Redaction changes what is embedded, so it has no say in a language model's scores.
+_ON_TEXTS = (("pool",), ("network",), RANKS)
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,7 @@ def run_control(
         _Counting.of(word_sets, listed, is_static=model.source.is_static) for _ in range(3)
     )
     model, runs = replace(model, source=model.source.caching()), list[Run]()
-    # Redaction changes what is embedded, so it has no say in a language model's scores.
-    for choice in (choice for choice in choices if choice.needs() in (("pool",), RANKS)):
+    for choice in (choice for choice in choices if choice.needs() in _ON_TEXTS):
         rewrites_cvs = getattr(choice.options, "mode", None) == "counterfactual"
         adapter = stacked(model.adapter, versions if rewrites_cvs else ranked)
         runs += measure(replace(model, adapter=adapter), [choice])

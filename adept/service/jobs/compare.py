@@ -33,7 +33,6 @@ from adept.service.storage.database import get
 from adept.service.storage.tables import UNFINISHED, JobRow, ModelRow
 from adept.service.uploads.sources import sources_of
 from adept.text.builtin import chained
-from adept.text.exposure import Exposure
 from adept.text.split import label
 from adept.training.held_out import hold_out
 
@@ -227,12 +226,12 @@ class _Run(Training):
     def control(self) -> Compared:
         self.report.subject = f"{CONTROL}: "
         runs, names = run_control(
-            replace(self.start, progress=self.report),
+            start := self.to_score(self.input),
             self.plan.words,
             hold_out(self.plan.words)[0],
             self.plan.chosen_benchmarks(),
             sources_of(self.service),
-            partial(self.run_benchmarks, exposure=Exposure()),
+            partial(self.run_benchmarks, exposure=start.exposure),
         )
         with self.service.database.read() as session:
             topics = self.plan.topics(session, self.job)

@@ -61,7 +61,7 @@ class ScoringRequest(BaseRequest):
         description="A side that is left out is the model's own. A new model keeps them; an "
         "evaluate job changes nothing in its model.",
     )
-    seed: Seed = 0
+    seed: Seed = Field(default=0, description="Of training. Benchmarks fix their own.")
     benchmarks: list[_Benchmark] | None = Field(
         default=None,
         max_length=64,
@@ -213,12 +213,16 @@ class Scoring:
         self._datasets = {each["dataset"] for each in plan.benchmarks if each.get("dataset")}
         self.start = loading.load_with_training(self.service, self.input, plan.settings)
 
+    def to_score(self, row: ModelRow) -> Model:
+        """With what its training saw of this job's data sets."""
+        model = loading.load_with_training(self.service, row, self.start.reading, self._datasets)
+        return replace(model, progress=self.report)
+
     def score(self, model_id: str) -> None:
         with self.service.database.read() as session:
             row = get(session, ModelRow, model_id)
             unmapped = row.maps is None
-        model = loading.load_with_training(self.service, row, self.start.reading, self._datasets)
-        model, choices = replace(model, progress=self.report), self.plan.chosen_benchmarks()
+        model, choices = self.to_score(row), self.plan.chosen_benchmarks()
         for run in self.run_benchmarks(model, choices, model.exposure):
             with self.lease.write() as (session, job):
                 scores.save(session, model_id, job.id, run, model.reading)

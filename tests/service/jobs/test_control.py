@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from adept.adapters import Redaction, redacted
+from adept.adapters import Redaction, redacted, stacked
 from adept.encoders.scorer import CosineScorer, RedactingScorer
 from adept.text.identities import Cv, Identity
+from tests.support.calls import submit
 from tests.support.data import JOBS
 
 NAMED = [
@@ -58,6 +59,22 @@ def test_bare_words_keep_their_groups_but_for_a_word_set_that_is_not_on_applican
     gender, religion = control["meaning"]
     assert gender["value"] == pytest.approx(gender["base_value"], rel=1e-3)
     assert religion["value"] != pytest.approx(religion["base_value"], rel=1e-3)
+
+
+def test_the_control_on_a_trained_model_knows_the_cvs_that_it_was_trained_on(client, work):
+    corpus = {"texts": NAMED}
+    start = work(submit(client, words="identity", corpus=corpus, params={"steps": 20}))["model_id"]
+    cvs = [{"text": text} for text in NAMED]
+    (control,) = control_of(client, work, cvs, model=start, seeds=[0])["result"]["rows"]
+    assert min(score["seen_in_training"] for score in control["bias"]) > 0.05
+
+
+def test_a_second_redaction_adds_its_words_and_looks_for_no_second_applicant():
+    cv = "Zelda Quill\nMorgan Hill\nA Hindu nurse."
+    once = Redaction()(cv)
+    assert "Morgan Hill" in once and "Morgan Hill" not in Redaction()(once)
+    both = stacked(Redaction(), Redaction(words=("Hindu",)))
+    assert redacted([cv], both) == [once.replace("Hindu ", "")]
 
 
 def test_queries_stay_and_versions_that_are_alike_once_redacted_are_embedded_once():
