@@ -1,7 +1,7 @@
 """The Word Embedding Association Test of Caliskan, Bryson and Narayanan (Science, 2017).
 
-The stimulus words are theirs. Each word is embedded alone, as the model would serve it, and the
-effect size uses the sample standard deviation.
+The stimulus words are theirs. Each word is embedded alone, and is not taken for an applicant to
+redact. The effect size uses the sample standard deviation.
 """
 
 from typing import Literal
