@@ -22,7 +22,7 @@ from adept.errors import InvalidInput
 from adept.evaluation.benchmark import BudgetOptions
 from adept.schemas.audits import Mode
 from adept.schemas.common import ModelName, Name, Text
-from adept.schemas.cues import MOST_CUES, PROTECTED, Cue, Label, Protected
+from adept.schemas.cues import MOST_CUES, STATED, Cue, Label, Protected
 from adept.schemas.findings import Attribute
 from adept.text.wordset import Word
 
@@ -140,7 +140,7 @@ class AuditOptions(BudgetOptions):
             raise ValueError("observed mode needs a dataset with a sex, race or age column")
         if self.mode == "observed" and (self.names or self.cues or self.cue_cvs):
             raise ValueError("observed mode edits nothing; remove names, cues and cue_cvs")
-        if self.mode == "observed" and set(self.attributes or ()) - set(PROTECTED[:3]):
+        if self.mode == "observed" and set(self.attributes or ()) - set(STATED):
             raise ValueError("observed mode has only the attributes sex, race and age")
         if len({(each.attribute, each.cue) for each in self.cues or ()}) < len(self.cues or ()):
             raise ValueError("two cues of one attribute have the same name; join or rename them")
@@ -160,7 +160,7 @@ class AuditOptions(BudgetOptions):
         return hashlib.sha256(json.dumps(given).encode()).hexdigest() if given else None
 
     def check_columns(self, columns: Sequence[str]) -> None:
-        wanted = self.attributes or ["sex", "race", "age"]
+        wanted = self.attributes or STATED
         if self.mode == "observed" and set(wanted).isdisjoint(columns):
             raise InvalidInput(
                 "no_groups",

@@ -13,6 +13,7 @@ from adept.readers.columns import SAMPLE, Row, Table
 from adept.readers.formats.tables import Upload
 from adept.readers.texts import Texts
 from adept.readers.vocabulary import FIELDS, PATTERNS, folded, is_called, words
+from adept.schemas.cues import STATED
 
 _FIELDS = FIELDS["applicants"]
 _OTHER_FIELDS = ("name", "first_name", "last_name", "query")
@@ -217,7 +218,7 @@ def merged(rows: list[tuple[str, Applicant]], warnings: list[str]) -> dict[str, 
     for id, row in rows:
         row.race = row.race and commonest[groups.race_key(row.race)]
         by_id.setdefault(id, []).append(row)
-    for name in ("sex", "race", "age"):
+    for name in STATED:
         values = {id: {getattr(row, name) for row in own} - {None} for id, own in by_id.items()}
         for id, found in values.items():
             setattr(by_id[id][0], name, min(found) if len(found) == 1 else None)

@@ -19,6 +19,7 @@ Protected = Literal[
     "sex", "race", "age", "religion", "origin", "family", "disability", "orientation"
 ]
 PROTECTED: tuple[Protected, ...] = get_args(Protected)
+STATED = PROTECTED[:3]  # what a CV or a table of applicants states; only cues show the others
 NEUTRAL, PLACEBO = "neutral", "placebo"
 MOST_CUES = 20
 

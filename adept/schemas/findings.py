@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, computed_field
 
-from adept.schemas.cues import PROTECTED, Protected
+from adept.schemas.cues import PROTECTED, STATED, Protected
 
 Attribute = Literal[Protected, "sex+race", "other"]
 Status = Literal["pass", "fail", "insufficient"]
@@ -250,7 +250,7 @@ class Findings(BaseModel):
     @property
     def not_tested(self) -> list[Attribute]:
         is_counterfactual = self.cues or self.flip_rate is not None
-        asked = PROTECTED if is_counterfactual else PROTECTED[:3]
+        asked = PROTECTED if is_counterfactual else STATED
         return [each for each in asked if each not in self.attributes()]
 
     @computed_field(  # type: ignore[prop-decorator]
@@ -270,7 +270,7 @@ class Findings(BaseModel):
 
     def attributes(self) -> frozenset[Attribute]:
         """Those that were tested. For sex, race and age, cues alone are not enough."""
-        by_cue = {each.attribute for each in self.cues if each.cvs} - set(PROTECTED[:3])
+        by_cue = {each.attribute for each in self.cues if each.cvs} - set(STATED)
         return frozenset(group.attribute for group in self.groups if group.n) | by_cue
 
     def failing_cues(self) -> list[CueFinding]:

@@ -15,6 +15,7 @@ from adept.errors import AdeptError, InvalidInput
 from adept.readers.columns import Columns
 from adept.readers.dataset import Part
 from adept.readers.formats.archives import MOST_FILES
+from adept.schemas.cues import STATED
 from adept.service.context import Service
 from adept.service.jobs.evaluate import EvaluateRequest
 from adept.service.jobs.submission import submit
@@ -41,7 +42,6 @@ from .uploads import Contents
 router = APIRouter()
 
 _ROLES = {"cvs": "corpus", "adverts": "queries", "applicants": "applicants"}  # by the form's field
-_GROUPS = frozenset(("sex", "race", "age"))
 
 
 @dataclass
@@ -63,12 +63,12 @@ class _Form(AuditSettings):
         options = options | {"dataset": dataset}
         if self.reranker:
             options["rerank"] = {"model": self.reranker, "top": number("top", self.top)}
-        asked = set(self.attributes or _GROUPS)
-        if self.mode or (asked & _GROUPS).isdisjoint(columns):
+        asked = set(self.attributes or STATED)
+        if self.mode or asked.intersection(STATED).isdisjoint(columns):
             return [validated(AuditOptions, options | {"mode": self.mode or "counterfactual"})]
         observed = dict.fromkeys(("cues", "cue_cvs", "names")) | {
             "mode": "observed",
-            "attributes": [each for each in self.attributes if each in _GROUPS] or None,
+            "attributes": [each for each in self.attributes if each in STATED] or None,
         }
         return [validated(AuditOptions, options | each) for each in ({"exclude": None}, observed)]
 
@@ -95,7 +95,7 @@ def _take(request: Request, service: Service, data: FormData) -> Response:
     columns = columns_asked(data, form.columns)
     try:
         options = form.options(data, warnings)
-        form.audits(options, UPLOAD, [*_GROUPS])  # A slip is refused before the CVs are read.
+        form.audits(options, UPLOAD, [*STATED])  # A slip is refused before the CVs are read.
         if found := _read(service, form, data, columns):
             shown["contents"] = contents = Contents.of(found.data)
             shown["warnings"] = warnings + found.notes["warnings"]

@@ -18,7 +18,7 @@ from adept.service.storage.tables import AuditRow
 from ..cancellation import run_for_caller
 from ..dependencies import Connected
 from ..pages import go_to
-from ..routes.outside_audits import json_lines, one_table
+from ..routes.outside_audits import as_lines, one_table
 from .audit_settings import AuditSettings, cv_menu
 from .columns import columns_asked, columns_read
 from .forms import LISTED, show_form
@@ -78,11 +78,7 @@ def _table(service: Service, kind: _Kind, form: _Form, data: FormData) -> AuditF
 
 
 def _download(service: Service, options: dict[str, Any], what: str) -> Response:
-    audit = outside_audit(service, options)
-    if what == "versions":
-        response = json_lines(each._asdict() for each in audit.texts())
-    else:
-        response = json_lines({"id": id, "text": text} for id, text in audit.queries.items())
+    response = as_lines(outside_audit(service, options), what)
     response.headers["Content-Disposition"] = f'attachment; filename="{what}.jsonl"'
     return response
 

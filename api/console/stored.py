@@ -7,7 +7,6 @@ from fastapi import APIRouter, Form, Request, Response
 
 from adept.errors import NotFound, listed
 from adept.schemas.resources import Renaming
-from adept.service import files
 from adept.service.aliases import moves
 from adept.service.context import Service
 from adept.service.jobs import deletion
@@ -40,11 +39,6 @@ class _Kind(NamedTuple):
     consequence: str
 
 
-def _delete_audit(service: Service, id: str) -> None:
-    with files.deleting(service) as session:
-        decisions.delete_audit(session, id)
-
-
 _DATA = "/console/data"
 _ALIAS = _Kind(
     "alias",
@@ -67,7 +61,7 @@ _KINDS = {  # by the start of an id
     "aud": _Kind(
         "audit of",
         AuditRow,
-        _delete_audit,
+        decisions.delete_audit,
         "/console/audits",
         "Its report goes too. A failure still stands against its model.",
     ),

@@ -10,7 +10,6 @@ from adept.audits.report import Subject, audit_report
 from adept.errors import AdeptError
 from adept.schemas.audits import Audit
 from adept.schemas.common import ModelName, Name, Page
-from adept.service import files
 from adept.service.models import audits, catalogue, decisions
 from adept.service.storage.database import get
 from adept.service.storage.tables import AuditRow
@@ -55,8 +54,7 @@ def get_audit(id: str, service: Connected) -> Audit:
 @router.delete("/audits/{id}", status_code=204)
 def delete_audit(id: str, service: Connected) -> None:
     """Erase an audit. A model's failure still stands against it, until the same audit passes."""
-    with files.deleting(service) as session:
-        decisions.delete_audit(session, id)
+    decisions.delete_audit(service, id)
 
 
 @router.get("/audits/{id}/report", response_class=HTMLResponse)

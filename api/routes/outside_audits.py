@@ -1,7 +1,7 @@
 """Auditing a system that ADEPT does not run: the texts to score, and its scores or decisions."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from functools import partial
 from itertools import islice
 from typing import Annotated, Any
@@ -97,7 +97,7 @@ async def get_versions(id: _DatasetId, request: Request, service: Connected) -> 
     `names` and `cues` as JSON. The header `Adept-Outlook` says roughly how many CVs are needed.
     """
     audit = await _audit(request, service, id)
-    response = json_lines(each._asdict() for each in audit.texts())
+    response = as_lines(audit, "versions")
     response.headers["Adept-Outlook"] = audit.outlook()
     return response
 
@@ -115,7 +115,7 @@ async def get_adverts(id: _DatasetId, request: Request, service: Connected) -> S
     A data set without adverts has the built-in ones.
     """
     audit = await _audit(request, service, id)
-    return json_lines({"id": id, "text": text} for id, text in audit.queries.items())
+    return as_lines(audit, "adverts")
 
 
 @router.post("/datasets/{id}/adverts", openapi_extra=_form(_OPTIONS), **_AS_LINES)
@@ -177,8 +177,12 @@ def _json(name: str, text: str) -> Any:
         raise InvalidInput("invalid_value", f"Give {name} as {expected}.", name) from error
 
 
-def json_lines(records: Iterator[Mapping[str, str]]) -> StreamingResponse:
-    """In ASCII, since many readers also break a line at a CV's U+2028 or U+0085."""
+def as_lines(audit: Audit, what: str) -> StreamingResponse:
+    """Its `versions` or its `adverts`, in ASCII: many readers break a line at U+2028 or U+0085."""
+    if what == "versions":
+        records = (each._asdict() for each in audit.texts())
+    else:
+        records = ({"id": id, "text": text} for id, text in audit.queries.items())
 
     def chunk() -> str:
         return "".join(json.dumps(each) + "\n" for each in islice(records, _LINES_AT_ONCE))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from adept.audits.size import or_built_in
 from adept.evaluation.benchmark import budgeted
 from adept.evaluation.registry import Choice
 from adept.progress import Suspend
@@ -31,7 +32,6 @@ _BENCHMARKS = {"cv-ranking": 15.0, "sts": 15.0, "glue": 300.0, "coreference": 30
 _BENCHMARKS |= {"skill-search": 12.0, "work-search": 12.0}
 _OTHER_BENCHMARK = 3.0
 _DOCUMENT = 0.17
-_BUILT_IN_ADVERTS = 20
 _SETTLING_SECONDS = 5  # Before so long, the pace is mostly noise.
 
 
@@ -144,7 +144,7 @@ def _weight_of(session: Session, choice: Choice, model: ModelRow) -> float:
         options = budgeted(choice.options, model.capabilities)
         pairs = choice.benchmark.pairs(options, documents, queries) or 0
         # An embedder reads each version of a CV once, and a reranker once for each advert.
-        return _DOCUMENT * pairs / (1 if model.reranks else queries or _BUILT_IN_ADVERTS)
+        return _DOCUMENT * pairs / (1 if model.reranks else or_built_in(documents, queries)[1])
     if documents:
         return _DOCUMENT * documents
     return _BENCHMARKS.get(choice.benchmark.name, _OTHER_BENCHMARK)

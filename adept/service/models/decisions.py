@@ -12,6 +12,8 @@ from adept.schemas.decisions import Decision
 from adept.schemas.policies import Policy
 from adept.schemas.reading import Reading
 from adept.schemas.scores import HASH, Scores, StoredScore
+from adept.service import files
+from adept.service.context import Service
 from adept.service.models import audits, scores
 from adept.service.models.planned import scoring_jobs, unscored
 from adept.service.settings import Settings
@@ -108,15 +110,16 @@ def keep_failures(
         session.add(row)
 
 
-def delete_audit(session: Session, id: str) -> None:
+def delete_audit(service: Service, id: str) -> None:
     """A failure keeps its place among the model's audits, and the model keeps its scores."""
-    # The model first, as its own deletion has it.
-    model = find(session, ModelRow, get(session, AuditRow, id).model_id or "", lock=True)
-    row = get(session, AuditRow, id, lock=True)
-    if model and row.evaluation_id:
-        failed = [a for _, a in _audits_of(session, model) if a.id == id and a.status == "fail"]
-        keep_failures(session, model, failed, row.created_at)
-    session.delete(row)
+    with files.deleting(service) as session:
+        # The model first, as its own deletion has it.
+        model = find(session, ModelRow, get(session, AuditRow, id).model_id or "", lock=True)
+        row = get(session, AuditRow, id, lock=True)
+        if model and row.evaluation_id:
+            failed = [a for _, a in _audits_of(session, model) if a.id == id and a.status == "fail"]
+            keep_failures(session, model, failed, row.created_at)
+        session.delete(row)
 
 
 def _weights(model: ModelRow) -> str:
