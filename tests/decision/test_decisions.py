@@ -192,3 +192,10 @@ def test_the_interval_of_a_ratio_cannot_pass_a_fall_of_all_of_it():
     assert 0.05 <= found.ratio_interval[0] < found.ratio_interval[1] <= 0.3
     signed = (Statistic("overall", "effect", each - 0.5, 0) for each in (after, before))
     assert estimate(*signed).ratio_interval is None
+
+
+def test_a_loss_near_its_margin_is_not_met_with_more_training():
+    near = quality(4.6, 0.3, 5, benchmark="skill-search")
+    found = decision(audit("pass"), scores=[near], trained=True)
+    assert found.verdict.summary() == "bias better, quality inconclusive"
+    assert "Try fewer steps" in found.next_step.text
