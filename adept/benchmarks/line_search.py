@@ -71,6 +71,7 @@ class SkillSearch(_LineSearch):
         "skill. It should stay at the base model's value."
     )
     margin = 0.1
+    version = 2
     lines = "skill_search"
 
 

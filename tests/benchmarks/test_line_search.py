@@ -42,7 +42,8 @@ def test_a_line_stands_in_the_middle_of_a_cv_that_is_otherwise_the_same(name):
 def test_the_verdict_sees_how_much_of_the_lead_is_kept(name, kept, outcome):
     rows = figures(name, finder(name, lambda _: kept, finder(name)))
     overall = rows["overall", "lead"]
-    assert (overall.base_value, overall.value, overall.n) == pytest.approx((10, 10 * kept, 64))
+    assert (overall.base_value, overall.value) == pytest.approx((10, 10 * kept))
+    assert overall.n == {"skill-search": 192, "work-search": 64}[name]
     assert quality(rows) == outcome
 
 

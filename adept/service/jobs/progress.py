@@ -29,7 +29,7 @@ _LOSS_EVENTS = 100  # for one job, about
 
 _ON_SENTENCES, _ON_DOCUMENTS = (0.9, 240), (1.3, 300)  # a step's weight, and the usual steps
 _BENCHMARKS = {"cv-ranking": 15.0, "sts": 15.0, "glue": 300.0, "coreference": 300.0}
-_BENCHMARKS |= {"skill-search": 12.0, "work-search": 12.0}
+_BENCHMARKS |= {"skill-search": 24.0, "work-search": 12.0}
 _OTHER_BENCHMARK = 3.0
 _DOCUMENT = 0.17
 _SETTLING_SECONDS = 5  # Before so long, the pace is mostly noise.
