@@ -29,7 +29,7 @@ def reported(encoder, debiased):
     bias = {"bias": debiased.words[0]}
     wanted = ["search-gap", "meaning", "drift", "sts", {"name": "seat"} | bias]
     if debiased.words[0] == "gender":
-        wanted += ["namesakes", "person-search"]
+        wanted += ["namesakes", "person-search", "short-profiles"]
     if "masked-lm" in encoder.capabilities:
         wanted += [{"name": "crows-pairs"} | bias, {"name": "stereoset"} | bias]
     result = adept.evaluate(encoder, debiased, benchmarks=wanted)
