@@ -25,7 +25,11 @@ _STEPS: dict[str, tuple[Action, str]] = {
     "audit_missing": ("audit", "It needs a passing audit. Audit it on your own CVs."),
     "audit_insufficient": ("audit", "Its audit is not a pass. Audit it on more CVs and adverts."),
 }
-_OF_TRAINING = {"more": "more steps, or another method", "less": "fewer steps, or another method"}
+_OF_TRAINING = {
+    "more": "more steps, or another method",
+    "less": "fewer steps, or another method",
+    "other": "other settings, or another method",
+}
 _OF_A_CLOSED_FORM = dict.fromkeys(_OF_TRAINING, "another method")
 _THIN: tuple[Action, str] = (
     "retry",
@@ -124,5 +128,5 @@ def _against(verdict: Verdict | None, codes: set[str]) -> tuple[Action, str]:
         return "retry", "Do not use this model. Try {less}."
     costs = verdict and any(each.code == "significant_loss" for each in verdict.findings)
     if costs and "verdict_inconclusive" in codes and "audit_failed" not in codes:
-        return "retry", "Do not rely on this model yet: it may cost too much quality. Try {less}."
+        return "retry", "Do not rely on this model yet: it may cost too much quality. Try {other}."
     return next((step for code, step in _STEPS.items() if code in codes), _THIN)

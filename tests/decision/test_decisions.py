@@ -198,4 +198,4 @@ def test_a_loss_near_its_margin_is_not_met_with_more_training():
     near = quality(4.6, 0.3, 5, benchmark="skill-search")
     found = decision(audit("pass"), scores=[near], trained=True)
     assert found.verdict.summary() == "bias better, quality inconclusive"
-    assert "Try fewer steps" in found.next_step.text
+    assert "may cost too much quality. Try other settings" in found.next_step.text
