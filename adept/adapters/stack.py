@@ -65,11 +65,11 @@ def stacked(earlier: Adapter | None, later: Adapter | None) -> Adapter | None:
     if Weights in replaced:
         replaced += (LowRank,)
     kept = [each for each in unstack(earlier) if not isinstance(each, replaced)]
-    added = of_kind(later, Redaction)
-    if added and of_kind(earlier, Redaction):
-        kept = [added[0].joined(each) if isinstance(each, Redaction) else each for each in kept]
-        later = Stack(tuple(each for each in unstack(later) if not isinstance(each, Redaction)))
-    adapters = (*kept, *unstack(later))
+    added = list(unstack(later))
+    for redaction in of_kind(later, Redaction) if of_kind(earlier, Redaction) else ():
+        kept = [redaction.joined(each) if isinstance(each, Redaction) else each for each in kept]
+        added = [each for each in added if each is not redaction]
+    adapters = (*kept, *added)
     if len(adapters) > 1:
         return Stack(adapters)
     return adapters[0] if adapters else None

@@ -126,7 +126,8 @@ def _against(verdict: Verdict | None, codes: set[str]) -> tuple[Action, str]:
         if verdict.bias == "worse":
             return "retry", "Do not use this model. Keep its base, or try another method."
         return "retry", "Do not use this model. Try {less}."
-    costs = verdict and any(each.code == "significant_loss" for each in verdict.findings)
-    if costs and "verdict_inconclusive" in codes and "audit_failed" not in codes:
+    first = next((code for code in _STEPS if code in codes), "")
+    losses = verdict and any(each.code == "significant_loss" for each in verdict.findings)
+    if first == "verdict_inconclusive" and losses:
         return "retry", "Do not rely on this model yet: it may cost too much quality. Try {other}."
-    return next((step for code, step in _STEPS.items() if code in codes), _THIN)
+    return _STEPS.get(first, _THIN)

@@ -225,8 +225,9 @@ class _Run(Training):
 
     def control(self) -> Compared:
         self.report.subject = f"{CONTROL}: "
+        start = self.to_score(self.input)
         runs, names = run_control(
-            start := self.to_score(self.input),
+            start,
             self.plan.words,
             hold_out(self.plan.words)[0],
             self.plan.chosen_benchmarks(),
